@@ -1,0 +1,76 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+
+#include "restride/error.hpp"
+
+namespace restride {
+
+inline constexpr int kMaxRank = 32;
+
+/// One number per axis: a shape, strides or a list of axes. Never allocates.
+class Dims {
+ public:
+  using value_type = int64_t;
+
+  // Slots past size() are neither set nor copied, so that small ranks are cheap.
+  Dims() {}  // NOLINT(modernize-use-equals-default)
+  Dims(const Dims& other) { *this = other; }
+  Dims(std::initializer_list<int64_t> values) {
+    for (const int64_t value : values) push_back(value);
+  }
+  /// From any container of integers, such as std::vector or std::span.
+  template <class Range>
+  requires std::integral<typename Range::value_type> Dims(const Range& values) {
+    for (const auto value : values) push_back(static_cast<int64_t>(value));
+  }
+  Dims& operator=(const Dims& other) {  // NOLINT(bugprone-unhandled-self-assignment)
+    size_ = other.size_;
+    for (int i = 0; i < kMaxRank && i < size_; ++i) values_[i] = other.values_[i];
+    return *this;
+  }
+
+  int size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  int64_t* begin() { return values_; }
+  int64_t* end() { return values_ + size_; }
+  const int64_t* begin() const { return values_; }
+  const int64_t* end() const { return values_ + size_; }
+  int64_t& operator[](std::ptrdiff_t axis) { return values_[axis]; }
+  int64_t operator[](std::ptrdiff_t axis) const { return values_[axis]; }
+
+  void push_back(int64_t value) {
+    if (size_ == kMaxRank) throw Error("the rank exceeds the limit of 32 axes");
+    values_[size_++] = value;
+  }
+
+  friend bool operator==(const Dims& a, const Dims& b) {
+    if (a.size_ != b.size_) return false;
+    for (int i = 0; i < a.size_; ++i) {
+      if (a.values_[i] != b.values_[i]) return false;
+    }
+    return true;
+  }
+
+ private:
+  int size_ = 0;
+  int64_t values_[kMaxRank];
+};
+
+/// An argument that takes `2` as well as `{2, 3}`.
+class IntOrDims : public Dims {
+ public:
+  using Dims::Dims;
+  IntOrDims() = default;
+  IntOrDims(const Dims& values) : Dims(values) {}
+  IntOrDims(int64_t value) : Dims{value} {}
+};
+
+/// "[1, 7, 4, 4]"
+RESTRIDE_API std::string to_string(const Dims& dims);
+
+}  // namespace restride

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "restride/executor.hpp"
+#include "restride/tensor.hpp"
+
+namespace restride {
+
+/// Turns each element into `float32(x) * scale + bias` as `dtype`, in the same pass as the move.
+/// Works between uint8, int8, uint16, int16, float16, bfloat16 and float32. Narrowing rounds half
+/// to even; to an integer it also saturates, and NaN gives 0.
+struct Convert {
+  DType dtype;
+  /// Each is empty (skipped), one number, or one number per index of the input's `axis`.
+  std::vector<float> scale = {};
+  std::vector<float> bias = {};
+  std::optional<int64_t> axis = {};
+};
+
+/// The last argument of a copying op. Name the fields, in this order: `{.out = frame}`.
+struct Options {
+  /// Where the result goes. It may be strided, but may overlap neither itself nor the input.
+  std::optional<Tensor> out = {};
+  std::optional<Convert> convert = {};
+  /// For rearrange, reshape and flatten: true always copies, false refuses to.
+  std::optional<bool> copy = {};
+  /// Runs CPU work in place of the built-in pool.
+  Executor* executor = nullptr;
+  /// A GPU's stream, such as a cudaStream_t.
+  void* stream = nullptr;
+  /// False lets a GPU skip the range check of sparse indices, which has to wait for the device.
+  bool check_indices = true;
+  /// Forces the kernel of this name.
+  std::string_view kernel = {};
+  /// Supplies the memory of a fresh result, in place of the device.
+  std::function<Tensor(const TensorSpec&)> allocate = {};
+};
+
+/// The options that shape a plan.
+struct PlanOptions {
+  /// The output that the plan will run on, if that is not C-contiguous.
+  std::optional<TensorSpec> out = {};
+  std::optional<Convert> convert = {};
+  std::string_view kernel = {};
+};
+
+/// The options that may differ from one run of a plan to the next.
+struct RunOptions {
+  Executor* executor = nullptr;
+  void* stream = nullptr;
+  bool check_indices = true;
+};
+
+}  // namespace restride

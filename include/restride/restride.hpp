@@ -1,0 +1,9 @@
+/// restride rearranges tensors at the speed of a plain copy. This header includes all the others.
+#pragma once
+
+#include "restride/device.hpp"
+#include "restride/error.hpp"
+#include "restride/ops.hpp"
+#include "restride/sparse.hpp"
+#include "restride/version.hpp"
+#include "restride/views.hpp"
