@@ -1,0 +1,8 @@
+# The oracle sees the public headers alone, so it can share no code with the planner.
+add_library(restride_test_support STATIC
+  buffer.cpp checker.cpp kernel_cases.cpp main.cpp op_cases.cpp oracle.cpp patterns.cpp
+  placement.cpp scalar_convert.cpp sparse_cases.cpp)
+restride_target_settings(restride_test_support)
+restride_optimise_less(restride_test_support 1)
+target_include_directories(restride_test_support PUBLIC .. "${restride_SOURCE_DIR}/include")
+target_link_libraries(restride_test_support PUBLIC restride_gtest)

@@ -1,0 +1,47 @@
+// What each op means, element by element, in the index formulas of the libraries that define it.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "restride/arguments.hpp"
+#include "restride/dims.hpp"
+#include "restride/layout.hpp"
+
+namespace restride::test::oracle {
+
+struct Definition {
+  Dims shape;  // The output's.
+  // Sets the index of the input element that an output element holds. False stands for padding.
+  std::function<bool(const Dims& out, Dims& in)> source;
+};
+
+// `layout` names the axes, as "NCHW". A leading 'N' may stand for any axis that does not change.
+Definition depth_to_space(const Dims& shape, const Dims& block, std::string_view layout,
+                          Order order);
+Definition space_to_depth(const Dims& shape, const Dims& block, std::string_view layout,
+                          Order order);
+Definition channel_shuffle(const Dims& shape, int64_t groups, int axis);
+Definition reorder_channels(const Dims& shape, const Dims& block, int axis, Order source,
+                            Order target);
+Definition space_to_batch(const Dims& shape, const Dims& block, const Margins& paddings);
+Definition batch_to_space(const Dims& shape, const Dims& block, const Margins& crops);
+Definition reshape(const Dims& shape, const Dims& new_shape);
+
+// A pattern, already parsed. Each side lists, for each of its axes, the factors that make it up.
+struct Pattern {
+  Dims extents;  // Of the factors.
+  std::vector<Dims> left;
+  std::vector<Dims> right;
+
+  Dims shape_of(const std::vector<Dims>& side) const;
+};
+
+Definition rearrange(const Pattern& pattern);
+
+// Where a sparse entry goes. The dense size may be any number.
+Dims sparse_reshape(const Dims& index, const Dims& shape, const Dims& new_shape);
+Dims sparse_rearrange(const Dims& index, const Pattern& pattern);
+
+}  // namespace restride::test::oracle
