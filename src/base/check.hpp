@@ -5,40 +5,40 @@
 
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "restride/dims.hpp"
 #include "restride/dtype.hpp"
 #include "restride/error.hpp"
-
-template <>
-struct fmt::formatter<restride::Dims> : fmt::formatter<fmt::string_view> {
-  template <class Context>
-  auto format(const restride::Dims& dims, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(to_string(dims), context);
-  }
-};
-
-template <>
-struct fmt::formatter<restride::DType> : fmt::formatter<fmt::string_view> {
-  template <class Context>
-  auto format(restride::DType dtype, Context& context) const {
-    return fmt::formatter<fmt::string_view>::format(to_string(dtype), context);
-  }
-};
 
 namespace restride {
 
 // Formatting is compiled once, behind this function, and not in every file that can fail.
 std::string format_arguments(fmt::string_view format, fmt::format_args arguments);
 
-template <class... Args>
-std::string text(fmt::format_string<const Args&...> format, const Args&... arguments) {
-  return format_arguments(format, fmt::make_format_args(arguments...));
+inline std::string printable(const Dims& dims) { return to_string(dims); }
+inline std::string printable(const IntOrDims& dims) { return to_string(dims); }
+inline std::string printable(DType dtype) { return to_string(dtype); }
+template <class T>
+const T& printable(const T& value) {
+  return value;
 }
 
 template <class... Args>
-[[noreturn]] void fail(fmt::format_string<const Args&...> format, const Args&... arguments) {
-  throw Error(text(format, arguments...));
+using Format = fmt::format_string<decltype(printable(std::declval<const Args&>()))...>;
+
+// fmt::format, which also takes Dims and DType.
+template <class... Args>
+std::string text(Format<Args...> format, const Args&... arguments) {
+  const auto format_all = [&](const auto&... values) {
+    return format_arguments(format, fmt::make_format_args(values...));
+  };
+  return format_all(printable(arguments)...);
+}
+
+template <class... Args>
+[[noreturn]] void fail(Format<Args...> format, const Args&... arguments) {
+  throw Error(text<Args...>(format, arguments...));
 }
 
 // A user's text in quotes, shortened, and with control characters and invalid UTF-8 escaped.

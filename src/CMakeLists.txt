@@ -1,0 +1,71 @@
+# The library's code. Tests and bindings that need private symbols link this instead of `restride`.
+add_library(restride_objects OBJECT
+  backends/backends.cpp
+  backends/reference/reference.cpp
+  base/check.cpp
+  base/dims.cpp
+  base/dtype.cpp
+  base/numbers.cpp
+  base/uint128.cpp
+  base/version.cpp
+  geometry/axis_map.cpp
+  geometry/batch_space.cpp
+  geometry/depth_space.cpp
+  geometry/layout.cpp
+  geometry/overlap.cpp
+  geometry/pattern.cpp
+  geometry/pattern_syntax.cpp
+  geometry/shape.cpp
+  geometry/tensor_spec.cpp
+  ops/batch_space.cpp
+  ops/call.cpp
+  ops/copy.cpp
+  ops/depth_space.cpp
+  ops/plan_builder.cpp
+  ops/reshape.cpp
+  ops/scalar.cpp
+  ops/sparse.cpp
+  ops/views.cpp
+  plan/conversion.cpp
+  plan/describe.cpp
+  plan/index_entries.cpp
+  plan/index_groups.cpp
+  plan/simplify.cpp
+  runtime/default_executor.cpp
+  runtime/host_memory.cpp
+  runtime/output_checks.cpp
+  runtime/plan.cpp
+  runtime/registry.cpp
+  runtime/tensor.cpp
+  runtime/thread_pool.cpp)
+target_include_directories(restride_objects PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+restride_use_headers(restride_objects fmt libdivide)
+target_compile_definitions(restride_objects PRIVATE RESTRIDE_BUILDING)
+set_source_files_properties(base/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS RESTRIDE_VERSION="${PROJECT_VERSION}")
+
+add_library(restride $<TARGET_OBJECTS:restride_objects>)
+add_library(restride::restride ALIAS restride)
+set_target_properties(restride PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # The pool's threads run this code until the process ends, so dlclose() must not unmap it.
+  target_link_options(restride PRIVATE LINKER:-z,nodelete)
+endif()
+
+if(NOT EMSCRIPTEN)
+  find_package(Threads REQUIRED)
+endif()
+foreach(target restride_objects restride)
+  restride_target_settings(${target})
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_definitions(${target} PUBLIC $<$<BOOL:${BUILD_SHARED_LIBS}>:RESTRIDE_SHARED>)
+  if(NOT EMSCRIPTEN)
+    target_link_libraries(${target} PRIVATE Threads::Threads)
+  endif()
+endforeach()
+
+add_subdirectory(backends/cpu)

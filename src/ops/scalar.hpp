@@ -1,0 +1,11 @@
+#pragma once
+
+#include "restride/arguments.hpp"
+#include "restride/dtype.hpp"
+
+namespace restride {
+
+// The bytes of one element. Floats are rounded; a value that an integer cannot hold is refused.
+std::vector<std::byte> encode_scalar(const Scalar& value, DType dtype);
+
+}  // namespace restride

@@ -1,0 +1,16 @@
+// Finds which axes of a sparse tensor merge or split together, and prepares their divisions.
+#pragma once
+
+#include <vector>
+
+#include "geometry/axis_map.hpp"
+#include "restride/index_plan.hpp"
+
+namespace restride {
+
+// The shapes must hold the same number of elements.
+std::vector<IndexGroup> reshape_groups(const Dims& shape, const Dims& new_shape);
+
+std::vector<IndexGroup> map_groups(const AxisMap& map);
+
+}  // namespace restride

@@ -1,0 +1,60 @@
+#include "plan/simplify.hpp"
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+
+namespace restride {
+namespace {
+
+bool can_merge(const Loop& outer, const Loop& inner) {
+  return continues(outer.src_stride, inner.src_stride, inner.extent) &&
+         continues(outer.dst_stride, inner.dst_stride, inner.extent) &&
+         continues(outer.scale_stride, inner.scale_stride, inner.extent);
+}
+
+void merge_neighbours(std::vector<Loop>& loops) {
+  size_t kept = 0;
+  for (Loop loop : loops) {
+    if (kept > 0 && can_merge(loops[kept - 1], loop)) loop.extent *= loops[--kept].extent;
+    loops[kept++] = loop;
+  }
+  loops.resize(kept);
+}
+
+void fold_contiguous_run(CopyPlan& plan) {
+  if (plan.conversion || plan.loops.empty()) return;
+  const Loop inner = plan.loops.back();
+  if (inner.src_stride != plan.element_bytes || inner.dst_stride != plan.element_bytes) return;
+  plan.element_bytes *= inner.extent;
+  plan.loops.pop_back();
+}
+
+}  // namespace
+
+void reverse(Loop& loop, CopyPlan& plan) {
+  const int64_t last = loop.extent - 1;
+  plan.src_offset += last * loop.src_stride;
+  plan.dst_offset += last * loop.dst_stride;
+  if (plan.conversion) plan.conversion->first_index += last * loop.scale_stride;
+  loop = {loop.extent, -loop.src_stride, -loop.dst_stride, -loop.scale_stride};
+}
+
+void simplify(CopyPlan& plan) {
+  std::erase_if(plan.loops, [](const Loop& loop) { return loop.extent == 1; });
+  for (Loop& loop : plan.loops) {
+    if (loop.dst_stride < 0) reverse(loop, plan);
+  }
+  std::sort(plan.loops.begin(), plan.loops.end(),
+            [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
+  merge_neighbours(plan.loops);
+  fold_contiguous_run(plan);
+}
+
+int64_t element_count(const CopyPlan& plan) {
+  int64_t count = 1;
+  for (const Loop& loop : plan.loops) count *= loop.extent;
+  return count;
+}
+
+}  // namespace restride

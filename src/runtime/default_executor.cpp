@@ -1,0 +1,98 @@
+// The built-in pool: how many threads it has, and how it survives fork().
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <memory>
+#include <string_view>
+#include <thread>
+
+#if defined(__unix__) || defined(__APPLE__)
+#include <pthread.h>
+#include <sched.h>
+#endif
+
+#include "base/check.hpp"
+#include "restride/executor.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace restride {
+namespace {
+
+#if defined(__EMSCRIPTEN__) && !defined(__EMSCRIPTEN_PTHREADS__)
+constexpr bool kHasThreads = false;
+#else
+constexpr bool kHasThreads = true;
+#endif
+
+constexpr int kMaxThreads = 1024;
+
+constinit std::atomic<int> thread_count = 0;  // 0 until it is first needed.
+constinit std::atomic<ThreadPool*> current_pool = nullptr;
+
+int usable_cpus() {
+#if defined(__linux__) && defined(CPU_COUNT)
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+#endif
+  return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+int default_thread_count() {
+  const char* variable = std::getenv("RESTRIDE_THREADS");
+  const std::string_view value = variable != nullptr ? variable : "";
+  if (value.empty()) return std::clamp(usable_cpus(), 1, kMaxThreads);
+  int count = 0;
+  const char* end = value.data() + value.size();
+  if (std::from_chars(value.data(), end, count).ptr != end || count < 1 || count > kMaxThreads) {
+    fail("RESTRIDE_THREADS is {}; it must be a number from 1 to {}", quote(value), kMaxThreads);
+  }
+  return count;
+}
+
+// A forked child has none of the pool's threads, and its locks may be held: it starts a new pool.
+void abandon_pool_on_fork() {
+#if (defined(__unix__) || defined(__APPLE__)) && !defined(__EMSCRIPTEN__)
+  static constinit std::atomic<bool> arranged = false;
+  if (arranged) return;
+  pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+  arranged = true;
+#endif
+}
+
+ThreadPool& pool() {
+  ThreadPool* existing = current_pool;
+  if (existing != nullptr) return *existing;
+  abandon_pool_on_fork();
+  auto fresh = std::make_unique<ThreadPool>();
+  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
+}
+
+class DefaultExecutor final : public Executor {
+ public:
+  int concurrency() const override { return num_threads(); }
+  void run(int count, Task task) override { pool().run(count, task, num_threads()); }
+};
+
+}  // namespace
+
+Executor& default_executor() {
+  // Never destroyed, so that it still works while the program exits.
+  static auto* const executor = new DefaultExecutor;
+  return *executor;
+}
+
+void set_num_threads(int count) {
+  if (count < 1 || count > kMaxThreads) {
+    fail("set_num_threads({}): the count must be from 1 to {}", count, kMaxThreads);
+  }
+  thread_count = count;
+}
+
+int num_threads() {
+  if (!kHasThreads) return 1;
+  int unset = 0;
+  if (thread_count == 0) thread_count.compare_exchange_strong(unset, default_thread_count());
+  return thread_count;
+}
+
+}  // namespace restride

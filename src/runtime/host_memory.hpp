@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace restride {
+
+// Uninitialised memory, aligned to 64 bytes. Throws an Error if there is not enough.
+std::shared_ptr<void> allocate_host(int64_t bytes);
+
+}  // namespace restride

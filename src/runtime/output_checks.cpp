@@ -1,0 +1,57 @@
+#include "runtime/output_checks.hpp"
+
+#include "base/check.hpp"
+#include "geometry/overlap.hpp"
+#include "restride/device.hpp"
+
+namespace restride {
+namespace {
+
+void check_same_elements(const TensorSpec& given, const TensorSpec& expected,
+                         std::string_view role) {
+  if (given.shape() != expected.shape()) {
+    fail("{} has shape {}, not {}", role, given.shape(), expected.shape());
+  }
+  if (given.dtype() != expected.dtype()) {
+    fail("{} has dtype {}, not {}", role, given.dtype(), expected.dtype());
+  }
+  if (&given.device() != &expected.device()) {
+    fail("{} is on {}, not on {}", role, given.device().name(), expected.device().name());
+  }
+}
+
+void refuse_overlap(Overlap overlap, std::string_view other) {
+  if (overlap == Overlap::Yes) fail("out overlaps {}", other);
+  if (overlap == Overlap::Undecided) fail("out may overlap {}: it is too hard to decide", other);
+}
+
+}  // namespace
+
+void check_output_spec(const TensorSpec& out, const TensorSpec& expected) {
+  check_same_elements(out, expected, "out");
+  refuse_overlap(overlap_within(out), "itself");
+}
+
+void check_output_memory(const Tensor& out, const Tensor& x) {
+  if (out.access() == Access::ReadOnly) fail("out is read-only");
+  const Address from = x.address();
+  const Address to = out.address();
+  if (from.handle != to.handle && !x.device().has_pointers()) return;
+  const auto place = [](Address a) {
+    return reinterpret_cast<uintptr_t>(a.handle) + static_cast<uint64_t>(a.offset);
+  };
+  const auto distance = static_cast<int64_t>(place(to) - place(from));
+  refuse_overlap(overlap_between(x.spec(), out.spec(), distance), "the input");
+}
+
+void check_matches_plan(const TensorSpec& given, const TensorSpec& planned, std::string_view role) {
+  check_same_elements(given, planned, role);
+  for (int axis = 0; axis < given.rank(); ++axis) {
+    if (given.byte_strides()[axis] == planned.byte_strides()[axis]) continue;
+    if (given.shape()[axis] == 1 || given.element_count() == 0) continue;
+    fail("{} has byte strides {}, but the plan was made for {}; plan with its spec()", role,
+         given.byte_strides(), planned.byte_strides());
+  }
+}
+
+}  // namespace restride

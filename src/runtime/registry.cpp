@@ -1,0 +1,126 @@
+#include "runtime/registry.hpp"
+
+#include <atomic>
+
+#include "base/check.hpp"
+
+namespace restride {
+namespace {
+
+// Lists only grow, newest first, so reading takes no lock and fork() can catch none held.
+template <class T>
+class GrowingList {
+ public:
+  struct Node {
+    T value;
+    const Node* next;
+  };
+
+  const Node* first() const { return first_.load(); }
+
+  void add(const T& value) {
+    auto* node = new Node{value, first()};
+    while (!first_.compare_exchange_weak(node->next, node)) {
+    }
+  }
+
+ private:
+  std::atomic<const Node*> first_ = nullptr;
+};
+
+struct AddedKernel {
+  const Device* device;
+  Kernel kernel;
+};
+
+constinit GrowingList<AddedKernel> added_kernels;
+constinit GrowingList<const Device*> added_devices;
+
+// Visits the device's kernels in order until `found` returns true.
+template <class Predicate>
+const Kernel* find_kernel(const Device& device, const Predicate& found) {
+  for (const auto* node = added_kernels.first(); node != nullptr; node = node->next) {
+    if (node->value.device == &device && found(node->value.kernel)) return &node->value.kernel;
+  }
+  for (const Kernel& kernel : device.kernels()) {
+    if (found(kernel)) return &kernel;
+  }
+  return nullptr;
+}
+
+const Kernel* find_named(const Device& device, std::string_view name) {
+  return find_kernel(device, [&](const Kernel& kernel) { return kernel.name == name; });
+}
+
+[[noreturn]] void fail_to_choose(const Device& device, std::string_view forced,
+                                 const std::string& plan) {
+  if (forced.empty()) fail("no kernel on {} accepts this plan: {}", device.name(), plan);
+  if (const Kernel* kernel = find_named(device, forced)) {
+    fail("kernel {} accepts {}, and not this plan: {}", forced, kernel->accepts, plan);
+  }
+  std::string names;
+  for (const Kernel& kernel : list_kernels(device)) names += text(" {}", kernel.name);
+  fail("{} has no kernel {}; it has:{}", device.name(), quote(forced), names);
+}
+
+template <class Function, class AnyPlan>
+Choice<Function> choose(Function (*Kernel::*prepare)(const AnyPlan&, const Device&),
+                        const AnyPlan& plan, const Device& device, std::string_view forced) {
+  Choice<Function> choice;
+  choice.kernel = find_kernel(device, [&](const Kernel& kernel) {
+    if (kernel.*prepare == nullptr || (!forced.empty() && kernel.name != forced)) return false;
+    choice.function = (kernel.*prepare)(plan, device);
+    return static_cast<bool>(choice.function);
+  });
+  if (choice.kernel == nullptr) fail_to_choose(device, forced, to_string(plan));
+  return choice;
+}
+
+}  // namespace
+
+Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
+                                   std::string_view forced) {
+  return choose(&Kernel::prepare_copy, plan, device, forced);
+}
+
+Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,
+                                    std::string_view forced) {
+  return choose(&Kernel::prepare_index, plan, device, forced);
+}
+
+void register_kernel(const Device& device, const Kernel& kernel) {
+  if (kernel.name.empty()) fail("register_kernel: the kernel has no name");
+  if (kernel.prepare_copy == nullptr && kernel.prepare_index == nullptr) {
+    fail("register_kernel: {} has no prepare function", quote(kernel.name));
+  }
+  if (find_named(device, kernel.name) != nullptr) {
+    fail("register_kernel: {} already has a kernel {}", device.name(), quote(kernel.name));
+  }
+  added_kernels.add({&device, kernel});
+}
+
+std::vector<Kernel> list_kernels(const Device& device) {
+  std::vector<Kernel> kernels;
+  find_kernel(device, [&](const Kernel& kernel) {
+    kernels.push_back(kernel);
+    return false;
+  });
+  return kernels;
+}
+
+void register_device(const Device& device) {
+  for (const std::string& name : list_devices()) {
+    if (name == device.name()) fail("register_device: there is already a device {}", quote(name));
+  }
+  added_devices.add(&device);
+}
+
+std::vector<const Device*> registered_devices() {
+  std::vector<const Device*> devices;
+  for (const auto* node = added_devices.first(); node != nullptr; node = node->next) {
+    devices.insert(devices.begin(), node->value);
+  }
+  return devices;
+}
+
+}  // namespace restride

@@ -1,0 +1,22 @@
+// Choosing a kernel for a plan, and finding the devices that users have registered.
+#pragma once
+
+#include "restride/device.hpp"
+
+namespace restride {
+
+template <class Function>
+struct Choice {
+  const Kernel* kernel = nullptr;
+  Function function;
+};
+
+// The first kernel that accepts the plan; or, if `forced` is not empty, the kernel of that name.
+Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
+                                   std::string_view forced);
+Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,
+                                    std::string_view forced);
+
+std::vector<const Device*> registered_devices();
+
+}  // namespace restride
