@@ -1,0 +1,63 @@
+"""What a call from Python costs, beside the same job in NumPy and, if it is there, PyTorch."""
+
+import importlib.util
+import timeit
+from collections.abc import Callable
+
+import numpy as np
+
+import restride as rs
+
+Job = Callable[[], object]
+
+
+def race(name: str, ours: Job, theirs: Job, peer: str, calls: int) -> None:
+    """Print the best time per call of each. They take turns, so that noise falls on both."""
+    rounds = [[timeit.timeit(job, number=calls) for job in (ours, theirs)] for _ in range(15)]
+    mine, other = (1e6 * min(times) / calls for times in zip(*rounds, strict=True))
+    print(f"| {name} | {mine:.2f} | {other:.2f} ({peer}) | {other / mine:.2f} |", flush=True)
+
+
+def numpy_races() -> None:
+    x = np.zeros((1, 8, 2, 3), np.float32)
+    huge = np.zeros((64, 8, 512, 1024), np.float32)  # Its pages are never touched.
+    pattern = "b (p q c) h w -> b c (h p) (w q)"
+
+    def by_hand() -> object:
+        return x.reshape(1, 2, 2, 2, 2, 3).transpose(0, 3, 4, 1, 5, 2).reshape(1, 2, 4, 6)
+
+    for name, ours, theirs, peer in [
+        ("depth_to_space", lambda: rs.depth_to_space(x, 2, "NCHW"), by_hand, "NumPy"),
+        ("rearrange", lambda: rs.rearrange(x, pattern, p=2, q=2), by_hand, "NumPy"),
+        ("expand_dims", lambda: rs.expand_dims(x, 0), lambda: np.expand_dims(x, 0), "NumPy"),
+    ]:
+        race(f"{name}, (1, 8, 2, 3)", ours, theirs, peer, 20_000)
+    race(
+        "expand_dims, 1 GiB",
+        lambda: rs.expand_dims(huge, 0),
+        lambda: rs.expand_dims(x, 0),
+        "192 bytes",
+        20_000,
+    )
+
+
+def torch_races() -> None:
+    import torch
+
+    def shuffles(shape: tuple[int, ...], dtype: torch.dtype, calls: int, grad: bool) -> None:
+        x = torch.ones(shape, dtype=dtype, requires_grad=grad)
+        name = f"pixel_shuffle, {shape}, {dtype}" + (", recording a gradient" if grad else "")
+        race(name, lambda: rs.pixel_shuffle(x, 2), lambda: x_shuffle(x, 2), "PyTorch", calls)
+
+    x_shuffle = torch.pixel_shuffle
+    shuffles((1, 8, 2, 3), torch.float32, 2_000, grad=False)
+    shuffles((1, 8, 2, 3), torch.float32, 2_000, grad=True)
+    shuffles((1, 12, 540, 960), torch.float16, 5, grad=False)
+    shuffles((1, 12, 1080, 1920), torch.float16, 2, grad=False)
+
+
+if __name__ == "__main__":
+    print("| call | restride, µs | beside, µs | ratio |\n| --- | --- | --- | --- |")
+    numpy_races()
+    if importlib.util.find_spec("torch"):
+        torch_races()

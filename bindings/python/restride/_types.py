@@ -1,0 +1,11 @@
+"""Names for the types that several modules annotate with."""
+
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
+
+Array = TypeVar("Array")
+Ints: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+Margins: TypeAlias = Sequence[Sequence[SupportsIndex]]
+Shape: TypeAlias = tuple[int, ...]
+# An op's arguments between the input and the options, in the order that src/ops.cpp reads them.
+Arguments: TypeAlias = tuple[Any, ...]

@@ -1,0 +1,54 @@
+#   make test-python   builds the wheel, and tests it beside PyTorch, JAX, Dask and the rest
+#   make lint-python   ruff, mypy, and clang-tidy on the extension module
+#   make bench-python  what a call costs
+#
+# The first of these makes an environment in the user's cache folder: from conda-forge if there is
+# a conda, else with pip. PYTHON=... names an interpreter that already has the packages.
+
+PYTHON_TESTS := tests/bindings/python
+PYTHON_ENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restride/python
+PYTHON_BUILD := $(abspath $(BUILD))/python
+PYTHON_CUDA ?= OFF
+PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench/python_calls.py
+CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
+
+ifeq ($(origin PYTHON),undefined)
+PYTHON := $(PYTHON_ENV)/bin/python
+python-wheel: python-env
+endif
+
+.PHONY: python-env python-wheel test-python lint-python bench-python
+
+python-env:
+	@cmp -s $(PYTHON_TESTS)/environment.txt "$(PYTHON_ENV)/environment.txt" || { \
+	  echo "Making the Python environment in $(PYTHON_ENV)"; \
+	  if [ -n "$(CONDA)" ]; then \
+	    "$(CONDA)" create -y -q -p "$(PYTHON_ENV)" --override-channels -c conda-forge \
+	      --file $(PYTHON_TESTS)/environment.txt; \
+	  else \
+	    python3 -m venv "$(PYTHON_ENV)" && "$(PYTHON)" -m pip install --upgrade pip && \
+	      "$(PYTHON)" -m pip install --group test; \
+	  fi && cp $(PYTHON_TESTS)/environment.txt "$(PYTHON_ENV)/"; }
+
+python-wheel:
+	@scripts/need $(TOOLS) git:git ninja-build:ninja $(LIBRARIES)
+	rm -rf "$(PYTHON_BUILD)/wheel" "$(PYTHON_BUILD)/site"
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) "$(PYTHON)" -m pip wheel . --quiet --no-deps \
+	  --no-build-isolation --wheel-dir "$(PYTHON_BUILD)/wheel" -C build-dir="$(PYTHON_BUILD)/cmake" \
+	  -C cmake.define.RESTRIDE_CUDA=$(PYTHON_CUDA) -C cmake.define.RESTRIDE_WERROR=$(WERROR)
+	"$(PYTHON)" -m pip install --quiet --root-user-action=ignore --no-deps --no-index \
+	  --target "$(PYTHON_BUILD)/site" "$(PYTHON_BUILD)"/wheel/*.whl
+
+test-python: python-wheel
+	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" -m pytest $(PYTHON_TESTS) \
+	  --wheel "$(PYTHON_BUILD)"/wheel/*.whl $(PYTEST_FLAGS)
+
+lint-python: python-wheel
+	@scripts/need clang-tidy:clang-tidy
+	"$(PYTHON)" -m ruff format --check $(PYTHON_SOURCES)
+	"$(PYTHON)" -m ruff check $(PYTHON_SOURCES)
+	"$(PYTHON)" -m mypy --cache-dir "$(PYTHON_BUILD)/mypy"
+	ls bindings/python/src/*.cpp | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p "$(PYTHON_BUILD)/cmake"
+
+bench-python: python-wheel
+	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" bench/python_calls.py

@@ -1,0 +1,108 @@
+import ctypes
+import gc
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from support import assert_same, noise
+
+import restride as rs
+
+CALLS = {
+    "copying": lambda x: rs.depth_to_space(x, 2, "CHW"),
+    "contiguous view": lambda x: rs.expand_dims(x, 1),
+    "permuted": lambda x: rs.permute(x, (2, 0, 1)),
+    "flipped": lambda x: rs.flip(x, 1),
+    "gapped": lambda x: rs.slice(x, 2, 1, None, 2),
+    "offset": lambda x: rs.slice(x, 0, 1),
+    "empty": lambda x: rs.slice(x, 0, 0, 0),
+}
+
+
+class Producer:
+    """An array of a library that has nothing but DLPack. Its results are NumPy's."""
+
+    def __init__(self, array, device=(1, 0)):
+        self.array, self.device = array, device
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device
+
+
+class OffsetProducer(Producer):
+    """It predates DLPack 1, and gives the place of its first element as a byte offset."""
+
+    def __dlpack__(self):
+        capsule = self.array.__dlpack__()
+        get_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+            ("PyCapsule_GetPointer", ctypes.pythonapi)
+        )
+        words = (ctypes.c_uint64 * 6).from_address(get_pointer(capsule, b"dltensor"))
+        words[0] -= 24  # DLTensor.data
+        words[5] += 24  # DLTensor.byte_offset
+        return capsule
+
+
+@pytest.mark.parametrize("dtype", ["bool", "float32", "bfloat16", "float8_e4m3fn"])
+@pytest.mark.parametrize("call", CALLS)
+def test_jax_in_and_out(call, dtype):
+    x = noise((4, 3, 5), dtype)
+    y = CALLS[call](jnp.asarray(x))
+    assert isinstance(y, jax.Array)
+    assert_same(np.asarray(y), CALLS[call](x))
+    assert_same(np.asarray(jax.jit(jnp.ravel)(y)), CALLS[call](x).ravel())
+
+
+def test_a_jax_view_shares_memory_and_outlives_its_base():
+    x = jnp.arange(64.0)
+    view = rs.reshape(x, (8, 8))
+    assert view.unsafe_buffer_pointer() == x.unsafe_buffer_pointer()
+    del x
+    gc.collect()
+    assert view[7, 7] == 63
+
+
+def test_jax_conversion():
+    y = rs.copy(jnp.arange(3, dtype="uint8"), convert=rs.Convert(jnp.bfloat16, scale=0.5))
+    assert (y.dtype, y.tolist()) == (jnp.bfloat16, [0, 0.5, 1])
+
+
+def test_jax_refusals():
+    x = jnp.ones(3)
+    with pytest.raises(rs.Error, match="mutable"):
+        rs.copy(x, out=jnp.zeros(3))
+    with pytest.raises(rs.Error, match="narrow to int32"):
+        rs.sparse_reshape(jnp.array([[69999, 69999]]), (70000, 70000), (-1, 1))
+    with pytest.raises(TypeError, match="DLPack.*Tracer"):
+        jax.grad(lambda a: rs.flip(a).sum())(x)
+
+
+@pytest.mark.parametrize("kind", [Producer, OffsetProducer])
+@pytest.mark.parametrize("call", CALLS)
+def test_any_producer(call, kind):
+    x = noise((4, 3, 5), "int16")[::-1]
+    y, expected = CALLS[call](kind(x)), CALLS[call](x)
+    assert_same(y, expected)
+    assert np.shares_memory(y, x) == np.shares_memory(expected, x)
+
+
+def test_a_producer_as_out():
+    out = Producer(np.zeros(3, int))
+    assert rs.copy(Producer(np.arange(3)), out=out) is out
+    assert out.array.tolist() == [0, 1, 2]
+
+
+def test_a_read_only_producer():
+    frozen = Producer(np.frombuffer(b"abc", np.uint8))
+    assert not rs.flip(frozen).flags.writeable
+    with pytest.raises(rs.Error, match="read-only"):
+        rs.copy(Producer(np.zeros(3, np.uint8)), out=frozen)
+
+
+def test_other_devices_are_refused():
+    with pytest.raises(rs.Error, match="device type 8"):
+        rs.copy(Producer(np.zeros(3), device=(8, 0)))

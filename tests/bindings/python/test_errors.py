@@ -1,0 +1,72 @@
+import pickle
+
+import numpy as np
+import pytest
+
+import restride as rs
+
+x = np.zeros((1, 8, 2, 3), np.float32)
+
+REFUSED = {
+    r"depth_to_space of \[1, 8, 2, 3\].*8 channels do not divide by 9": lambda: rs.depth_to_space(
+        x, 3, "NCHW"
+    ),
+    "block does not fit 64 bits": lambda: rs.depth_to_space(x, 2**70, "NCHW"),
+    "NHCW": lambda: rs.depth_to_space(x, 2, "NHCW"),
+    "32 axes": lambda: rs.copy(np.zeros((1,) * 33)),
+    "dtype object holds references": lambda: rs.flip(np.array([None])),
+    "'O'.*holds references": lambda: rs.flip(np.zeros(1, [("a", object)])),
+    "StringDType.*holds references": lambda: rs.flip(np.array(["a"], "T")),
+    "mask": lambda: rs.copy(np.ma.zeros(3)),
+    "masked": lambda: rs.copy(np.zeros(3), out=np.ma.zeros(3)),
+    "read-only": lambda: rs.copy(np.zeros(2, "u1"), out=np.frombuffer(b"ab", "u1")),
+    "overlap": lambda: rs.copy(x, out=x),
+    "int32": lambda: rs.copy(x, out=x.astype("int32")),
+    "out has dtype >i4": lambda: rs.copy(x.astype(">f4"), out=x.astype(">i4")),
+    "copy": lambda: rs.rearrange(x, "b c h w -> b h w c", copy=False),
+    "'p' is given twice": lambda: rs.rearrange(x, "b (c p) h w -> b c p h w", sizes={"p": 2}, p=2),
+    r"\(before, after\) pairs": lambda: rs.space_to_batch(x, [2], [(1, 1, 1)]),
+    "value does not fit": lambda: rs.space_to_batch(x, [2], None, 2**64),
+    "cannot give float64": lambda: rs.Convert(float),
+    "cannot give >f4": lambda: rs.Convert(">f4"),
+    "thread": lambda: rs.set_num_threads(0),
+}
+
+MISTYPED = {
+    "but it is a list": lambda: rs.flip([1, 2]),
+    "block must be an integer or a sequence": lambda: rs.depth_to_space(x, 2.0, "NCHW"),
+    "shape must be an integer, not float": lambda: rs.reshape(x, (4.0, -1)),
+    "layout must be a string": lambda: rs.depth_to_space(x, 2, None),
+    "out must be a NumPy array": lambda: rs.copy(x, out=[]),
+    "convert must be a restride.Convert": lambda: rs.copy(x, convert="float16"),
+    "copy must be True, False or None": lambda: rs.flatten(x, copy="no"),
+    "scale must be a number or a flat": lambda: rs.Convert("float32", np.ones((3, 1, 1))),
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_bad_values(message):
+    with pytest.raises(rs.Error, match=message):
+        REFUSED[message]()
+
+
+@pytest.mark.parametrize("message", MISTYPED)
+def test_bad_types(message):
+    with pytest.raises(TypeError, match=message):
+        MISTYPED[message]()
+
+
+def test_an_error_is_a_value_error_that_can_cross_processes():
+    error = pickle.loads(pickle.dumps(rs.Error("why")))
+    assert isinstance(error, rs.Error)
+    assert isinstance(error, ValueError)
+
+
+def test_axes_may_be_named_as_parameters_are():
+    y = rs.rearrange(np.arange(8), "(x out pattern) -> pattern out x", x=2, sizes={"out": 2})
+    assert y.ravel().tolist() == [0, 4, 2, 6, 1, 5, 3, 7]
+
+
+@pytest.mark.parametrize("block", [np.int8(2), np.array(2), np.array([2, 2]), range(2, 3), [2, 2]])
+def test_numbers_of_any_kind(block):
+    assert rs.depth_to_space(x, block, "nchw", "crd").shape == (1, 2, 4, 6)
