@@ -43,6 +43,11 @@ restride_use_headers(restride_objects fmt libdivide)
 target_compile_definitions(restride_objects PRIVATE RESTRIDE_BUILDING)
 set_source_files_properties(base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS RESTRIDE_VERSION="${PROJECT_VERSION}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 19)
+  # libdivide 3.0 has a mistake in a template that we never use, which these compilers reject.
+  set_source_files_properties(base/uint128.cpp plan/index_groups.cpp PROPERTIES COMPILE_OPTIONS
+                              "-fdelayed-template-parsing;-Wno-delayed-template-parsing-in-cxx20")
+endif()
 
 add_library(restride $<TARGET_OBJECTS:restride_objects>)
 add_library(restride::restride ALIAS restride)
