@@ -1,0 +1,35 @@
+if(NOT TARGET restride_io)
+  return()
+endif()
+
+# The workloads are compiled in, so that an installed command can run them.
+set(workloads_file "${restride_SOURCE_DIR}/bench/workloads.json")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${workloads_file}")
+file(READ "${workloads_file}" workloads)
+file(CONFIGURE OUTPUT generated/workloads.inc CONTENT [[R"workloads(@workloads@)workloads"]] @ONLY)
+
+# All but main() and the parsing of its arguments, for the tests to link.
+add_library(restride_commands STATIC
+  bench/bench.cpp bench/floor.cpp bench/json.cpp bench/table.cpp bench/timing.cpp bench/verify.cpp
+  console.cpp dense_files.cpp files.cpp info.cpp operation.cpp pieces.cpp progress.cpp
+  tns_files.cpp values.cpp)
+target_include_directories(restride_commands PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_link_libraries(restride_commands PUBLIC restride_io)
+restride_use_headers(restride_commands json)
+restride_optimise_only(restride_commands bench/floor.cpp bench/verify.cpp)
+
+add_executable(restride_cli command_line.cpp main.cpp)
+set_target_properties(restride_cli PROPERTIES
+  OUTPUT_NAME restride RUNTIME_OUTPUT_DIRECTORY "${restride_BINARY_DIR}")
+target_link_libraries(restride_cli PRIVATE restride_commands)
+restride_use_headers(restride_cli cli11)
+restride_optimise_only(restride_cli)
+
+foreach(target restride_commands restride_cli)
+  restride_target_settings(${target})
+  restride_use_internals(${target})
+endforeach()
+
+if(RESTRIDE_INSTALL)
+  install(TARGETS restride_cli RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+endif()

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "bench/cases.hpp"
+#include "bench/floor.hpp"
+#include "bench/timing.hpp"
+#include "bench/verify.hpp"
+#include "commands.hpp"
+#include "console.hpp"
+#include "files.hpp"
+#include "restride/device.hpp"
+
+namespace restride::cli {
+namespace {
+
+constexpr double kSecondsPerCase = 0.1;
+
+std::vector<CaseGroup> load_workloads(const Request& request) {
+  if (!request.workloads) return read_workloads(built_in_workloads());
+  io::InputFile input(*request.workloads);
+  const std::string_view json = input.map();
+  return in_file(input, [&] { return read_workloads(json); });
+}
+
+void check_names(const std::vector<std::string>& names, const std::vector<CaseGroup>& groups) {
+  std::vector<std::string_view> known;
+  std::string group_names;
+  for (const CaseGroup& group : groups) {
+    group_names += (group_names.empty() ? "" : ", ") + group.name;
+    known.emplace_back(group.name);
+    for (const Case& row : group.cases) known.emplace_back(row.name);
+  }
+  for (const std::string& name : names) {
+    if (std::find(known.begin(), known.end(), name) == known.end()) {
+      throw UsageError(
+          text("no group or case is named {}; the groups are {}", quote(name), group_names));
+    }
+  }
+}
+
+std::vector<CaseGroup> choose_cases(const Request& request) {
+  if (request.shape) {
+    const Operation& op = request.operation;
+    const char* const depth_op =
+        op.kind == Operation::Kind::DepthToSpace ? "depth-to-space" : "space-to-depth";
+    return {{"case",
+             {{op.kind == Operation::Kind::Rearrange ? "rearrange" : depth_op, op, request.dtype,
+               *request.shape}}}};
+  }
+  std::vector<std::string> names = request.case_names;
+  if (names.empty() && !request.workloads) names = {"depth", "models"};
+  const auto is_named = [&](const std::string& name) {
+    return names.empty() || std::find(names.begin(), names.end(), name) != names.end();
+  };
+  const std::vector<CaseGroup> groups = load_workloads(request);
+  check_names(names, groups);
+  std::vector<CaseGroup> chosen;
+  for (const CaseGroup& group : groups) {
+    CaseGroup part = {group.name, {}};
+    for (size_t i = 0; i < group.cases.size(); ++i) {
+      const bool is_sampled = is_named(group.name) && i % request.every == 0;
+      if (is_sampled || (!names.empty() && is_named(group.cases[i].name)))
+        part.cases.push_back(group.cases[i]);
+    }
+    if (!part.cases.empty()) chosen.push_back(part);
+  }
+  if (chosen.empty()) fail("there is no case to run");
+  return chosen;
+}
+
+void check_kernel_name(const Device& device, const std::string& name) {
+  std::string known;
+  for (const Kernel& kernel : list_kernels(device)) {
+    if (name.empty() || kernel.name == name) return;
+    known += text("{}{}", known.empty() ? "" : ", ", kernel.name);
+  }
+  throw UsageError(text("{} has no kernel {}; it has {}", device.name(), quote(name), known));
+}
+
+// Nothing if the op is sound but the forced kernel does not take it.
+std::optional<Plan> plan_case(const Case& row, const Device& device, const std::string& kernel) {
+  const TensorSpec x(row.dtype, row.shape, device);
+  if (x.byte_count() == 0) fail("an empty tensor has no speed");
+  const Plan free_choice = row.operation.plan_dense(x);
+  if (kernel.empty()) return free_choice;
+  try {
+    return row.operation.plan_dense(x, {.kernel = kernel});
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Measurement measure(const Case& row, const Plan& plan) {
+  const int64_t bytes = plan.input().byte_count();
+  const Tensor hashes = Tensor::empty(row.dtype, row.shape);
+  const Tensor zeros = Tensor::empty(row.dtype, plan.output().shape());
+  fill_with_hashes(hashes);
+  std::memset(zeros.data(), 0, bytes);  // Reused memory might hold the right answer already.
+  const Tensor x = hashes.to(plan.input().device());
+  const Tensor out = zeros.to(plan.input().device());
+
+  plan.run(x, out);
+  verify_result(row.operation, row.shape, out.to(host()));
+  const double floor = floor_seconds(x, out);
+  const double seconds = median_seconds(
+      kSecondsPerCase, [&] { plan.run(x, out); }, wait_for(out));
+  return {std::string(plan.kernels().front()), bytes, seconds, floor};
+}
+
+void run_group(CaseGroup& group, const Device& device, const Request& request) {
+  if (!request.json) print(table_head(group));
+  for (Case& row : group.cases) {
+    in_call([&] { return quote(row.name); },
+            [&] {
+              if (const auto plan = plan_case(row, device, request.kernel))
+                row.measured = measure(row, *plan);
+            });
+    if (!request.json) print(table_row(group, row));
+  }
+  if (!request.json) print(table_foot(group));
+}
+
+}  // namespace
+
+std::optional<double> CaseGroup::share() const {
+  double log_sum = 0;
+  int count = 0;
+  for (const Case& row : cases) {
+    if (!row.measured) continue;
+    log_sum += std::log(row.measured->share());
+    ++count;
+  }
+  return count == 0 ? std::nullopt : std::optional(std::exp(log_sum / count));
+}
+
+void bench(const Request& request) {
+  const Device& device = find_device(request.device);
+  check_kernel_name(device, request.kernel);
+  std::vector<CaseGroup> groups = choose_cases(request);
+  if (!request.json) print(table_title(device));
+  for (CaseGroup& group : groups) run_group(group, device, request);
+  if (request.json) print(json_report(device, groups));
+  if (std::none_of(groups.begin(), groups.end(), [](const auto& group) { return group.share(); })) {
+    fail("the kernel {} takes none of these cases", quote(request.kernel));
+  }
+}
+
+}  // namespace restride::cli

@@ -1,0 +1,131 @@
+// Workloads from JSON, and results to it.
+#include <nlohmann/json.hpp>
+
+#include "base/check.hpp"
+#include "bench/cases.hpp"
+#include "restride/device.hpp"
+#include "restride/version.hpp"
+
+namespace restride::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+int64_t read_integer(const Json& json) {
+  if (!json.is_number_integer()) fail("the size {} is not a whole number", quote(json.dump()));
+  return json.get<int64_t>();
+}
+
+Dims read_dims(const Json& json) {
+  Dims dims;
+  for (const Json& size : json) dims.push_back(read_integer(size));  // A number is a list of one.
+  return dims;
+}
+
+Operation read_depth_op(const Json& json) {
+  const auto name = json.at("name").get<std::string>();
+  if (name != "depth_to_space" && name != "space_to_depth") {
+    fail("the op {} is neither depth_to_space nor space_to_depth", quote(name));
+  }
+  Operation op;
+  op.kind =
+      name == "depth_to_space" ? Operation::Kind::DepthToSpace : Operation::Kind::SpaceToDepth;
+  op.block = read_dims(json.at("block"));
+  op.layout = parse_layout(json.at("layout").get<std::string>());
+  if (json.contains("order")) op.order = parse_order(json.at("order").get<std::string>());
+  return op;
+}
+
+Operation read_operation(const Json& json) {
+  if (json.contains("op")) return read_depth_op(json.at("op"));
+  Operation op;
+  op.pattern = json.at("pattern").get<std::string>();
+  if (!json.contains("axes")) return op;
+  for (const auto& [name, size] : json.at("axes").get_ref<const Json::object_t&>()) {
+    op.sizes.push_back({name, read_integer(size)});
+  }
+  return op;
+}
+
+// Runs `work`, and reports the JSON library's failures as Errors.
+template <class Work>
+auto reading(const Work& work) {
+  try {
+    return work();
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();  // "[json.exception.kind.number] words"
+    fail("{}", message.substr(message.find(' ') + 1));
+  }
+}
+
+Case read_case(const Json& json) {
+  return reading([&] {
+    return Case{json.at("name").get<std::string>(), read_operation(json),
+                parse_dtype(json.at("dtype").get<std::string>()), read_dims(json.at("shape"))};
+  });
+}
+
+Json case_report(const Case& row) {
+  Json json;
+  json["name"] = row.name;
+  json["dtype"] = to_string(row.dtype);
+  json["shape"] = std::vector<int64_t>(row.shape.begin(), row.shape.end());
+  json["kernel"] = nullptr;
+  if (!row.measured) return json;
+  json["kernel"] = row.measured->kernel;
+  json["bytes"] = row.measured->bytes;
+  json["seconds"] = row.measured->seconds;
+  json["floor_seconds"] = row.measured->floor_seconds;
+  json["gb_per_second"] = row.measured->gigabytes_per_second();
+  json["share"] = row.measured->share();
+  return json;
+}
+
+}  // namespace
+
+std::string_view built_in_workloads() {
+  return
+#include "workloads.inc"
+      ;
+}
+
+std::vector<CaseGroup> read_workloads(std::string_view json) {
+  // The library copies values by recursion, so a deep one could overflow the stack.
+  const auto limit_depth = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) {
+    if (depth > 16) fail("it is nested deeper than the limit of 16");
+    return true;
+  };
+  const Json root = reading([&] { return Json::parse(json, limit_depth); });
+  if (!root.is_object()) fail("it must be a JSON object with a list of cases for each group");
+  std::vector<CaseGroup> groups;
+  for (const auto& item : root.items()) {
+    CaseGroup& group = groups.emplace_back(CaseGroup{item.key(), {}});
+    if (!item.value().is_array()) fail("the group {} is not a list", quote(group.name));
+    for (const Json& row : item.value()) {
+      const auto where = [&] {
+        return text("case {} of {}", group.cases.size() + 1, quote(group.name));
+      };
+      group.cases.push_back(in_call(where, [&] { return read_case(row); }));
+    }
+  }
+  return groups;
+}
+
+std::string json_report(const Device& device, const std::vector<CaseGroup>& groups) {
+  Json json;
+  json["version"] = std::string(version());
+  json["device"] = device.name();
+  json["description"] = device.description();
+  json["threads"] = num_threads();
+  for (const CaseGroup& group : groups) {
+    Json entry;
+    entry["name"] = group.name;
+    entry["share"] = nullptr;
+    if (const std::optional<double> share = group.share()) entry["share"] = *share;
+    for (const Case& row : group.cases) entry["cases"].push_back(case_report(row));
+    json["groups"].push_back(std::move(entry));
+  }
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace restride::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <stdexcept>
+#include <string_view>
+
+namespace restride::cli {
+
+// A mistake in the command line, which gives exit status 2.
+class UsageError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// To standard output, at once. Throws if that fails, as it does on a closed pipe.
+void print(std::string_view lines);
+
+// One line to standard error, after the program's name.
+void note(std::string_view message);
+
+}  // namespace restride::cli

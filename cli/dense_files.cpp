@@ -1,0 +1,168 @@
+// .npy and .safetensors: plans run straight from the input's mapping into the output's.
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "base/arithmetic.hpp"
+#include "console.hpp"
+#include "files.hpp"
+#include "io/npy.hpp"
+#include "io/output_file.hpp"
+#include "io/safetensors.hpp"
+#include "pieces.hpp"
+#include "progress.hpp"
+#include "restride/ops.hpp"
+#include "restride/views.hpp"
+#include "values.hpp"
+
+namespace restride::cli {
+namespace {
+
+using io::Checkpoint;
+using io::CheckpointEntry;
+
+// A tensor and the plan to run on it.
+struct Move {
+  Tensor source;
+  Plan plan;
+
+  void run(char* destination, Progress& progress) const {
+    const Tensor out = Tensor::borrow(static_cast<void*>(destination), plan.output());
+    run_with_progress(plan, source, out, progress);
+  }
+};
+
+Move requested_move(const Request& request, const Tensor& stored) {
+  const Operation& operation = request.operation;
+  if (request.shape) return {stored, operation.plan_sparse(stored.spec(), *request.shape)};
+  const Tensor source = request.flipped_axes.empty() ? stored : flip(stored, request.flipped_axes);
+  std::optional<Convert> convert = request.convert;
+  if (convert && convert->dtype == source.dtype() && convert->scale.empty() &&
+      convert->bias.empty()) {
+    convert.reset();
+  }
+  return {source, operation.plan_dense(source.spec(), {.convert = convert})};
+}
+
+// Reserves the file and writes its header. Returns where the data goes.
+char* start_file(io::OutputFile& output, std::string_view header, int64_t data_bytes) {
+  const std::span<char> bytes = output.map(checked_add(std::ssize(header), data_bytes));
+  return std::copy(header.begin(), header.end(), bytes.data());
+}
+
+// The core sees only opaque bytes where a descriptor says why the numbers cannot be read.
+void check_is_numeric(const io::NpyArray& array) {
+  if (array.tensor.dtype().kind != DType::Kind::Opaque) return;
+  fail("its dtype {} {}, so its elements can be moved but not read as numbers",
+       quote(array.descriptor), array.descriptor.starts_with('>') ? "is big-endian" : "is opaque");
+}
+
+bool matches(const std::string& glob, const std::string& name) {
+  return glob == name || ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
+}
+
+// Rewrites a checkpoint. Plans are made once to lay out the header and again to run, so that
+// memory does not grow with them.
+class CheckpointRewrite {
+ public:
+  CheckpointRewrite(const Request& request, std::string_view file)
+      : request_(request), old_(io::read_safetensors(file)) {
+    check_globs();
+    // Loaders that map the file need each tensor aligned. Widest first achieves that without gaps.
+    std::stable_sort(old_.entries.begin(), old_.entries.end(),
+                     [this](const auto& a, const auto& b) { return new_bits(a) > new_bits(b); });
+    new_entries_.reserve(old_.entries.size());
+    for (const CheckpointEntry& entry : old_.entries) lay_out(entry);
+  }
+
+  void write(io::OutputFile& output) const {
+    char* const data =
+        start_file(output, io::safetensors_header(new_entries_, old_.metadata), size_);
+    Progress progress(size_);
+    for (size_t i = 0; i < new_entries_.size(); ++i) {
+      move_for(old_.entries[i]).run(data + new_entries_[i].begin, progress);
+    }
+  }
+
+ private:
+  void check_globs() const {
+    for (const std::string& glob : request_.tensor_globs) {
+      const auto is_match = [&](const CheckpointEntry& entry) { return matches(glob, entry.name); };
+      if (std::none_of(old_.entries.begin(), old_.entries.end(), is_match)) {
+        fail("--tensor {} matches no tensor; `restride info FILE` lists them", quote(glob));
+      }
+    }
+  }
+
+  bool is_chosen(const CheckpointEntry& entry) const {
+    const std::vector<std::string>& globs = request_.tensor_globs;
+    const auto is_match = [&](const std::string& glob) { return matches(glob, entry.name); };
+    return globs.empty() || std::any_of(globs.begin(), globs.end(), is_match);
+  }
+
+  int64_t new_bits(const CheckpointEntry& entry) const {
+    if (request_.convert && is_chosen(entry)) return 8 * request_.convert->dtype.size;
+    return io::safetensors_bits(entry.dtype);
+  }
+
+  Move move_for(const CheckpointEntry& entry) const {
+    if (is_chosen(entry)) {
+      const char* const hint = request_.tensor_globs.empty() ? " (--tensor picks some)" : "";
+      return in_call([&] { return text("tensor {}{}", quote(entry.name), hint); },
+                     [&] { return requested_move(request_, old_.tensor(entry)); });
+    }
+    const Tensor bytes = Tensor::borrow(old_.data.data() + entry.begin, {entry.end - entry.begin});
+    return {bytes, plan::copy(bytes.spec())};
+  }
+
+  void lay_out(const CheckpointEntry& old_entry) {
+    const TensorSpec result = move_for(old_entry).plan.output();
+    CheckpointEntry& entry = new_entries_.emplace_back(old_entry);
+    if (is_chosen(old_entry)) {
+      entry.shape.assign(result.shape().begin(), result.shape().end());
+      if (request_.convert) entry.dtype = io::safetensors_dtype(result.dtype());
+    }
+    entry.begin = size_;
+    entry.end = size_ = checked_add(size_, result.byte_count());
+  }
+
+  const Request& request_;
+  Checkpoint old_;
+  std::vector<CheckpointEntry> new_entries_;
+  int64_t size_ = 0;
+};
+
+}  // namespace
+
+void transform_npy(const Request& request, io::InputFile& input) {
+  const std::string_view file = input.map();
+  const io::NpyArray array = in_file(input, [&] { return io::read_npy(file); });
+  const Move move = in_file(input, [&] {
+    if (request.convert || request.shape) check_is_numeric(array);
+    return requested_move(request, array.tensor);
+  });
+  const TensorSpec& result = move.plan.output();
+  const std::string descriptor = result.dtype() == array.tensor.dtype()
+                                     ? array.descriptor
+                                     : io::npy_descriptor(result.dtype());
+
+  io::OutputFile output(request.output);
+  char* const data =
+      start_file(output, io::npy_header(descriptor, result.shape()), result.byte_count());
+  in_file(input, [&] {
+    Progress progress(result.byte_count());
+    move.run(data, progress);
+  });
+  if (request.shape) print(comma_separated(move.plan.dense_shape()) + '\n');
+  output.commit();
+}
+
+void transform_safetensors(const Request& request, io::InputFile& input) {
+  const std::string_view file = input.map();
+  const auto rewrite = in_file(input, [&] { return CheckpointRewrite(request, file); });
+  io::OutputFile output(request.output);
+  rewrite.write(output);
+  output.commit();
+}
+
+}  // namespace restride::cli

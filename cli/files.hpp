@@ -1,0 +1,28 @@
+// The file commands, by format.
+#pragma once
+
+#include <string>
+
+#include "base/check.hpp"
+#include "io/input_file.hpp"
+#include "request.hpp"
+
+namespace restride::cli {
+
+enum class Format { Npy, Safetensors, Tns };
+
+// By the extension, in any letter case. A pipe is taken for .tns, the only format that streams.
+Format input_format(const std::string& path, io::InputFile& input);
+
+void transform_npy(const Request& request, io::InputFile& input);
+void transform_safetensors(const Request& request, io::InputFile& input);
+void transform_tns(const Request& request, io::InputFile& input);
+void describe_tns(const Request& request, io::InputFile& input);
+
+// Runs `work`, and puts the file's name before the message of any Error.
+template <class Work>
+auto in_file(const io::InputFile& input, const Work& work) {
+  return in_call([&] { return input.name(); }, work);
+}
+
+}  // namespace restride::cli

@@ -1,0 +1,76 @@
+// The commands that only describe: explain and info.
+#include "commands.hpp"
+#include "console.hpp"
+#include "files.hpp"
+#include "io/npy.hpp"
+#include "io/safetensors.hpp"
+#include "io/safetensors_json.hpp"
+#include "restride/device.hpp"
+#include "restride/version.hpp"
+
+namespace restride::cli {
+namespace {
+
+std::string describe_device(const std::string& name) {
+  try {
+    const Device& device = find_device(name);
+    std::string lines = text("{}: {}\n", name, device.description());
+    for (const Kernel& kernel : list_kernels(device)) {
+      lines += text("  {:<20} {}\n", kernel.name, kernel.accepts);
+    }
+    return lines;
+  } catch (const Error& error) {
+    return text("{}: not usable: {}\n", name, error.what());
+  }
+}
+
+void describe_npy(io::InputFile& input) {
+  const std::string_view file = input.map();
+  const io::NpyArray array = in_file(input, [&] { return io::read_npy(file); });
+  const TensorSpec& spec = array.tensor.spec();
+  print(text("{} {}{}\n",
+             spec.dtype().kind == DType::Kind::Opaque ? array.descriptor : to_string(spec.dtype()),
+             spec.shape(), spec.is_contiguous() ? "" : ", in Fortran order"));
+}
+
+// A file's text, with whatever could steer a terminal escaped.
+std::string printable(const std::string& words) {
+  const std::string json = io::json_string(words);
+  return json.substr(1, json.size() - 2);
+}
+
+void describe_safetensors(io::InputFile& input) {
+  const std::string_view file = input.map();
+  const io::Checkpoint checkpoint = in_file(input, [&] { return io::read_safetensors(file); });
+  for (const io::CheckpointEntry& entry : checkpoint.entries) {
+    print(text("{} {} {}\n", printable(entry.name), printable(entry.dtype), Dims(entry.shape)));
+  }
+}
+
+void describe_file(const Request& request) {
+  io::InputFile input(request.input);
+  switch (input_format(request.input, input)) {
+    case Format::Npy:
+      return describe_npy(input);
+    case Format::Safetensors:
+      return describe_safetensors(input);
+    case Format::Tns:
+      return describe_tns(request, input);
+  }
+}
+
+}  // namespace
+
+void explain(const Request& request) {
+  const TensorSpec x(request.dtype, request.shape.value(), find_device(request.device));
+  const std::string lines = request.operation.plan_dense(x, {.kernel = request.kernel}).explain();
+  print(lines.ends_with('\n') ? lines : lines + '\n');
+}
+
+void info(const Request& request) {
+  if (!request.input.empty()) return describe_file(request);
+  print(text("restride {}\nthreads: {}\n", version(), num_threads()));
+  for (const std::string& name : list_devices()) print('\n' + describe_device(name));
+}
+
+}  // namespace restride::cli

@@ -1,0 +1,45 @@
+#include "progress.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <string>
+
+#include "base/check.hpp"
+
+namespace restride::cli {
+namespace {
+
+constexpr std::chrono::milliseconds kFirstDraw(500);
+constexpr std::chrono::milliseconds kBetweenDraws(100);
+
+std::string bar(int64_t done, int64_t total) {
+  constexpr int kCells = 40;
+  const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
+  return text("[{:<{}}] {:3.0f}%", std::string(static_cast<size_t>(share * kCells), '#'), kCells,
+              100 * share);
+}
+
+}  // namespace
+
+Progress::Progress(std::optional<int64_t> total)
+    : total_(total), is_shown_(has_terminal()), next_draw_(Clock::now() + kFirstDraw) {}
+
+bool Progress::has_terminal() { return ::isatty(STDERR_FILENO) != 0; }
+
+void Progress::advance(int64_t bytes) {
+  done_ += bytes;
+  if (!is_shown_ || Clock::now() < next_draw_) return;
+  next_draw_ = Clock::now() + kBetweenDraws;
+  const std::string line = total_ > 0 ? bar(done_, *total_) : text("{} MB", done_ / 1'000'000);
+  drawn_width_ = static_cast<int>(line.size());
+  std::fprintf(stderr, "\r%s", line.c_str());
+}
+
+void Progress::erase() {
+  if (drawn_width_ > 0) std::fprintf(stderr, "\r%*s\r", drawn_width_, "");
+  drawn_width_ = 0;
+}
+
+}  // namespace restride::cli

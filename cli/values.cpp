@@ -1,0 +1,89 @@
+#include "values.hpp"
+
+#include <cstdlib>
+#include <optional>
+#include <utility>
+
+#include "base/check.hpp"
+#include "io/bytes.hpp"
+
+namespace restride::cli {
+namespace {
+
+std::string_view trim(std::string_view word, std::string_view characters = " ") {
+  const size_t first = word.find_first_not_of(characters);
+  if (first == std::string_view::npos) return {};
+  return word.substr(first, word.find_last_not_of(characters) + 1 - first);
+}
+
+double parse_real(const std::string& digits) {
+  char* end = nullptr;
+  const double value = std::strtod(digits.c_str(), &end);
+  if (digits.empty() || *end != '\0') fail("{} is not a number", quote(digits));
+  return value;
+}
+
+double parse_fraction(const std::string& word) {
+  const size_t slash = word.find('/');
+  if (slash == std::string::npos) return parse_real(word);
+  const double divisor = parse_real(word.substr(slash + 1));
+  if (divisor == 0) fail("{} divides by 0", quote(word));
+  return parse_real(word.substr(0, slash)) / divisor;
+}
+
+}  // namespace
+
+int64_t parse_whole(std::string_view digits) {
+  const std::optional<int64_t> value = io::parse_integer(digits);
+  if (!value) fail("{} is not a whole number that fits 64 bits", quote(digits));
+  return *value;
+}
+
+std::vector<std::string> split_at_commas(std::string_view list) {
+  std::vector<std::string> words;
+  while (!list.empty()) {
+    const size_t comma = list.find(',');
+    words.emplace_back(trim(list.substr(0, comma)));
+    list.remove_prefix(comma == std::string_view::npos ? list.size() : comma + 1);
+  }
+  return words;
+}
+
+Dims parse_dims(std::string_view list) {
+  Dims dims;
+  for (const std::string& word : split_at_commas(trim(list, " ()[]"))) {
+    dims.push_back(parse_whole(word));
+  }
+  return dims;
+}
+
+std::string comma_separated(const Dims& dims) {
+  std::string list;
+  for (const int64_t value : dims) list += text("{}{}", list.empty() ? "" : ",", value);
+  return list;
+}
+
+int parse_count(std::string_view digits) {
+  const int64_t count = parse_whole(digits);
+  if (count < 1 || !std::in_range<int>(count)) fail("{} is not from 1 to 2^31 - 1", count);
+  return static_cast<int>(count);
+}
+
+std::vector<float> parse_floats(std::string_view list) {
+  std::vector<float> values;
+  for (const std::string& word : split_at_commas(trim(list, " ()[]"))) {
+    values.push_back(static_cast<float>(parse_fraction(word)));
+  }
+  if (values.empty()) fail("a number is needed");
+  return values;
+}
+
+AxisSize parse_axis_size(std::string_view word) {
+  const size_t equals = word.find('=');
+  if (equals == std::string_view::npos || equals == 0) {
+    fail("{} is not a size such as p=16; put the whole pattern in quotes", quote(word));
+  }
+  return {std::string(word.substr(0, equals)), parse_whole(word.substr(equals + 1))};
+}
+
+}  // namespace restride::cli

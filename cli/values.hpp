@@ -1,0 +1,33 @@
+// The values of flags, from their text.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "restride/arguments.hpp"
+#include "restride/dims.hpp"
+
+namespace restride::cli {
+
+int64_t parse_whole(std::string_view digits);
+
+std::vector<std::string> split_at_commas(std::string_view list);
+
+// "9,-1", with or without brackets around it. An empty text is rank 0.
+Dims parse_dims(std::string_view list);
+
+// "9,4": what parse_dims reads.
+std::string comma_separated(const Dims& dims);
+
+// A whole number from 1 up.
+int parse_count(std::string_view digits);
+
+// "0.5,1/255": numbers or fractions, rounded to float32.
+std::vector<float> parse_floats(std::string_view list);
+
+// "p=16"
+AxisSize parse_axis_size(std::string_view word);
+
+}  // namespace restride::cli

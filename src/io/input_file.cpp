@@ -1,0 +1,41 @@
+#include "io/input_file.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/check.hpp"
+
+namespace restride::io {
+
+InputFile::InputFile(const std::string& path)
+    : name_(path == "-" ? "standard input" : quote(path)) {
+  file_.reset(path == "-" ? ::dup(STDIN_FILENO) : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat status {};
+  if (file_.number() < 0 || ::fstat(file_.number(), &status) != 0) fail_to("read", name_);
+  if (S_ISDIR(status.st_mode)) fail_to("read", name_, EISDIR);
+  if (S_ISREG(status.st_mode)) {
+    size_ = status.st_size;
+    start_ = ::lseek(file_.number(), 0, SEEK_CUR);
+  }
+}
+
+std::string_view InputFile::map() {
+  if (!size_) fail("cannot map {}: it is not a regular file", name_);
+  if (!mapping_) mapping_.emplace(file_, name_, *size_, Access::ReadOnly);
+  return {mapping_->bytes().data(), mapping_->bytes().size()};
+}
+
+size_t InputFile::read(std::span<char> buffer) {
+  while (true) {
+    const ssize_t count = ::read(file_.number(), buffer.data(), buffer.size());
+    if (count >= 0) return static_cast<size_t>(count);
+    if (errno != EINTR) fail_to("read", name_);
+  }
+}
+
+void InputFile::rewind() {
+  if (::lseek(file_.number(), start_, SEEK_SET) < 0) fail_to("rewind", name_);
+}
+
+}  // namespace restride::io

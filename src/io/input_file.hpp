@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/descriptor.hpp"
+#include "io/mapping.hpp"
+
+namespace restride::io {
+
+// A file to map or to stream. The path "-" is standard input.
+class InputFile {
+ public:
+  explicit InputFile(const std::string& path);
+
+  // For messages.
+  const std::string& name() const { return name_; }
+
+  // Known for a regular file. Anything else, such as a pipe, can be neither mapped nor rewound.
+  std::optional<int64_t> size() const { return size_; }
+
+  // All the bytes, for as long as this object lives.
+  std::string_view map();
+
+  // Returns how many bytes it read: 0 only at the end.
+  size_t read(std::span<char> buffer);
+  void rewind();
+
+ private:
+  std::string name_;
+  Descriptor file_;
+  std::optional<int64_t> size_;
+  int64_t start_ = 0;  // Standard input may begin in the middle of a file.
+  std::optional<Mapping> mapping_;
+};
+
+}  // namespace restride::io

@@ -1,0 +1,59 @@
+#include "io/line_reader.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/check.hpp"
+#include "io/bytes.hpp"
+
+namespace restride::io {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+constexpr size_t kSignatureBytes = 32;
+
+size_t find_line_end(std::string_view bytes, size_t from) {
+  const auto is_line_end = [](char c) { return c <= '\r' && (c == '\n' || c == '\r'); };
+  return std::find_if(bytes.begin() + from, bytes.end(), is_line_end) - bytes.begin();
+}
+
+}  // namespace
+
+LineReader::LineReader(ReadBytes read)
+    : read_(std::move(read)), buffer_(4 * kMaxLineBytes), unread_(buffer_.data(), 0) {
+  while (unread_.size() < kSignatureBytes && refill()) {
+  }
+  if (unread_.starts_with(kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
+  refuse_foreign_file(unread_);
+}
+
+bool LineReader::refill() {
+  if (at_end_) return false;
+  const size_t kept = unread_.size();
+  if (unread_.data() != buffer_.data()) std::memmove(buffer_.data(), unread_.data(), kept);
+  const size_t added = read_(std::span(buffer_).subspan(kept));
+  unread_ = {buffer_.data(), kept + added};
+  at_end_ = added == 0;
+  return !at_end_;
+}
+
+std::optional<std::string_view> LineReader::next() {
+  if (after_carriage_return_) {
+    if (unread_.empty()) refill();
+    if (unread_.starts_with('\n')) unread_.remove_prefix(1);
+  }
+  size_t length = find_line_end(unread_, 0);
+  while (length == unread_.size() && length <= kMaxLineBytes && refill()) {
+    length = find_line_end(unread_, length);
+  }
+  if (unread_.empty()) return std::nullopt;
+  ++line_number_;
+  if (length > kMaxLineBytes) fail("line {} is longer than the limit of 64 KiB", line_number_);
+  const std::string_view line = unread_.substr(0, length);
+  after_carriage_return_ = length < unread_.size() && unread_[length] == '\r';
+  unread_.remove_prefix(std::min(length + 1, unread_.size()));
+  return line;
+}
+
+}  // namespace restride::io

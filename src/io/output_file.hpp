@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/descriptor.hpp"
+#include "io/mapping.hpp"
+#include "io/temporary_path.hpp"
+
+namespace restride::io {
+
+// A file that appears whole or not at all: until commit(), an older one stays untouched.
+// Standard output ("-"), pipes and devices cannot be replaced, and are written as they are.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+
+  bool is_standard_output() const { return is_standard_output_; }
+
+  // Reserves the space of the whole file, so that a full disk is an error here, and maps it.
+  std::span<char> map(int64_t size);
+
+  // Appends. For a file that is not mapped.
+  void write(std::string_view bytes);
+
+  void commit();
+
+ private:
+  void open_temporary(const std::string& path, unsigned mode);
+  void reserve(int64_t size);
+
+  std::string name_;
+  std::string target_;
+  bool is_standard_output_ = false;
+  bool replaces_file_ = false;
+  std::optional<TemporaryPath> temporary_;
+  Descriptor file_;
+  std::optional<Mapping> mapping_;
+};
+
+}  // namespace restride::io

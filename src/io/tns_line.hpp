@@ -1,0 +1,32 @@
+// The syntax of one line of a .tns file.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "restride/dims.hpp"
+
+namespace restride::io {
+
+// The fields of a line, less any comment. Spaces and tabs separate them, or else commas do.
+class TnsFields {
+ public:
+  void split(std::string_view line);
+
+  int size() const { return size_; }
+  std::string_view operator[](int i) const { return fields_[i]; }
+
+ private:
+  std::array<std::string_view, kMaxRank + 1> fields_;
+  int size_ = 0;
+};
+
+// A number from 0 up, also as NumPy's savetxt writes it: "3.000000000000000000e+00".
+std::optional<int64_t> parse_whole_number(std::string_view field);
+
+// The sizes in a comment such as "# shape: 9 4".
+std::optional<Dims> parse_shape_comment(std::string_view line);
+
+}  // namespace restride::io
