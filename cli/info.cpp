@@ -20,7 +20,7 @@ std::string describe_device(const std::string& name) {
     }
     return lines;
   } catch (const Error& error) {
-    return text("{}: not usable: {}\n", name, error.what());
+    return text("{}\n", error.what());
   }
 }
 

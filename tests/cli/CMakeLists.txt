@@ -1,0 +1,18 @@
+if(NOT TARGET restride_cli)
+  return()
+endif()
+
+# The tests type commands into a shell. This `restride` also starts the emulator of a cross build.
+set(folder "${CMAKE_CURRENT_BINARY_DIR}/bin/$<CONFIG>")
+set(words ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:restride_cli>)
+list(JOIN words "' '" words)
+file(GENERATE OUTPUT "${folder}/restride" CONTENT "#!/bin/sh\nexec '${words}' \"$@\"\n"
+     FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+
+restride_add_test(cli_test
+  SOURCES bench_test.cpp examples_test.cpp faults_test.cpp files_test.cpp shell.cpp
+  LIBRARIES restride_commands restride_objects)
+add_dependencies(cli_test restride_cli)
+set_source_files_properties(shell.cpp PROPERTIES COMPILE_DEFINITIONS "COMMAND_FOLDER=\"${folder}\"")
+set_source_files_properties(examples_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS "MANUAL=\"${restride_SOURCE_DIR}/docs/command.md\"")

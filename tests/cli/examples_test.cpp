@@ -1,0 +1,80 @@
+// Runs the examples of --help and of the manual.
+#include <sstream>
+
+#include "shell.hpp"
+
+namespace restride::cli {
+namespace {
+
+using namespace samples;
+
+std::vector<std::string> lines_of(const std::string& whole) {
+  std::vector<std::string> lines;
+  std::istringstream stream(whole);
+  for (std::string line; std::getline(stream, line);) lines.push_back(line);
+  return lines;
+}
+
+// The files that the examples speak of.
+class Examples : public ShellTest {
+ protected:
+  Examples() {
+    write("features.npy", npy("<f2", "(1, 12, 4, 6)", std::string(576, '\x38')));
+    write("frame.npy", npy("|u1", "(32, 48, 3)", iota(4608)));
+    write("indices.npy", npy("<i8", "(2, 3)", bytes_of<int64_t>({0, 1, 0, 1, 2, 3})));
+    write("counts.tns", "# shape: 2 3 6\n1 1 2 0.5\n1 2 1 7\n2 3 4 1e-3\n");
+    write("model.safetensors",
+          safetensors("{" + entry("up.conv1.weight", "F32", "[12,4,3,3]", 0, 1728) + "," +
+                          entry("up.conv1.bias", "F32", "[12]", 1728, 1776) + "}",
+                      std::string(1776, '\x3f')));
+  }
+};
+
+TEST_F(Examples, OfTheHelp) {
+  for (const std::string command : {"", "depth-to-space", "space-to-depth", "rearrange",
+                                    "expand-dims", "sparse-reshape", "explain", "info", "bench"}) {
+    int count = 0;
+    for (const std::string& line : lines_of(output_of("restride " + command + " --help"))) {
+      if (!line.starts_with("  restride ")) continue;
+      output_of(line);
+      ++count;
+    }
+    EXPECT_GE(count, 2) << command;
+  }
+}
+
+struct Example {
+  std::string command;
+  std::string printed;
+};
+
+// In a `console` block, "$ " starts a command, and what it prints follows.
+std::vector<Example> examples_in(const std::string& markdown) {
+  std::vector<Example> examples;
+  bool in_block = false;
+  for (const std::string& line : lines_of(markdown)) {
+    if (line.starts_with("```")) {
+      in_block = line == "```console";
+    } else if (in_block && line.starts_with("$ ")) {
+      examples.push_back({line.substr(2), ""});
+    } else if (in_block) {
+      Example& last = examples.at(examples.size() - 1);
+      last.command.ends_with('\\') ? last.command += '\n' + line : last.printed += line + '\n';
+    }
+  }
+  return examples;
+}
+
+// A last line "..." stands for output that depends on the machine.
+TEST_F(Examples, OfTheManual) {
+  const std::vector<Example> examples = examples_in(read(MANUAL));
+  EXPECT_GT(examples.size(), 10U);
+  for (const auto& [command, printed] : examples) {
+    const std::string actual = output_of(command);
+    const size_t length = printed.ends_with("...\n") ? printed.size() - 4 : std::string::npos;
+    EXPECT_EQ(actual.substr(0, length), printed.substr(0, length)) << command;
+  }
+}
+
+}  // namespace
+}  // namespace restride::cli

@@ -1,0 +1,155 @@
+// What the file commands write.
+#include "io/safetensors.hpp"
+#include "shell.hpp"
+
+namespace restride::cli {
+namespace {
+
+using namespace samples;
+
+class Files : public ShellTest {
+ protected:
+  // What `restride <command> in.npy out.npy <arguments>` makes of a file.
+  std::string transformed(const std::string& file, const std::string& command,
+                          const std::string& arguments) {
+    write("in.npy", file);
+    output_of("restride " + command + " in.npy out.npy " + arguments);
+    return read("out.npy");
+  }
+};
+
+TEST_F(Files, DepthToSpaceAndBack) {
+  const std::string deep = npy("|S1", "(1, 8, 1, 2)", "0123456789abcdef");
+  const std::string crd = npy("|S1", "(1, 2, 2, 4)", "021346578a9bcedf");
+  const std::string dcr = npy("|S1", "(1, 2, 2, 4)", "04158c9d2637aebf");
+  EXPECT_EQ(transformed(deep, "depth-to-space", "--block 2 --layout nchw --order crd"), crd);
+  EXPECT_EQ(transformed(deep, "depth-to-space", "--block 2,2 --layout NCHW"), dcr);
+  EXPECT_EQ(transformed(crd, "space-to-depth", "--block 2 --layout NCHW --order CRD"), deep);
+}
+
+TEST_F(Files, KeepTheDescriptor) {
+  for (const std::string descriptor : {">i2", "<V2", "|V2", "|S2"}) {
+    EXPECT_EQ(transformed(npy(descriptor, "(4,)", "aAbBcCdD"), "rearrange", "'(h w) -> w h' h=2"),
+              npy(descriptor, "(2, 2)", "aAcCbBdD"));
+  }
+}
+
+TEST_F(Files, ExpandDims) {
+  EXPECT_EQ(transformed(npy("<f1", "(2, 3)", "adbecf", "True"), "expand-dims", "--axis -1"),
+            npy("<f1", "(2, 3, 1)", "abcdef"));
+  EXPECT_EQ(transformed(npy("<f4", "()", "abcd"), "expand-dims", "--axis -1,0 --axis 1"),
+            npy("<f4", "(1, 1, 1)", "abcd"));
+  EXPECT_EQ(transformed(npy("<f4", "(0,)", ""), "expand-dims", "--axis 0"),
+            npy("<f4", "(1, 0)", ""));
+}
+
+TEST_F(Files, FlipThenConvert) {
+  const std::string bgr = npy("|u1", "(2, 3)", "\1\2\4\10\20\40");
+  EXPECT_EQ(
+      transformed(bgr, "rearrange",
+                  "'w c -> c w' --flip -1 --dtype float32 --scale 1/4,2,-1 --bias -0.5 --axis -1"),
+      npy("<f4", "(3, 2)", bytes_of<float>({0.5, 7.5, 3.5, 31.5, -1.5, -8.5})));
+  EXPECT_EQ(transformed(bgr, "rearrange", "--flip 0 --flip 1 'w c -> (w c)'"),
+            npy("|u1", "(6,)", "\40\20\10\4\2\1"));
+}
+
+TEST_F(Files, ConvertToAndFromBfloat16) {
+  const std::string narrow = npy("<V2", "(2,)", bytes_of<uint16_t>({0x3f80, 0x4396}));
+  EXPECT_EQ(transformed(npy("<f4", "(2,)", bytes_of<float>({1, 300.5})), "rearrange",
+                        "'a -> a' --dtype bfloat16"),
+            narrow);
+  EXPECT_EQ(transformed(narrow, "rearrange", "'a -> a' --dtype uint8"),
+            npy("|u1", "(2,)", "\1\xff"));
+}
+
+TEST_F(Files, SparseReshapeWidensIndices) {
+  write("IN.NPY", npy("<i4", "(2, 2)", bytes_of<int32_t>({69999, 0, 69999, 5}), "True"));
+  EXPECT_EQ(output_of("restride sparse-reshape IN.NPY out.npy --shape 70000,70000 --to -1,1"),
+            "4900000000,1\n");
+  EXPECT_EQ(read("out.npy"), npy("<i8", "(2, 2)", bytes_of<int64_t>({4899999999, 0, 5, 0})));
+}
+
+TEST_F(Files, CheckpointKeepsWhatIsNotChosen) {
+  const std::string metadata = R"({"z": "1", "a": "\u00e9"})";
+  write("m.safetensors",
+        safetensors("{" + entry("a.w", "U8", "[2,2]", 0, 4) + "," + entry("q", "F4", "[6]", 4, 7) +
+                        "," + entry("w[0]", "I8", "[1,1]", 7, 8) + "," +
+                        entry("n", "I32", "[]", 8, 12) + ",\"__metadata__\":" + metadata + "}",
+                    "\1\2\3\4qqq\xffnnnn"));
+  output_of(
+      "restride rearrange m.safetensors m.safetensors --tensor '*.w' 'o i -> (i o)' --tensor "
+      "'w[0]' --dtype int16");
+  EXPECT_EQ(output_of("restride info m.safetensors"),
+            "n I32 []\na.w I16 [4]\nw[0] I16 [1]\nq F4 [6]\n");
+  const std::string file = read("m.safetensors");
+  EXPECT_EQ(io::read_safetensors(file).data, "nnnn" + bytes_of<int16_t>({1, 3, 2, 4, -1}) + "qqq");
+  EXPECT_EQ(io::read_safetensors(file).metadata, metadata);
+
+  const std::string command = "restride rearrange m.safetensors m.safetensors 'a -> a' ";
+  EXPECT_TRUE(fails(command + "--tensor a.w --tensor 'x*'", 1, "'x*' matches no tensor"));
+  EXPECT_TRUE(fails(command + "--tensor q", 1, "tensor 'q': its dtype F4 is packed"));
+  EXPECT_TRUE(fails(command, 1, "tensor 'n' (--tensor picks some)"));
+}
+
+TEST_F(Files, TnsSaysWhenItFindsTheShapeItself) {
+  write("in.tns", "1 1 1 a\n1 2 1 0.10\n2 3 6 c\n");
+  const Outcome outcome = run("restride sparse-reshape in.tns out.tns --to 9,-1");
+  EXPECT_EQ(outcome.out, "9,4\n");
+  EXPECT_TRUE(contains(outcome.err, "taking 2,3,6 from its largest indices"));
+  EXPECT_EQ(read("out.tns"), "# shape: 9 4\n1 1 a\n2 3 0.10\n9 4 c\n");
+  EXPECT_EQ(output_of("restride sparse-reshape - - --to 9,-1 < in.tns"), read("out.tns"));
+  EXPECT_TRUE(fails("cat in.tns | restride sparse-reshape - - --to 9,-1", 1, "give --shape"));
+  EXPECT_EQ(output_of("cat out.tns | restride sparse-reshape - - --to 2,3,6"),
+            "# shape: 2 3 6\n" + read("in.tns"));
+}
+
+TEST_F(Files, TnsRearrangesManyBatchesFromZero) {
+  std::string before;
+  std::string after = "# shape: 5000 6\n";
+  for (int i = 0; i < 10000; ++i) {
+    const std::string value = ' ' + std::to_string(i) + ".0\n";
+    before += std::to_string(i % 3) + ' ' + std::to_string(i) + value;
+    after += std::to_string(i / 2) + ' ' + std::to_string(i % 2 * 3 + i % 3) + value;
+  }
+  write("a.tns", before);
+  EXPECT_EQ(output_of("restride rearrange a.tns a.tns 'c (w p) -> w (p c)' p=2 --zero-based"),
+            "5000,6\n");
+  EXPECT_TRUE(read("a.tns") == after);
+}
+
+TEST_F(Files, TnsMayBeEmptyOrHuge) {
+  write("empty.tns", "");
+  EXPECT_EQ(output_of("restride sparse-reshape empty.tns - --shape 2,3 --to -1"), "# shape: 6\n");
+  EXPECT_TRUE(fails("restride sparse-reshape empty.tns - --to -1", 1, "give --shape"));
+  write("huge.tns", "1605 4198 1631 4209 868131 1\n");
+  EXPECT_EQ(output_of("restride sparse-reshape huge.tns - --to 6737790,-1"),
+            "# shape: 6737790 5959614271149\n6737790 5959614271149 1\n");
+}
+
+TEST_F(Files, UsageErrorsGiveStatus2) {
+  write("a.npy", npy("|u1", "(1, 1)", "x"));
+  write("a.tns", "1 1 x\n");
+  for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"", "a command is needed"},
+           {"transpose", "transpose"},
+           {"depth-to-space a.npy b.npy --block 2", "--layout is required"},
+           {"depth-to-space a.npy b.npy --block two --layout CW", "--block: 'two'"},
+           {"depth-to-space a.npy b.npy --block 1 --layout XY", "XY"},
+           {"depth-to-space a.tns b.tns --block 1 --layout CW", "does not apply to a .tns file"},
+           {"rearrange a.npy b.npy a b", "in quotes"},
+           {"rearrange a.npy b.npy 'a b -> b a' --scale 2", "--dtype"},
+           {"rearrange a.npy b.npy 'a b -> b a' --dtype int8 --scale 1/0", "divides by 0"},
+           {"rearrange a.npy b.npy 'a b -> b a' --tensor x", "--tensor does not apply"},
+           {"rearrange a.npy b.npy 'a b -> b a' --shape 1,1", "--shape does not apply"},
+           {"rearrange a.tns b.tns 'a b -> b a' --flip 0", "--flip does not apply"},
+           {"rearrange a.npy b.tns 'a b -> b a'", "would be a .npy file"},
+           {"sparse-reshape a.npy b.npy --to 1", "need --shape"},
+           {"explain 'a -> a'", "--shape is required"},
+       }) {
+    EXPECT_TRUE(fails("restride " + arguments, 2, cause));
+  }
+  EXPECT_EQ(listing(), "a.npy a.tns ");
+}
+
+}  // namespace
+}  // namespace restride::cli
