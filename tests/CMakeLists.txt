@@ -1,3 +1,30 @@
+# GoogleTest's headers take longer to compile and lint than most test files, so files share them.
+function(restride_batch_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
+endfunction()
+
+restride_add_test(core_tests LIBRARIES restride_objects SOURCES
+  base/base_test.cpp
+  geometry/overlap_test.cpp
+  geometry/pattern_test.cpp
+  geometry/tensor_spec_test.cpp
+  plan/plan_form_test.cpp
+  runtime/executor_test.cpp
+  runtime/plan_test.cpp
+  runtime/registry_test.cpp
+  runtime/tensor_test.cpp
+  ops/batch_space_test.cpp
+  ops/convert_test.cpp
+  ops/depth_space_test.cpp
+  ops/oracle_test.cpp
+  ops/reshape_test.cpp
+  ops/sparse_test.cpp
+  ops/views_test.cpp)
+restride_batch_sources(core_tests)
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  target_compile_definitions(core_tests PRIVATE RESTRIDE_EMULATED)
+endif()
+
 # Each of these guards itself by the option that builds its subject.
 foreach(folder io cli bindings/c backends/cuda backends/gles)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

@@ -1,0 +1,54 @@
+#include "base/arithmetic.hpp"
+#include "support/helpers.hpp"
+
+namespace restride::test {
+
+TEST(DType, NamesReadBack) {
+  for (const DType dtype :
+       {bool8, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
+        float64, complex64, complex128, DType::opaque(3)}) {
+    EXPECT_EQ(parse_dtype(to_string(dtype)), dtype);
+  }
+  EXPECT_EQ(to_string(bfloat16), "bfloat16");
+  EXPECT_EQ(to_string(DType::opaque(3)), "bytes3");
+}
+
+TEST(DType, RefusesPackedAndUnknownTypes) {
+  for (const char* name : {"int4", "float", "", "bytes", "bytes0", "bytes-1", "bytes3x",
+                           "bytes99999999999999999999"}) {
+    EXPECT_REFUSED(parse_dtype(name), "is not a dtype");
+  }
+}
+
+TEST(DType, FollowsTheCppType) {
+  struct Rgb {
+    uint8_t channels[3];
+  };
+  EXPECT_EQ(dtype_of<const float>(), float32);
+  EXPECT_EQ(dtype_of<bool>(), bool8);
+  EXPECT_EQ(dtype_of<uint16_t>(), uint16);
+  EXPECT_EQ(dtype_of<Rgb>(), DType::opaque(3));
+}
+
+TEST(Dims, HoldsAtMost32Axes) {
+  EXPECT_EQ(repeated(1, 32).size(), 32);
+  EXPECT_REFUSED(repeated(1, 33), "limit of 32");
+}
+
+TEST(Arithmetic, RefusesToWrap) {
+  EXPECT_EQ(checked_mul(kInt64Max, -1), -kInt64Max);
+  EXPECT_EQ(checked_add(kInt64Max - 1, 1), kInt64Max);
+  EXPECT_REFUSED(checked_mul(int64_t{1} << 32, int64_t{1} << 31), "64-bit");
+  EXPECT_REFUSED(checked_mul(int64_t{1} << 32, -(int64_t{1} << 31)), "64-bit");
+  EXPECT_REFUSED(checked_add(kInt64Max, 1), "64-bit");
+  EXPECT_REFUSED(checked_add(-kInt64Max, -1), "64-bit");
+}
+
+TEST(Quote, KeepsAUsersTextPrintableAndShort) {
+  EXPECT_EQ(quote("h\xc3\xb6he"), "'h\xc3\xb6he'");
+  EXPECT_EQ(quote("a\x1b[2J\n"), "'a\\x1b[2J\\x0a'");
+  EXPECT_EQ(quote("\xff\xc2\x9b\xc3"), "'\\xff\\xc2\\x9b\\xc3'");
+  EXPECT_LT(quote(std::string(5000, 'a')).size(), 200U);
+}
+
+}  // namespace restride::test
