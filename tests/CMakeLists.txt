@@ -25,6 +25,9 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_compile_definitions(core_tests PRIVATE RESTRIDE_EMULATED)
 endif()
 
+add_subdirectory(docs)
+add_subdirectory(install)
+
 # Each of these guards itself by the option that builds its subject.
 foreach(folder io cli bindings/c backends/cuda backends/gles)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

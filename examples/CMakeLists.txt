@@ -1,0 +1,25 @@
+# Also a project of its own: cmake -S examples -B build-examples -DCMAKE_PREFIX_PATH=<prefix>
+cmake_minimum_required(VERSION 3.21)
+project(restride_examples LANGUAGES CXX)
+
+if(NOT TARGET restride::restride)
+  find_package(restride 0.1 REQUIRED)
+endif()
+
+set(examples two_orders custom_device)
+find_package(OpenMP QUIET)
+if(OpenMP_CXX_FOUND)
+  list(APPEND examples openmp_executor)
+else()
+  message(STATUS "The openmp_executor example is left out: this compiler has no OpenMP")
+endif()
+
+enable_testing()
+foreach(example IN LISTS examples)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE restride::restride)
+  add_test(NAME example_${example} COMMAND ${example})
+endforeach()
+if(OpenMP_CXX_FOUND)
+  target_link_libraries(openmp_executor PRIVATE OpenMP::OpenMP_CXX)
+endif()
