@@ -15,6 +15,7 @@ add_library(restride_objects OBJECT
   geometry/overlap.cpp
   geometry/pattern.cpp
   geometry/pattern_syntax.cpp
+  geometry/reshape_factors.cpp
   geometry/shape.cpp
   geometry/tensor_spec.cpp
   ops/batch_space.cpp

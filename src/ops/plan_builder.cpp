@@ -27,17 +27,17 @@ PlanBuilder::PlanBuilder(std::string_view op, const TensorSpec& x, const Dims& o
                          const PlanOptions& options)
     : convert_(options.convert ? check_convert(*options.convert, x) : CheckedConvert{}),
       state_(std::make_shared<Plan::State>(op, x, fresh_output(x, output_shape, options), options)),
-      dst_strides_(state_->output.byte_strides()),
       forced_kernel_(options.kernel) {}
 
 void PlanBuilder::copy(std::span<const Factor> factors, const Dims& from_origin,
                        const Dims& to_origin) {
   if (is_empty(factors)) return;
   const Dims& src_strides = state_->input.byte_strides();
+  const Dims& dst_strides = output().byte_strides();
   CopyPlan plan;
   plan.element_bytes = state_->input.dtype().size;
   plan.src_offset = offset_of(from_origin, src_strides);
-  plan.dst_offset = offset_of(to_origin, dst_strides_);
+  plan.dst_offset = offset_of(to_origin, dst_strides);
   plan.conversion = convert_.conversion;
   if (plan.conversion && convert_.scale_axis >= 0 && !from_origin.empty()) {
     plan.conversion->first_index = from_origin[convert_.scale_axis];
@@ -46,7 +46,7 @@ void PlanBuilder::copy(std::span<const Factor> factors, const Dims& from_origin,
   for (const Factor& f : factors) {
     if (f.size == 1) continue;  // Its strides are unused, and could overflow.
     plan.loops.push_back({f.size, f.from_step * src_strides[f.from_axis],
-                          f.to_step * dst_strides_[f.to_axis],
+                          f.to_step * dst_strides[f.to_axis],
                           f.from_axis == convert_.scale_axis ? f.from_step : 0});
   }
   add(std::move(plan));
@@ -55,12 +55,13 @@ void PlanBuilder::copy(std::span<const Factor> factors, const Dims& from_origin,
 void PlanBuilder::fill(std::span<const Factor> factors, const Dims& to_origin,
                        std::vector<std::byte> value) {
   if (is_empty(factors)) return;
+  const Dims& dst_strides = output().byte_strides();
   CopyPlan plan;
   plan.element_bytes = output().dtype().size;
-  plan.dst_offset = offset_of(to_origin, dst_strides_);
+  plan.dst_offset = offset_of(to_origin, dst_strides);
   plan.fill = std::move(value);
   for (const Factor& f : factors) {
-    if (f.size > 1) plan.loops.push_back({f.size, 0, f.to_step * dst_strides_[f.to_axis], 0});
+    if (f.size > 1) plan.loops.push_back({f.size, 0, f.to_step * dst_strides[f.to_axis], 0});
   }
   add(std::move(plan));
 }

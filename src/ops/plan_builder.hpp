@@ -16,9 +16,6 @@ class PlanBuilder {
 
   const TensorSpec& output() const { return state_->output; }
 
-  // Lets the factors that follow address the output as if it had other axes, with these strides.
-  void view_output(const Dims& byte_strides) { dst_strides_ = byte_strides; }
-
   // Each adds one box, unless it is empty. An origin is the box's first index; none means zeros.
   void copy(std::span<const Factor> factors, const Dims& from_origin = {},
             const Dims& to_origin = {});
@@ -31,7 +28,6 @@ class PlanBuilder {
 
   CheckedConvert convert_;
   std::shared_ptr<Plan::State> state_;
-  Dims dst_strides_;
   std::string_view forced_kernel_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "base/arithmetic.hpp"
 #include "geometry/pattern.hpp"
+#include "geometry/reshape_factors.hpp"
 #include "geometry/shape.hpp"
 #include "ops/call.hpp"
 #include "ops/plan_builder.hpp"
@@ -29,10 +30,6 @@ bool lies_in_output_order(const TensorSpec& x, const AxisMap& map, const Dims& t
   return x.element_count() == 0 || std::all_of(map.factors.begin(), map.factors.end(), stays);
 }
 
-std::optional<Dims> strides_as(const TensorSpec& x, const Dims& shape) {
-  return reshaped_strides(x.shape(), x.byte_strides(), shape, x.dtype().size);
-}
-
 Dims flattened_shape(const Dims& shape, int64_t start, int64_t end) {
   const Dims sizes = shape.empty() ? Dims{1} : shape;
   const int first = normalize_axis(start, sizes.size());
@@ -46,14 +43,18 @@ Dims flattened_shape(const Dims& shape, int64_t start, int64_t end) {
   return result;
 }
 
-// Copies x as it is, into the output seen in x's shape.
+std::optional<std::vector<Factor>> one_pass(const TensorSpec& x, const TensorSpec& out,
+                                            const std::optional<Convert>& convert) {
+  return reshape_factors(x, out, convert ? check_convert(*convert, x).scale_axis : -1);
+}
+
 Plan plan_reshape(std::string_view op, const TensorSpec& x, const Dims& shape,
                   const PlanOptions& options) {
   PlanBuilder builder(op, x, shape, options);
-  const std::optional<Dims> strides = strides_as(builder.output(), x.shape());
-  if (!strides) fail("a plan needs an out that can be viewed in the input's shape");
-  builder.view_output(*strides);
-  builder.copy(identity_map(x.shape()).factors);
+  const auto factors = one_pass(x, builder.output(), options.convert);
+  if (!factors)
+    fail("the gaps in out cut across the input's axes; that takes two passes, not a plan");
+  builder.copy(*factors);
   return builder.finish();
 }
 
@@ -61,6 +62,7 @@ Plan plan_reshape(std::string_view op, const TensorSpec& x, const Dims& shape,
 Tensor reshape_into_gaps(const Tensor& x, const Dims& shape, const Options& options) {
   Options first = options;
   first.out.reset();
+  first.allocate = nullptr;
   Options second = options;
   second.convert.reset();
   const Tensor reshaped = reshape(x, shape, first);
@@ -75,10 +77,11 @@ Tensor view_or_copy(std::string_view op, const Tensor& x, const Describe& call,
   const Dims shape = in_call(call, make_shape);
   std::optional<Tensor> result = in_call(call, [&]() -> std::optional<Tensor> {
     element_count(shape);
-    const std::optional<Dims> strides = strides_as(x.spec(), shape);
+    const std::optional<Dims> strides =
+        reshaped_strides(x.shape(), x.byte_strides(), shape, x.dtype().size);
     if (takes_view(strides.has_value(), options) && strides) return view_of(x, shape, *strides);
     if (options.out && options.out->shape() == shape &&
-        !strides_as(options.out->spec(), x.shape())) {
+        !one_pass(x.spec(), options.out->spec(), options.convert)) {
       return reshape_into_gaps(x, shape, options);
     }
     return std::nullopt;

@@ -32,7 +32,11 @@ std::vector<CopyPlan> plans_for(const Case& c) {
   PlanOptions options{.convert = c.convert};
   if (c.output)
     options.out.emplace(c.output_dtype(), c.output->shape, c.output->strides, recorder());
-  c.call.plan({c.dtype, c.input.shape, c.input.strides, recorder()}, options);
+  try {
+    c.call.plan({c.dtype, c.input.shape, c.input.strides, recorder()}, options);
+  } catch (const Error& error) {
+    if (!needs_two_passes(error.what())) throw;
+  }
   return copy_plans_seen;
 }
 

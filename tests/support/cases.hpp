@@ -20,6 +20,11 @@ struct Call {
   std::function<Plan(const TensorSpec&, const PlanOptions&)> plan;
 };
 
+// The one refusal that a valid call may get from its twin: a reshape whose gaps do not line up.
+inline bool needs_two_passes(const std::string& error) {
+  return error.find("two passes") != std::string::npos;
+}
+
 struct Case {
   Call call;
   oracle::Definition definition;

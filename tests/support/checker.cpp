@@ -149,10 +149,10 @@ std::string Checker::check(const SparseCase& c) {
 std::string Checker::check(const Trial& trial) {
   std::string failure;
   try {
-    failure = run(trial, {}, ++trial_count_ % 2 == 0 && !trial.output_is_fresh);
+    failure = plan_and_run(trial, {}, ++trial_count_ % 2 == 0 && !trial.output_is_fresh);
     if (kernels_ == Kernels::All) {
       for (const Kernel& kernel : list_kernels(device_)) {
-        if (failure.empty()) failure = run(trial, kernel.name, true);
+        if (failure.empty()) failure = plan_and_run(trial, kernel.name, true);
       }
     }
   } catch (const Error& error) {
@@ -161,7 +161,7 @@ std::string Checker::check(const Trial& trial) {
   return failure.empty() ? failure : trial.describe() + "\n  " + failure;
 }
 
-std::string Checker::run(const Trial& trial, std::string_view kernel, bool through_plan) {
+std::string Checker::plan_and_run(const Trial& trial, std::string_view kernel, bool through_plan) {
   PlanOptions plan_options{.convert = trial.convert, .kernel = kernel};
   if (!trial.output_is_fresh) {
     plan_options.out.emplace(trial.output_dtype, trial.output.shape, trial.output.strides, device_);
@@ -170,9 +170,11 @@ std::string Checker::run(const Trial& trial, std::string_view kernel, bool throu
   try {
     plan = trial.call.plan({trial.dtype, trial.input.shape, trial.input.strides, device_},
                            plan_options);
-  } catch (const Error&) {
-    if (kernel.empty()) throw;
-    return {};  // The same call was planned without forcing, so the kernel has declined it.
+  } catch (const Error& error) {
+    // The same call has already run without forcing, so the kernel has declined it.
+    if (!kernel.empty()) return {};
+    if (!needs_two_passes(error.what())) throw;
+    return run(trial, nullptr);
   }
   for (const std::string_view name : plan->kernels()) {
     if (kernel.empty()) chosen_.insert(name);
@@ -181,14 +183,18 @@ std::string Checker::run(const Trial& trial, std::string_view kernel, bool throu
   if (plan->dense_shape() != trial.sparse_shape.value_or(trial.output.shape)) {
     return "the planned shape is " + to_string(plan->dense_shape());
   }
+  const std::string failure = run(trial, through_plan ? &*plan : nullptr);
+  return failure.empty() ? failure : failure + "\n" + plan->explain();
+}
 
+std::string Checker::run(const Trial& trial, const Plan* plan) const {
   void* stream = options_.stream;
   const Tensor x = upload(trial.source, trial.input, trial.dtype, device_, stream);
   std::optional<Tensor> out;
-  if (through_plan || !trial.output_is_fresh) {
+  if (plan != nullptr || !trial.output_is_fresh) {
     out = upload(trial.before, trial.output, trial.output_dtype, device_, stream);
   }
-  if (through_plan) {
+  if (plan != nullptr) {
     plan->run(x, *out, options_);
   } else {
     out = trial.call.op(x, {out, trial.convert, true, options_.executor, stream});
@@ -196,10 +202,8 @@ std::string Checker::run(const Trial& trial, std::string_view kernel, bool throu
   if (out->dtype() != trial.output_dtype || out->shape() != trial.output.shape) {
     return "the result is " + to_string(out->dtype()) + " " + to_string(out->shape());
   }
-  std::string failure = trial.compare(download(*out, trial.output, stream));
-  if (!same_bytes(download(x, trial.input, stream), trial.source)) failure = "the input changed";
-  if (failure.empty()) return failure;
-  return failure + (kernel.empty() ? "\n" : " (forced kernel)\n") + plan->explain();
+  if (!same_bytes(download(x, trial.input, stream), trial.source)) return "the input changed";
+  return trial.compare(download(*out, trial.output, stream));
 }
 
 std::string Checker::never_chosen() const {

@@ -44,7 +44,8 @@ class Checker {
  private:
   struct Trial;
   std::string check(const Trial& trial);
-  std::string run(const Trial& trial, std::string_view kernel, bool through_plan);
+  std::string plan_and_run(const Trial& trial, std::string_view kernel, bool through_plan);
+  std::string run(const Trial& trial, const Plan* plan) const;  // Without a plan, calls the op.
 
   const Device& device_;
   Kernels kernels_;

@@ -103,7 +103,7 @@ Definition space_to_depth(const Dims& shape, const Dims& block, std::string_view
   const int s = first_spatial_axis(layout);
   const BlockChannels channels{shape[c], product(block), order};
   Dims result = shape;
-  result[c] *= channels.area;
+  result[c] = channels.depth * channels.area;
   for (int i = 0; i < block.size(); ++i) result[s + i] /= block[i];
   return {result, [=](const Dims& out, Dims& in) {
             in = out;
@@ -138,7 +138,7 @@ Definition reorder_channels(const Dims& shape, const Dims& block, int axis, Orde
 
 Definition space_to_batch(const Dims& shape, const Dims& block, const Margins& paddings) {
   Dims result = shape;
-  result[0] *= product(block);
+  result[0] = shape[0] * product(block);
   for (int i = 0; i < block.size(); ++i) {
     result[1 + i] = (shape[1 + i] + paddings[i][0] + paddings[i][1]) / block[i];
   }
@@ -157,7 +157,7 @@ Definition space_to_batch(const Dims& shape, const Dims& block, const Margins& p
 
 Definition batch_to_space(const Dims& shape, const Dims& block, const Margins& crops) {
   Dims result = shape;
-  result[0] /= product(block);
+  result[0] = shape[0] / product(block);
   for (int i = 0; i < block.size(); ++i) {
     result[1 + i] = shape[1 + i] * block[i] - crops[i][0] - crops[i][1];
   }
