@@ -14,7 +14,11 @@ struct Blocking {
   Order order;
 };
 
+// A number cast to Order may be neither order. Naming it refuses that.
+void check_order(Order order) { to_string(order); }
+
 Blocking blocking_of(const Dims& shape, const Dims& block, Layout layout, Order order) {
+  check_order(order);
   const std::string_view axes = to_string(layout);
   const auto rank = static_cast<int>(axes.size());
   if (shape.size() != rank) fail("layout {} needs rank {}, not {}", axes, rank, shape.size());
@@ -122,6 +126,8 @@ AxisMap channel_shuffle_map(const Dims& shape, int64_t groups, int64_t axis) {
 AxisMap reorder_channels_map(const Dims& shape, const Dims& block, int64_t axis, Order source,
                              Order target) {
   const int at = normalize_axis(axis, shape.size());
+  check_order(source);
+  check_order(target);
   const int64_t volume = block_volume(block);
   const int64_t channels = divide_channels(shape[at], volume);
   if (source == target) return identity_map(shape);

@@ -63,6 +63,8 @@ Plan::State::State(std::string_view op_name, const TensorSpec& x, const TensorSp
 
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel) {
   const Device& device = state->input.device();
+  // A wrong name is refused even when there is nothing to move.
+  if (state->forced) named_kernel(device, forced_kernel);
   for (CopyStep& step : state->copies) {
     step.choice = choose_kernel(step.plan, device, forced_kernel);
   }

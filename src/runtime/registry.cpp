@@ -55,12 +55,8 @@ const Kernel* find_named(const Device& device, std::string_view name) {
 [[noreturn]] void fail_to_choose(const Device& device, std::string_view forced,
                                  const std::string& plan) {
   if (forced.empty()) fail("no kernel on {} accepts this plan: {}", device.name(), plan);
-  if (const Kernel* kernel = find_named(device, forced)) {
-    fail("kernel {} accepts {}, and not this plan: {}", forced, kernel->accepts, plan);
-  }
-  std::string names;
-  for (const Kernel& kernel : list_kernels(device)) names += text(" {}", kernel.name);
-  fail("{} has no kernel {}; it has:{}", device.name(), quote(forced), names);
+  fail("kernel {} accepts {}, and not this plan: {}", forced, named_kernel(device, forced).accepts,
+       plan);
 }
 
 template <class Function, class AnyPlan>
@@ -77,6 +73,13 @@ Choice<Function> choose(Function (*Kernel::*prepare)(const AnyPlan&, const Devic
 }
 
 }  // namespace
+
+const Kernel& named_kernel(const Device& device, std::string_view name) {
+  if (const Kernel* kernel = find_named(device, name)) return *kernel;
+  std::string names;
+  for (const Kernel& kernel : list_kernels(device)) names += text(" {}", kernel.name);
+  fail("{} has no kernel {}; it has:{}", device.name(), quote(name), names);
+}
 
 Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
                                    std::string_view forced) {

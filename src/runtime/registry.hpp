@@ -11,6 +11,9 @@ struct Choice {
   Function function;
 };
 
+// Refuses a name that none of the device's kernels has.
+const Kernel& named_kernel(const Device& device, std::string_view name);
+
 // The first kernel that accepts the plan; or, if `forced` is not empty, the kernel of that name.
 Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
                                    std::string_view forced);

@@ -34,12 +34,12 @@ bool tasks_meet(int count) {
   return met;
 }
 
+}  // namespace
+
 class Pool : public testing::Test {
   void TearDown() override { set_num_threads(threads_before_); }
   const int threads_before_ = num_threads();
 };
-
-}  // namespace
 
 TEST_F(Pool, RunsEachTaskOnceOnAnyNumberOfThreads) {
   for (const int threads : {1, 2, 3, 4, 2, 1}) {
