@@ -1,9 +1,14 @@
 # Shortcuts that also get what is missing. Plain CMake works without them.
 #
-#   make        the library, and the command as build/restride
-#   make demo   a tiny depth-to-space, then a 4K frame against a plain copy
-#   make test   the tests of the library and the command
-#   make lint   clang-format and clang-tidy;  make format  applies the former
+#   make               the library, and the command as build/restride
+#   make demo          a tiny depth-to-space, then a 4K frame against a plain copy
+#   make test          the tests of the library and the command
+#   make test-arm      the same tests, cross-built for AArch64 and emulated
+#   make test-old-x86  a short run on emulated processors without AVX2, and without SSE4
+#   make lint          clang-format and clang-tidy
+#   make format        applies clang-format
+#
+# The files in make/ describe the targets of the bindings and the GPU back ends.
 
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
@@ -13,20 +18,60 @@ TOOLS := $(if $(shell command -v $(CXX)),,g++:g++) cmake:cmake
 LIBRARIES := libhwy-dev libfmt-dev libdivide-dev libdlpack-dev libcli11-dev nlohmann-json3-dev
 CONFIGURE = cmake -S . -DRESTRIDE_CUDA=OFF -DRESTRIDE_GLES=OFF -DRESTRIDE_WERROR=$(WERROR) \
             --no-warn-unused-cli --log-level=WARNING
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --timeout 900
+CPP_FILES = git ls-files -z --cached --others --exclude-standard \
+            '*.c' '*.cpp' '*.cu' '*.cuh' '*.h' '*.hpp'
 
-.PHONY: all test configure-tests
+MAKEFLAGS += --no-print-directory
 
-all:
+.PHONY: all demo test test-arm test-old-x86 lint format configure configure-tests
+
+all: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target restride restride_cli
+
+configure:
 	@scripts/need $(TOOLS) $(LIBRARIES)
-	$(CONFIGURE) -B $(BUILD) -DRESTRIDE_TESTS=OFF -DRESTRIDE_EXAMPLES=OFF
-	cmake --build $(BUILD) --parallel $(JOBS)
+	$(CONFIGURE) -B $(BUILD) -DRESTRIDE_EXAMPLES=ON
+
+demo: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target restride_cli two_orders
+	@echo
+	@$(BUILD)/examples/two_orders
+	@printf '\nThe same op makes a 4K frame from the float16 output of an upscaling model:\n\n'
+	$(BUILD)/restride bench depth-to-space --block 2 --layout NCHW --order CRD \
+	  --shape 1,12,1080,1920 --dtype float16
 
 configure-tests:
 	@scripts/need $(TOOLS) git:git $(LIBRARIES) googletest
-	$(CONFIGURE) -B $(BUILD) -DRESTRIDE_TESTS=ON
+	$(CONFIGURE) -B $(BUILD) -DRESTRIDE_EXAMPLES=ON -DRESTRIDE_TESTS=ON
 
 test: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(CTEST) --test-dir $(BUILD)
+
+test-arm:
+	@scripts/need $(TOOLS) $(LIBRARIES) googletest qemu-user:qemu-aarch64 \
+	  g++-aarch64-linux-gnu:aarch64-linux-gnu-g++
+	$(CONFIGURE) -B $(BUILD)/arm -DRESTRIDE_TESTS=ON \
+	  --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.toolchain.cmake
+	cmake --build $(BUILD)/arm --parallel $(JOBS)
+	$(CTEST) --test-dir $(BUILD)/arm
+
+# The emulator faults on any instruction that the named processor lacks.
+test-old-x86: configure-tests
+	@scripts/need qemu-user:qemu-x86_64
+	cmake --build $(BUILD) --parallel $(JOBS) --target cpu_tests
+	printf '%s\n' qemu64 Nehalem | xargs -P $(JOBS) -I CPU qemu-x86_64 -cpu CPU \
+	  $(BUILD)/tests/backends/cpu/cpu_tests --gtest_brief=1 \
+	  --gtest_filter='Machine.*:*AllChosen:*Interleave*:*ScaleAnyAxis*'
+
+lint: configure-tests
+	@scripts/need clang-format:clang-format clang-tidy:clang-tidy
+	$(CPP_FILES) | xargs -0 clang-format --dry-run --Werror
+	JOBS=$(JOBS) scripts/tidy $(BUILD)
+
+format:
+	@scripts/need clang-format:clang-format
+	$(CPP_FILES) | xargs -0 clang-format -i
 
 include $(wildcard make/*.mk)

@@ -27,7 +27,7 @@ else()
   run(${git} commit --quiet --no-verify --no-gpg-sign --message=snapshot)
   # Shared and unoptimised, which no other test builds.
   run(${configure} -S "${CMAKE_CURRENT_LIST_DIR}/fetch" "-DRESTRIDE_URL=file://${WORK}/origin"
-      -DBUILD_SHARED_LIBS=ON)
+      -DBUILD_SHARED_LIBS=ON -DRESTRIDE_CUDA=OFF)
 endif()
 
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
