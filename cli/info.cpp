@@ -34,7 +34,7 @@ void describe_npy(io::InputFile& input) {
 }
 
 // A file's text, with whatever could steer a terminal escaped.
-std::string printable(const std::string& words) {
+std::string escaped(const std::string& words) {
   const std::string json = io::json_string(words);
   return json.substr(1, json.size() - 2);
 }
@@ -43,7 +43,7 @@ void describe_safetensors(io::InputFile& input) {
   const std::string_view file = input.map();
   const io::Checkpoint checkpoint = in_file(input, [&] { return io::read_safetensors(file); });
   for (const io::CheckpointEntry& entry : checkpoint.entries) {
-    print(text("{} {} {}\n", printable(entry.name), printable(entry.dtype), Dims(entry.shape)));
+    print(text("{} {} {}\n", escaped(entry.name), escaped(entry.dtype), Dims(entry.shape)));
   }
 }
 

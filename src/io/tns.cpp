@@ -89,7 +89,7 @@ void TnsReader::read_header() {
 int64_t TnsReader::parse_index(int axis) const {
   const std::optional<int64_t> written = parse_whole_number(fields_[axis]);
   if (!written) {
-    fail("{} is not an index; a line of text must start with #", quote(fields_[axis]));
+    fail("{} is not an index, which is a bare whole number; a title needs a # before it", quote(fields_[axis]));
   }
   const int64_t index = *written - options_.first_index;
   if (index < 0) fail("it has an index 0, but indices start at 1; try --zero-based");
@@ -101,6 +101,9 @@ int64_t TnsReader::parse_index(int axis) const {
 void TnsReader::add_entry(TnsBatch& batch) {
   if (fields_.size() == 1) {
     fail("{} is not indices and a value, separated by spaces, tabs or commas", quote(fields_[0]));
+  }
+  if (rank_ == 0 && fields_.ends_in_comma()) {
+    fail("it ends in a comma, so its value may be missing; if it is not, give --shape");
   }
   if (rank_ == 0) rank_ = fields_.size() - 1;
   if (fields_.size() != rank_ + 1) {

@@ -46,7 +46,10 @@ void TnsFields::split(std::string_view line) {
   for (;; ++count) {
     int commas = 0;
     for (; at != end && is_gap(*at); ++at) commas += *at == ',' ? 1 : 0;
-    if (at == end || starts_comment(*at)) break;  // Spreadsheets pad short rows with commas.
+    if (at == end || starts_comment(*at)) {
+      ends_in_comma_ = commas > 0;  // Spreadsheets pad short rows.
+      break;
+    }
     if (is_control(*at)) fail("it has the control character {}", quote({at, 1}));
     if (commas > (count == 0 ? 0 : 1)) fail("it has an empty field");
     if (count == 1) commas_per_gap = commas;

@@ -16,11 +16,13 @@ class TnsFields {
   void split(std::string_view line);
 
   int size() const { return size_; }
+  bool ends_in_comma() const { return ends_in_comma_; }
   std::string_view operator[](int i) const { return fields_[i]; }
 
  private:
   std::array<std::string_view, kMaxRank + 1> fields_;
   int size_ = 0;
+  bool ends_in_comma_ = false;
 };
 
 // A number from 0 up, also as NumPy's savetxt writes it: "3.000000000000000000e+00".

@@ -83,6 +83,7 @@ TEST(Tns, NamesTheBadLine) {
   EXPECT_TRUE(is_refused("i,j,value\n1,1,x\n", "line 1: 'i' is not an index"));
   EXPECT_TRUE(is_refused("1;1;5\n", "line 1: '1;1;5' is not indices"));
   EXPECT_TRUE(is_refused("1 1 2,5\n", "line 1: it separates some fields by commas"));
+  EXPECT_TRUE(is_refused("1,1,\n2,2,\n", "line 1: it ends in a comma"));
   EXPECT_TRUE(is_refused("1,,1,2\n", "line 1: it has an empty field"));
   EXPECT_TRUE(is_refused(std::string("1 1 2\0\0", 7), "line 1: it has the control character"));
   EXPECT_TRUE(is_refused("# shape: 2 2\n1 3 x\n", "line 2: index 3 on axis 1 is outside"));
