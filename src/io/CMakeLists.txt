@@ -20,4 +20,4 @@ function(restride_optimise_only target)
   set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>")
 endfunction()
 
-restride_optimise_only(restride_io bytes.cpp line_reader.cpp tns.cpp tns_line.cpp)
+restride_optimise_only(restride_io line_reader.cpp tns.cpp tns_line.cpp)

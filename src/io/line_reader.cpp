@@ -13,9 +13,17 @@ namespace {
 constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr size_t kSignatureBytes = 32;
 
+// A search for one character is vectorised. The window keeps it from running through the whole
+// buffer for an ending that the file does not use.
 size_t find_line_end(std::string_view bytes, size_t from) {
-  const auto is_line_end = [](char c) { return c <= '\r' && (c == '\n' || c == '\r'); };
-  return std::find_if(bytes.begin() + from, bytes.end(), is_line_end) - bytes.begin();
+  constexpr size_t kWindow = 128;
+  for (; from < bytes.size(); from += kWindow) {
+    const std::string_view window = bytes.substr(from, kWindow);
+    const size_t line_feed = window.find('\n');
+    const size_t end = std::min(line_feed, window.substr(0, line_feed).find('\r'));
+    if (end != std::string_view::npos) return from + end;
+  }
+  return bytes.size();
 }
 
 }  // namespace

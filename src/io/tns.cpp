@@ -61,9 +61,8 @@ void TnsReader::declare_shape(const Dims& shape) {
 bool TnsReader::starts_with_header() {
   if (held_.size() < 2 || held_[0].field_count != 2) return false;
   fields_.split(held_[0].content);
-  const std::optional<int64_t> rank = parse_whole_number(fields_[0]);
-  const std::optional<int64_t> count = parse_whole_number(fields_[1]);
-  if (!count || rank != held_[1].field_count) return false;
+  const int64_t rank = fields_.whole_number(0);
+  if (fields_.whole_number(1) < 0 || rank != held_[1].field_count) return false;
   if (rank != 2) return true;
   if (held_.size() > 2) return held_[2].field_count != 2;
   if (shape_) return shape_->size() != 1;
@@ -72,14 +71,14 @@ bool TnsReader::starts_with_header() {
 
 void TnsReader::read_header() {
   fields_.split(held_[0].content);
-  promised_entries_ = parse_whole_number(fields_[1]);
+  promised_entries_ = fields_.whole_number(1);
   on_line(held_[1].number, [&] {
     fields_.split(held_[1].content);
     Dims shape;
     for (int axis = 0; axis < fields_.size(); ++axis) {
-      const std::optional<int64_t> size = parse_whole_number(fields_[axis]);
-      if (!size) fail("{} in the header is not a size", quote(fields_[axis]));
-      shape.push_back(*size);
+      const int64_t size = fields_.whole_number(axis);
+      if (size < 0) fail("{} in the header is not a size", quote(fields_[axis]));
+      shape.push_back(size);
     }
     if (!options_.shape) declare_shape(shape);
   });
@@ -87,14 +86,15 @@ void TnsReader::read_header() {
 }
 
 int64_t TnsReader::parse_index(int axis) const {
-  const std::optional<int64_t> written = parse_whole_number(fields_[axis]);
-  if (!written) {
-    fail("{} is not an index, which is a bare whole number; a title needs a # before it", quote(fields_[axis]));
+  const int64_t written = fields_.whole_number(axis);
+  if (written < 0) {
+    fail("{} is not an index, which is a bare whole number; a title needs a # before it",
+         quote(fields_[axis]));
   }
-  const int64_t index = *written - options_.first_index;
+  const int64_t index = written - options_.first_index;
   if (index < 0) fail("it has an index 0, but indices start at 1; try --zero-based");
   const int64_t size = shape_ ? (*shape_)[axis] : std::numeric_limits<int64_t>::max();
-  if (index >= size) fail("index {} on axis {} is outside its size, {}", *written, axis, size);
+  if (index >= size) fail("index {} on axis {} is outside its size, {}", written, axis, size);
   return index;
 }
 

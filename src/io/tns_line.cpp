@@ -38,6 +38,18 @@ std::string_view skip_any_of(std::string_view line, std::string_view characters)
 
 }  // namespace
 
+inline TnsFields::Field TnsFields::read_field(const char* start, const char* end) {
+  constexpr size_t kDigitsThatFit = 18;
+  const char* at = start;
+  uint64_t number = 0;
+  for (; at != end && *at >= '0' && *at <= '9'; ++at) number = number * 10 + (*at - '0');
+  const char* const digits_end = at;
+  while (at != end && is_in_field(*at)) ++at;
+  const std::string_view field(start, at - start);
+  const bool is_plain = at == digits_end && field.size() <= kDigitsThatFit;
+  return {field, is_plain ? static_cast<int64_t>(number) : -1};
+}
+
 void TnsFields::split(std::string_view line) {
   const char* at = line.data();
   const char* const end = at + line.size();
@@ -57,9 +69,8 @@ void TnsFields::split(std::string_view line) {
       fail("it separates some fields by commas and some by spaces; write 1,5 as 1.5");
     }
     if (count == std::ssize(fields_)) fail("it exceeds the limit of 32 axes");
-    const char* const start = at;
-    while (at != end && is_in_field(*at)) ++at;
-    fields_[count] = {start, static_cast<size_t>(at - start)};
+    fields_[count] = read_field(at, end);
+    at += fields_[count].text.size();
   }
   size_ = count;
 }

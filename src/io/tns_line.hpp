@@ -10,6 +10,9 @@
 
 namespace restride::io {
 
+// A number from 0 up, also as NumPy's savetxt writes it: "3.000000000000000000e+00".
+std::optional<int64_t> parse_whole_number(std::string_view field);
+
 // The fields of a line, less any comment. Spaces and tabs separate them, or else commas do.
 class TnsFields {
  public:
@@ -17,16 +20,26 @@ class TnsFields {
 
   int size() const { return size_; }
   bool ends_in_comma() const { return ends_in_comma_; }
-  std::string_view operator[](int i) const { return fields_[i]; }
+  std::string_view operator[](int i) const { return fields_[i].text; }
+
+  // -1 if the field is none. An optional would go through memory, and stall on every index.
+  int64_t whole_number(int i) const {
+    const Field& field = fields_[i];
+    return field.number >= 0 ? field.number : parse_whole_number(field.text).value_or(-1);
+  }
 
  private:
-  std::array<std::string_view, kMaxRank + 1> fields_;
+  struct Field {
+    std::string_view text;
+    int64_t number = -1;  // Set for a few plain digits, which are read while they are skipped.
+  };
+
+  static Field read_field(const char* start, const char* end);
+
+  std::array<Field, kMaxRank + 1> fields_;
   int size_ = 0;
   bool ends_in_comma_ = false;
 };
-
-// A number from 0 up, also as NumPy's savetxt writes it: "3.000000000000000000e+00".
-std::optional<int64_t> parse_whole_number(std::string_view field);
 
 // The sizes in a comment such as "# shape: 9 4".
 std::optional<Dims> parse_shape_comment(std::string_view line);
