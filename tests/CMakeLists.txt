@@ -25,6 +25,7 @@ if(CMAKE_CROSSCOMPILING_EMULATOR)
   target_compile_definitions(core_tests PRIVATE RESTRIDE_EMULATED)
 endif()
 
+add_subdirectory(backends/cpu)
 add_subdirectory(docs)
 add_subdirectory(install)
 

@@ -24,8 +24,8 @@ class Checker {
                    const RunOptions& options = {})
       : device_(device), kernels_(kernels), options_(options) {}
 
-  std::string check(const Case& test_case);
-  std::string check(const SparseCase& test_case);
+  std::string check(const Case& c);
+  std::string check(const SparseCase& c);
 
   // Checks generate(Random(seed)) for `count` seeds, and stops at the first failure.
   template <class Generate>

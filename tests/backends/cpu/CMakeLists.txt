@@ -1,0 +1,15 @@
+restride_add_test(cpu_tests LIBRARIES restride_objects SOURCES
+  allocation_test.cpp convert_test.cpp count_allocations.cpp index_test.cpp kernels_test.cpp
+  machine_test.cpp)
+restride_batch_sources(cpu_tests)
+
+# cpu_tests runs on the best instruction set that the processor has. These run it on the others.
+set(lesser_sets scalar)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND lesser_sets sse4)
+endif()
+foreach(isa IN LISTS lesser_sets)
+  add_test(NAME cpu_tests_${isa} COMMAND cpu_tests --gtest_brief=1)
+  set_tests_properties(cpu_tests_${isa} PROPERTIES ENVIRONMENT RESTRIDE_ISA=${isa})
+endforeach()
+set_tests_properties(cpu_tests PROPERTIES ENVIRONMENT RESTRIDE_ISA=)

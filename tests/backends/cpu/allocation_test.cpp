@@ -1,0 +1,48 @@
+// A plan allocates nothing after a thread's first run.
+#include "count_allocations.hpp"
+#include "small_machine.hpp"
+
+namespace restride::test {
+namespace {
+
+template <class AnyCase>
+int64_t allocations_in_a_second_run(const AnyCase& c, const std::optional<Convert>& convert = {}) {
+  const Tensor x = upload(Bytes(c.input.buffer_size), c.input, c.dtype, host());
+  const Plan plan = c.call.plan(x.spec(), {.convert = convert});
+  const Tensor out = Tensor::empty(plan.output().dtype(), plan.output().shape());
+  plan.run(x, out);
+  const int64_t before = allocations_on_this_thread();
+  plan.run(x, out);
+  return allocations_on_this_thread() - before;
+}
+
+}  // namespace
+
+TEST(Allocations, AreCounted) {
+  const int64_t before = allocations_on_this_thread();
+  Tensor::empty(uint8, {1});
+  EXPECT_GT(allocations_on_this_thread(), before);
+}
+
+TEST(Allocations, AreNoneWhenAPlanRunsAgain) {
+  for (int seed = 0; seed < 300; ++seed) {
+    const SmallMachine small(1, seed % 2 == 0);
+    Random random(seed);
+    const Case conversion = any_conversion(random);
+    ASSERT_EQ(allocations_in_a_second_run(conversion, conversion.convert), 0) << seed;
+    ASSERT_EQ(allocations_in_a_second_run(any_op(random)), 0) << seed;
+    ASSERT_EQ(allocations_in_a_second_run(any_kernel(random)), 0) << seed;
+    ASSERT_EQ(allocations_in_a_second_run(any_sparse_op(random)), 0) << seed;
+  }
+}
+
+TEST(Allocations, AreNoneToHandWorkToThePool) {
+  const SmallMachine small(3, false);
+  const Task idle{[](void*, int) {}, nullptr};
+  default_executor().run(8, idle);
+  const int64_t before = allocations_on_this_thread();
+  default_executor().run(8, idle);
+  EXPECT_EQ(allocations_on_this_thread(), before);
+}
+
+}  // namespace restride::test

@@ -1,0 +1,82 @@
+// Every kernel against the oracle, both where it is chosen and wherever it can be forced.
+#include <utility>
+
+#include "small_machine.hpp"
+
+namespace restride::test {
+namespace {
+
+// The case as it is, then with each end of both buffers against a guard page.
+std::string check_at_guard_pages(Checker& checker, Case c) {
+  for (const int64_t trailing : {0, 1}) {
+    const Placement out = contiguous(c.definition.shape, c.output_dtype().size);
+    c.input = strided(c.input.shape, c.input.strides, c.dtype.size, 0, trailing);
+    c.output = strided(out.shape, out.strides, c.output_dtype().size, 0, trailing);
+    std::string failure = checker.check(c);
+    if (!failure.empty()) return failure;
+  }
+  return {};
+}
+
+}  // namespace
+
+TEST(Kernels, AgreeWithTheOracleAndAreAllChosen) {
+  Checker checker;
+  check_on_each_machine(checker, any_kernel, 500);
+  check_on_each_machine(checker, any_op, 100);
+  check_on_each_machine(checker, any_sparse_op, 100);
+  EXPECT_EQ(checker.never_chosen(), "reference");
+}
+
+TEST(Kernels, MoveElementsOfEverySize) {
+  Checker checker;
+  for (int size = 1; size <= 40; ++size) {
+    const auto generate = [&](Random& random) {
+      random = Random(random.bits() + size);
+      return scattered(random, kernel_case(random, DType::opaque(size), 8 << 10));
+    };
+    check_on_each_machine(checker, generate, 4);
+  }
+}
+
+TEST(Kernels, MoveRunsOfEveryLength) {
+  Checker checker;
+  for (int64_t run = 1; run < 70000; run += run < 300 ? 1 : run / 3) {
+    const Case swap = permute_case(DType::opaque(run), {3, run < 300 ? 11 : 2}, {1, 0});
+    ASSERT_EQ(check_at_guard_pages(checker, swap), "");
+    const SmallMachine small(2, true);
+    ASSERT_EQ(check_at_guard_pages(checker, swap), "");
+  }
+}
+
+TEST(Kernels, InterleaveAndDeinterleaveUpTo16Rows) {
+  Checker checker;
+  for (const DType dtype : {uint8, float16, float32, int64}) {
+    for (int64_t rows = 2; rows <= 16; ++rows) {
+      for (const int64_t length : {15, 32, 33, 127}) {
+        ASSERT_EQ(check_at_guard_pages(checker, permute_case(dtype, {rows, length}, {1, 0})), "");
+        ASSERT_EQ(check_at_guard_pages(checker, permute_case(dtype, {length, rows}, {1, 0})), "");
+      }
+    }
+  }
+}
+
+TEST(Kernels, SpanManyTilesOfTheRealCaches) {
+  Checker checker(host(), Kernels::Chosen);
+  EXPECT_EQ(checker.check_random(any_large_kernel, 20), "");
+  const int64_t real_threshold = std::exchange(cpu::machine().stream_bytes, 0);
+  EXPECT_EQ(checker.check_random(any_large_kernel, 20, 20), "");
+  cpu::machine().stream_bytes = real_threshold;
+}
+
+TEST(Kernels, TakeTheHighestRank) {
+  Random random(0);
+  Dims shape = repeated(1, 32);
+  for (int axis = 0; axis < 28; axis += 2) shape[axis] = 2;
+  Checker checker;
+  for (const DType dtype : {uint8, float32}) {
+    EXPECT_EQ(checker.check(permute_case(dtype, shape, random.permutation(32))), "");
+  }
+}
+
+}  // namespace restride::test
