@@ -1,1 +1,25 @@
-target_sources(restride_objects PRIVATE device.cpp)
+target_sources(restride_objects PRIVATE
+  convert_pass.cpp
+  device.cpp
+  driver.cpp
+  index.cpp
+  machine.cpp
+  nest.cpp
+  scratch.cpp
+  strategy.cpp
+  tile_program.cpp
+  tiling.cpp
+  kernels/interleave.cpp
+  kernels/runs.cpp
+  kernels/short_runs.cpp
+  kernels/shuffle.cpp
+  kernels/shuffle_program.cpp
+  kernels/transpose.cpp
+  # Each is empty unless it suits the processor. None takes an -m flag: see simd/highway.hpp.
+  simd/avx2.cpp
+  simd/native.cpp
+  simd/sse4.cpp)
+restride_use_headers(restride_objects highway)
+if(EMSCRIPTEN)
+  target_compile_options(restride_objects PRIVATE -msimd128)
+endif()

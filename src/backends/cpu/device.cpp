@@ -1,19 +1,52 @@
 #include "backends/cpu/device.hpp"
 
+#include <array>
 #include <cstring>
+#include <utility>
 
+#include "backends/cpu/driver.hpp"
+#include "backends/cpu/index.hpp"
+#include "backends/cpu/machine.hpp"
 #include "backends/reference/reference.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace restride::cpu {
 namespace {
 
-constexpr Kernel kKernels[] = {reference::kKernel};
+template <Matcher kMatch>
+CopyFunction tiled(const CopyPlan& plan, const Device& /*device*/) {
+  return prepare_tiled_copy(plan, kMatch);
+}
+
+template <Matcher kMatch>
+constexpr std::pair<Kernel, Matcher> copy_kernel(std::string_view name, std::string_view accepts) {
+  return {{name, accepts, tiled<kMatch>}, kMatch};
+}
+
+constexpr std::pair<Kernel, Matcher> kCopyKernels[] = {
+    copy_kernel<match_tiny>("cpu.tiny", "up to 64 elements of up to 32 bytes"),
+    copy_kernel<match_runs>("cpu.runs", "contiguous runs of more than 32 bytes"),
+    copy_kernel<match_interleave>("cpu.interleave", "a few rows that become pixels"),
+    copy_kernel<match_deinterleave>("cpu.deinterleave", "pixels that become a few rows"),
+    copy_kernel<match_transpose>("cpu.transpose", "matrices with sides of 16 bytes or more"),
+    copy_kernel<match_shuffle>("cpu.shuffle", "a small permutation, repeated"),
+    copy_kernel<match_short_runs>("cpu.short_runs", "any strides, with runs of up to 32 bytes")};
+
+constexpr auto kKernels = [] {
+  std::array<Kernel, std::size(kCopyKernels) + 2> table;
+  size_t row = 0;
+  for (const auto& [kernel, match] : kCopyKernels) table[row++] = kernel;
+  table[row++] = {"cpu.index", "any sparse indices", nullptr, prepare_index};
+  table[row] = reference::kKernel;
+  return table;
+}();
 
 class HostDevice final : public Device {
  public:
   std::string name() const override { return "cpu"; }
-  std::string description() const override { return "scalar"; }
+  std::string description() const override {
+    return std::string(machine().simd != nullptr ? machine().simd->name : "scalar");
+  }
   bool has_pointers() const override { return true; }
   std::span<const Kernel> kernels() const override { return kKernels; }
 
@@ -29,6 +62,14 @@ class HostDevice final : public Device {
 };
 
 }  // namespace
+
+Mover best_mover(Nest nest) {
+  Mover mover;
+  for (const auto& [kernel, match] : kCopyKernels) {
+    if (!mover) mover = match(nest);
+  }
+  return mover;
+}
 
 const Device& device() {
   // Never destroyed, so that it outlives every tensor.

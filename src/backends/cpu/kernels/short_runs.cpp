@@ -1,0 +1,81 @@
+// Short runs of any size and stride: one move of a fixed size, or two that overlap, so a 9-byte
+// run costs two 8-byte moves and touches nothing beyond itself. Needs no particular instruction
+// set.
+#include <cstring>
+
+#include "backends/cpu/kernels/kernels.hpp"
+#include "plan/simplify.hpp"
+
+namespace restride::cpu {
+namespace {
+
+// Walking loops costs more than reading a list of offsets, until the list is dear to build.
+constexpr int64_t kTinyElements = 64;
+
+template <int64_t kWidth, bool kExact>
+struct Move {
+  static void run(const std::byte* src, std::byte* dst, int64_t bytes) {
+    std::memcpy(dst, src, kWidth);
+    if constexpr (!kExact) std::memcpy(dst + bytes - kWidth, src + bytes - kWidth, kWidth);
+  }
+};
+
+// Calls `make` with the Move for runs of this size.
+template <int64_t kWidth = 1, class Make>
+Mover with_move(int64_t bytes, const Make& make) {
+  if (bytes == kWidth) return make(Move<kWidth, true>());
+  if constexpr (kWidth == kShortRunBytes) {
+    return {};
+  } else {
+    if constexpr (kWidth > 1) {
+      if (bytes < 2 * kWidth) return make(Move<kWidth, false>());
+    }
+    return with_move<2 * kWidth>(bytes, make);
+  }
+}
+
+struct ShortRunsJob {
+  int64_t bytes;
+  Loop inner;
+  Loop repeat;
+};
+
+template <class Move>
+void copy_short_runs(const ShortRunsJob& shared, const std::byte* src, std::byte* dst) {
+  const ShortRunsJob job = shared;  // Stores of bytes could alias the original.
+  const int64_t src_step = job.inner.src_stride;
+  const int64_t dst_step = job.inner.dst_stride;
+  for (int64_t r = 0; r < job.repeat.extent; ++r) {
+    const std::byte* from = src + r * job.repeat.src_stride;
+    std::byte* to = dst + r * job.repeat.dst_stride;
+    int64_t i = 0;
+    for (; i + 4 <= job.inner.extent; i += 4) {
+      for (int64_t j = 0; j < 4; ++j) {
+        Move::run(from + (i + j) * src_step, to + (i + j) * dst_step, job.bytes);
+      }
+    }
+    for (; i < job.inner.extent; ++i) Move::run(from + i * src_step, to + i * dst_step, job.bytes);
+  }
+}
+
+}  // namespace
+
+Mover match_short_runs(Nest nest) {
+  return with_move(nest.element_bytes, [&]<class Move>(Move) {
+    const ShortRunsJob job{nest.element_bytes, take_repeat(nest), {}};
+    return make_mover(copy_short_runs<Move>, job, std::move(nest));
+  });
+}
+
+Mover match_tiny(Nest nest) {
+  if (element_count(nest) > kTinyElements) return {};
+  return with_move(nest.element_bytes, [&]<class Move>(Move) -> Mover {
+    return [list = all_offsets(nest), size = nest.element_bytes](const std::byte* src,
+                                                                 std::byte* dst) {
+      const int64_t bytes = size;
+      for (const Offsets at : list) Move::run(src + at.src, dst + at.dst, bytes);
+    };
+  });
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,37 @@
+// A matrix whose rows are contiguous in the source, and whose columns are in the destination.
+// Either side may span several short loops, since rows are found through tables of offsets.
+#include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/machine.hpp"
+
+namespace restride::cpu {
+namespace {
+
+// Takes the loop that continues a side's contiguous run. `rows` has the other side's offsets.
+bool lengthen(Nest& nest, Side side, Side other, std::vector<int64_t>& rows) {
+  const auto loop = take_loop(nest, side, nest.element_bytes * std::ssize(rows));
+  if (loop) extend_offsets(rows, loop->extent, *loop.*other);
+  return loop.has_value();
+}
+
+}  // namespace
+
+Mover match_transpose(Nest nest) {
+  const Simd* simd = machine().simd;
+  if (simd == nullptr || !has_vector_elements(nest)) return {};
+  TransposeJob job{{0}, {0}, {}};
+  const auto taller = [&] {
+    return lengthen(nest, &Loop::dst_stride, &Loop::src_stride, job.src_rows);
+  };
+  const auto wider = [&] {
+    return lengthen(nest, &Loop::src_stride, &Loop::dst_stride, job.dst_rows);
+  };
+  // A loop that continues both sides goes to the shorter.
+  while (job.src_rows.size() <= job.dst_rows.size() ? taller() || wider() : wider() || taller()) {
+  }
+  const int64_t least = kLaneBytes / nest.element_bytes;
+  if (std::ssize(job.src_rows) < least || std::ssize(job.dst_rows) < least) return {};
+  const auto routine = simd->transpose(nest.element_bytes);
+  return make_mover(routine, std::move(job), std::move(nest));
+}
+
+}  // namespace restride::cpu

@@ -1,0 +1,88 @@
+#include "backends/cpu/machine.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <iterator>
+
+#include "base/check.hpp"
+
+#if defined(RESTRIDE_SIMD_X86) && defined(_MSC_VER) && !defined(__clang__)
+#include <isa_availability.h>
+extern "C" int __isa_available;
+#endif
+
+namespace restride::cpu {
+namespace {
+
+constexpr int64_t kKiB = 1024;
+
+// RESTRIDE_ISA names the best set that may be used.
+std::string_view isa_cap() {
+  constexpr std::string_view kKnown[] = {"", "scalar", "sse4", "avx2", "neon", "wasm"};
+  const char* variable = std::getenv("RESTRIDE_ISA");
+  std::string cap = variable != nullptr ? variable : "";
+  for (char& c : cap) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
+  const auto* known = std::find(std::begin(kKnown), std::end(kKnown), cap);
+  if (known == std::end(kKnown)) {
+    fail("RESTRIDE_ISA is {}; it must be scalar, sse4, avx2, neon or wasm", quote(cap));
+  }
+  return *known;
+}
+
+const Simd* choose_simd() {
+  const std::string_view cap = isa_cap();
+  if (cap == "scalar") return nullptr;
+#if defined(RESTRIDE_SIMD_X86)
+#if defined(_MSC_VER) && !defined(__clang__)
+  const bool has_avx2 = __isa_available >= __ISA_AVAILABLE_AVX2;
+  const bool has_sse4 = __isa_available >= __ISA_AVAILABLE_SSE42;
+#else
+  __builtin_cpu_init();
+  // Highway's AVX2 also uses these two, and F16C, which every processor with FMA has.
+  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+                        __builtin_cpu_supports("fma");
+  const bool has_sse4 = __builtin_cpu_supports("sse4.2");
+#endif
+  if (has_avx2 && cap != "sse4") return &kAvx2;
+  return has_sse4 ? &kSse4 : nullptr;
+#elif defined(RESTRIDE_SIMD_NATIVE)
+  return &kNative;
+#else
+  return nullptr;
+#endif
+}
+
+// Linux lists the caches as L1 data, L1 code, L2 and L3. Elsewhere a common size stands in.
+int64_t cache_bytes([[maybe_unused]] int index, int64_t common_size) {
+#if defined(__linux__)
+  const std::string path = text("/sys/devices/system/cpu/cpu0/cache/index{}/size", index);
+  if (std::FILE* file = std::fopen(path.c_str(), "re")) {
+    char line[16] = {};
+    const bool was_read = std::fgets(line, sizeof line, file) != nullptr;
+    std::fclose(file);
+    const int64_t kibibytes = was_read ? std::strtoll(line, nullptr, 10) : 0;
+    if (kibibytes > 0) return kibibytes * kKiB;
+  }
+#endif
+  return common_size;
+}
+
+Machine detect() {
+  // A server's whole L3 is shared by many cores; a few threads seldom keep more than this.
+  const int64_t l3_bytes = std::min(cache_bytes(3, 8192 * kKiB), 32768 * kKiB);
+  return {.simd = choose_simd(),
+          .l1_bytes = cache_bytes(0, 32 * kKiB),
+          .l2_bytes = cache_bytes(2, 512 * kKiB),
+          .stream_bytes = l3_bytes * 3 / 4,
+          .thread_bytes = 128 * kKiB};
+}
+
+}  // namespace
+
+Machine& machine() {
+  static Machine instance = detect();
+  return instance;
+}
+
+}  // namespace restride::cpu

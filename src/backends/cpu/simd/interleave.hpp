@@ -1,0 +1,139 @@
+// Rows to pixels and back. Highway has the shuffles for 2, 3 and 4 rows. Other counts are padded
+// to a power of two and riffled, and a byte shuffle takes the padding out of each lane or puts it
+// in.
+#pragma once
+
+#include "backends/cpu/simd/highway.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace restride::cpu::HWY_NAMESPACE {
+
+template <class D>
+HWY_INLINE hn::Vec<D> shuffle_lanes(D d, hn::Vec<D> v, const uint8_t* picks) {
+  const hn::Repartition<uint8_t, D> bytes;
+  return hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, v), hn::LoadDup128(bytes, picks)));
+}
+
+// Each `block` moves one vector's width of every row. `x` is the byte offset within the rows.
+struct Interleave {
+  template <int kRows, class D, class T = hn::TFromD<D>>
+  static HWY_INLINE void block(D d, const InterleaveJob& job, const int64_t* rows, int64_t count,
+                               int64_t x, const std::byte* src, std::byte* dst) {
+    hn::Vec<D> v[kRows];
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kRows; ++i) v[i] = load(d, src + rows[i] + x);
+    std::byte* pixels = dst + x * count;
+    T* to = reinterpret_cast<T*>(pixels);
+    if constexpr (kRows == 2) hn::StoreInterleaved2(v[0], v[1], d, to);
+    if constexpr (kRows == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, to);
+    if constexpr (kRows == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, to);
+    if constexpr (kRows > 4) store_padded(d, job, v, count * kLaneBytes / kRows, pixels);
+  }
+
+  // Each lane's spare bytes are overwritten by the next. The last goes out as two exact halves.
+  template <class D, size_t kRows>
+  static HWY_INLINE void store_padded(D d, const InterleaveJob& job, hn::Vec<D> (&v)[kRows],
+                                      int64_t packed, std::byte* to) {
+    const OneLane<hn::TFromD<D>> one;
+    riffle<kRows>(d, v);
+    const auto last = shuffle_lanes(one, lane<1>(d, v[kRows - 1]), job.last_shuffle);
+    RESTRIDE_UNROLL
+    for (size_t i = 0; i < kRows; ++i) v[i] = shuffle_lanes(d, v[i], job.shuffle);
+    if constexpr (kBytes<D> != kLaneBytes) {
+      RESTRIDE_UNROLL
+      for (size_t i = 0; i < kRows; ++i, to += packed) store(one, lane<0>(d, v[i]), to);
+    }
+    RESTRIDE_UNROLL
+    for (size_t i = 0; i < kRows - 1; ++i, to += packed) store(one, lane<1>(d, v[i]), to);
+    const hn::Half<decltype(one)> half;
+    store(half, hn::LowerHalf(half, last), to);
+    store(half, hn::UpperHalf(half, last), to + packed - kLaneBytes / 2);
+  }
+};
+
+struct Deinterleave {
+  template <int kRows, class D, class T = hn::TFromD<D>>
+  static HWY_INLINE void block(D d, const InterleaveJob& job, const int64_t* rows, int64_t count,
+                               int64_t x, const std::byte* src, std::byte* dst) {
+    hn::Vec<D> v[kRows];
+    const std::byte* pixels = src + x * count;
+    const T* from = reinterpret_cast<const T*>(pixels);
+    if constexpr (kRows == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
+    if constexpr (kRows == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
+    if constexpr (kRows == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
+    if constexpr (kRows > 4) load_padded(d, job, pixels, count, v);
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      if (i <= kRows / 2 || i < count) store(d, v[i], dst + rows[i] + x);
+    }
+  }
+
+  // The last lane of a square is read so that it ends where its pixels do.
+  template <class D, size_t kRows>
+  static HWY_INLINE void load_padded(D d, const InterleaveJob& job, const std::byte* pixels,
+                                     int64_t count, hn::Vec<D> (&v)[kRows]) {
+    const int64_t packed = count * kLaneBytes / int64_t{kRows};
+    const int64_t upper = count * (kBytes<D> - kLaneBytes);
+    RESTRIDE_UNROLL
+    for (size_t i = 0; i < kRows; ++i, pixels += packed) {
+      const bool is_last = i + 1 == kRows;
+      const std::byte* from = is_last ? pixels + packed - kLaneBytes : pixels;
+      v[i] = shuffle_lanes(d, load_lanes(d, from, from + upper),
+                           is_last ? job.last_shuffle : job.shuffle);
+    }
+    riffle<kCount<OneLane<hn::TFromD<D>>>>(d, v);
+  }
+};
+
+template <class Direction, int kRows, class D>
+HWY_INLINE void move_blocks(D d, const InterleaveJob& job, const std::byte* src, std::byte* dst) {
+  const int64_t count = kRows <= 4 ? kRows : std::ssize(job.rows);
+  const int64_t row_bytes = job.width * int64_t{sizeof(hn::TFromD<D>)};
+  const Loop repeat = job.repeat;
+  int64_t rows[kRows];
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kRows; ++i) rows[i] = job.rows[i < count ? i : 0];
+  for (int64_t i = 0; i < repeat.extent; ++i) {
+    const std::byte* from = src + i * repeat.src_stride;
+    std::byte* to = dst + i * repeat.dst_stride;
+    const int64_t last = row_bytes - kBytes<D>;
+    for (int64_t x = 0;; x = std::min(x + kBytes<D>, last)) {
+      Direction::template block<kRows>(d, job, rows, count, x, from, to);
+      if (x == last) break;
+    }
+  }
+}
+
+template <class Direction, class T, int kRows>
+void move_rows(const InterleaveJob& job, const std::byte* src, std::byte* dst) {
+  if (kBytes<Full<T>> == kLaneBytes || job.width >= kCount<Full<T>>) {
+    move_blocks<Direction, kRows>(Full<T>(), job, src, dst);
+  } else {
+    move_blocks<Direction, kRows>(OneLane<T>(), job, src, dst);
+  }
+}
+
+template <class Direction, class T>
+Routine<InterleaveJob> routine_for_rows(int64_t rows) {
+  if (rows == 2) return move_rows<Direction, T, 2>;
+  if (rows == 3) return move_rows<Direction, T, 3>;
+  if (rows == 4) return move_rows<Direction, T, 4>;
+  if constexpr (sizeof(T) <= 2) {
+    if (rows <= 8) return move_rows<Direction, T, 8>;
+  }
+  if constexpr (sizeof(T) == 1) {
+    if (rows <= 16) return move_rows<Direction, T, 16>;
+  }
+  return nullptr;  // A pixel is wider than a lane: that is a transpose.
+}
+
+template <class Direction>
+Routine<InterleaveJob> interleave_routine(int64_t element_bytes, int64_t rows) {
+  if (element_bytes == 1) return routine_for_rows<Direction, uint8_t>(rows);
+  if (element_bytes == 2) return routine_for_rows<Direction, uint16_t>(rows);
+  if (element_bytes == 4) return routine_for_rows<Direction, uint32_t>(rows);
+  return routine_for_rows<Direction, uint64_t>(rows);
+}
+
+}  // namespace restride::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();

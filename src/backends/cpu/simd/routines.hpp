@@ -1,0 +1,29 @@
+// Gathers the routines of the instruction set that is being compiled.
+#pragma once
+
+#include "backends/cpu/simd/convert.hpp"
+#include "backends/cpu/simd/drain.hpp"
+#include "backends/cpu/simd/index.hpp"
+#include "backends/cpu/simd/interleave.hpp"
+#include "backends/cpu/simd/runs.hpp"
+#include "backends/cpu/simd/shuffle.hpp"
+#include "backends/cpu/simd/transpose.hpp"
+
+namespace restride::cpu::HWY_NAMESPACE {
+
+constexpr Simd routines(std::string_view name) {
+  return {.name = name,
+          .runs = copy_runs,
+          .shuffle = shuffle,
+          .interleave = interleave_routine<Interleave>,
+          .deinterleave = interleave_routine<Deinterleave>,
+          .transpose = transpose_routine,
+          .drain = drain<false>,
+          .drain_past_cache = drain<true>,
+          .finish_streaming = finish_streaming,
+          .widen = widen_routine,
+          .narrow = narrow_routine,
+          .rewrite_indices = rewrite_indices};
+}
+
+}  // namespace restride::cpu::HWY_NAMESPACE
