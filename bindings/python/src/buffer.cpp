@@ -36,7 +36,6 @@ void describe_memory(Buffer* self, uintptr_t pointer, nb::handle dtype_name, nb:
       dtype, to_dims(shape, "shape"),
       bindings::byte_strides(to_dims(strides, "strides"), DType::opaque(stride_unit)),
       device_name == "cpu" ? host() : find_device(device_name));
-  if (pointer == 0 && spec.element_count() > 0) throw Error("the tensor has no memory");
   new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec)};
 }
 

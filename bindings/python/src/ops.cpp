@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/check.hpp"
+#include "ops/call.hpp"
 #include "restride/ops.hpp"
 #include "restride/sparse.hpp"
 #include "restride/views.hpp"
@@ -22,34 +23,51 @@ auto without_gil_if_large(const Call& call, const Work& work) {
   return work();
 }
 
-Tensor keep_dense_shape(Tensor result, Call& /*call*/) { return result; }
-Tensor keep_dense_shape(const SparseResult& result, Call& call) {
-  call.dense_shape = result.shape;
-  return result.indices;
+Tensor without_memory(const Plan& plan, Call& call) {
+  call.dense_shape = plan.dense_shape();
+  return placeholder(plan.output());
 }
 
-// Runs a copying op, or its twin that only plans. The arguments are C++ values by now.
+// Runs a copying op by its twin that plans. The arguments are C++ values by now.
+template <class Twin, class... Arguments>
+Tensor run(Call& call, Twin twin, const Arguments&... arguments) {
+  const Plan plan = twin(call.x.spec(), arguments..., planning(call.options));
+  if (call.dry_run) return without_memory(plan, call);
+  remember_plan(*call.key, plan);
+  return without_gil_if_large(call, [&] { return execute(plan, call.x, call.options); });
+}
+
+template <class Twin, class... Arguments>
+Tensor run_sparse(Call& call, nb::handle check_indices, Twin twin, const Arguments&... arguments) {
+  const Plan plan = twin(call.x.spec(), arguments..., planning(call.options));
+  if (call.dry_run) return without_memory(plan, call);
+  call.dense_shape = plan.dense_shape();
+  call.options.check_indices = !check_indices.is(Py_False);
+  return without_gil_if_large(call, [&] { return execute(plan, call.x, call.options); });
+}
+
+// The op itself chooses between a view and a copy. After a copy, its plan is kept for next time.
 template <class Op, class Twin, class... Arguments>
-Tensor run(Call& call, Op op, Twin twin, const Arguments&... arguments) {
-  if (call.dry_run) {
-    const Plan plan = twin(call.x.spec(), arguments..., {.convert = call.options.convert});
-    call.dense_shape = plan.dense_shape();
-    return {plan.output(), Address{}};
+Tensor view_or_run(Call& call, Op op, Twin twin, const Arguments&... arguments) {
+  const Options& options = call.options;
+  if (call.dry_run || (options.out && options.copy != false)) return run(call, twin, arguments...);
+  Tensor result = without_gil_if_large(call, [&] { return op(call.x, arguments..., options); });
+  if (result.address().handle != call.x.address().handle && call.key->usable()) {
+    remember_plan(*call.key, twin(call.x.spec(), arguments..., planning(options)));
   }
-  const auto work = [&] { return op(call.x, arguments..., call.options); };
-  return keep_dense_shape(without_gil_if_large(call, work), call);
+  return result;
 }
 
-template <auto Op, auto Twin>
+template <auto Twin>
 Tensor depth_space(Call& call) {
   const nb::tuple& a = call.arguments;
-  return run(call, Op, Twin, IntOrDims(to_dims(a[0], "block")),
-             parse_layout(to_text(a[1], "layout")), parse_order(to_text(a[2], "order")));
+  return run(call, Twin, IntOrDims(to_dims(a[0], "block")), parse_layout(to_text(a[1], "layout")),
+             parse_order(to_text(a[2], "order")));
 }
 
-template <auto Op, auto Twin>
+template <auto Twin>
 Tensor pixels(Call& call) {
-  return run(call, Op, Twin, to_integer(call.arguments[0], "factor"));
+  return run(call, Twin, to_integer(call.arguments[0], "factor"));
 }
 
 struct NamedOp {
@@ -57,58 +75,61 @@ struct NamedOp {
   Tensor (*function)(Call&);
 };
 
-constexpr NamedOp kOps[] = {
-    {"depth_to_space", depth_space<depth_to_space, plan::depth_to_space>},
-    {"space_to_depth", depth_space<space_to_depth, plan::space_to_depth>},
-    {"pixel_shuffle", pixels<pixel_shuffle, plan::pixel_shuffle>},
-    {"pixel_unshuffle", pixels<pixel_unshuffle, plan::pixel_unshuffle>},
+constexpr NamedOp kMoves[] = {
+    {"depth_to_space", depth_space<plan::depth_to_space>},
+    {"space_to_depth", depth_space<plan::space_to_depth>},
+    {"pixel_shuffle", pixels<plan::pixel_shuffle>},
+    {"pixel_unshuffle", pixels<plan::pixel_unshuffle>},
     {"rearrange",
      [](Call& c) {
-       return run(c, rearrange, plan::rearrange, to_text(c.arguments[0], "pattern"),
-                  to_sizes(c.arguments[1]));
+       return view_or_run(c, rearrange, plan::rearrange, to_text(c.arguments[0], "pattern"),
+                          to_sizes(c.arguments[1]));
      }},
     {"reshape",
-     [](Call& c) { return run(c, reshape, plan::reshape, to_dims(c.arguments[0], "shape")); }},
+     [](Call& c) {
+       return view_or_run(c, reshape, plan::reshape, to_dims(c.arguments[0], "shape"));
+     }},
     {"flatten",
      [](Call& c) {
-       return run(c, flatten, plan::flatten, to_integer(c.arguments[0], "start"),
-                  to_integer(c.arguments[1], "end"));
+       return view_or_run(c, flatten, plan::flatten, to_integer(c.arguments[0], "start"),
+                          to_integer(c.arguments[1], "end"));
      }},
-    {"copy", [](Call& c) { return run(c, copy, plan::copy); }},
+    {"copy", [](Call& c) { return run(c, plan::copy); }},
     {"channel_shuffle",
      [](Call& c) {
-       return run(c, channel_shuffle, plan::channel_shuffle, to_integer(c.arguments[0], "groups"),
+       return run(c, plan::channel_shuffle, to_integer(c.arguments[0], "groups"),
                   to_integer(c.arguments[1], "axis"));
      }},
     {"reorder_channels",
      [](Call& c) {
        const nb::tuple& a = c.arguments;
-       return run(c, reorder_channels, plan::reorder_channels, to_dims(a[0], "block"),
-                  to_integer(a[1], "axis"), parse_order(to_text(a[2], "source")),
-                  parse_order(to_text(a[3], "target")));
+       return run(c, plan::reorder_channels, to_dims(a[0], "block"), to_integer(a[1], "axis"),
+                  parse_order(to_text(a[2], "source")), parse_order(to_text(a[3], "target")));
      }},
     {"space_to_batch",
      [](Call& c) {
-       return run(c, space_to_batch, plan::space_to_batch, to_dims(c.arguments[0], "block"),
+       return run(c, plan::space_to_batch, to_dims(c.arguments[0], "block"),
                   to_margins(c.arguments[1], "paddings"), to_scalar(c.arguments[2]));
      }},
     {"batch_to_space",
      [](Call& c) {
-       return run(c, batch_to_space, plan::batch_to_space, to_dims(c.arguments[0], "block"),
+       return run(c, plan::batch_to_space, to_dims(c.arguments[0], "block"),
                   to_margins(c.arguments[1], "crops"));
      }},
     {"sparse_reshape",
      [](Call& c) {
-       c.options.check_indices = !c.arguments[2].is(nb::handle(Py_False));
-       return run(c, sparse_reshape, plan::sparse_reshape, to_dims(c.arguments[0], "shape"),
-                  to_dims(c.arguments[1], "new_shape"));
+       return run_sparse(c, c.arguments[2], plan::sparse_reshape, to_dims(c.arguments[0], "shape"),
+                         to_dims(c.arguments[1], "new_shape"));
      }},
     {"sparse_rearrange",
      [](Call& c) {
-       c.options.check_indices = !c.arguments[3].is(nb::handle(Py_False));
-       return run(c, sparse_rearrange, plan::sparse_rearrange, to_dims(c.arguments[0], "shape"),
-                  to_text(c.arguments[1], "pattern"), to_sizes(c.arguments[2]));
+       return run_sparse(c, c.arguments[3], plan::sparse_rearrange,
+                         to_dims(c.arguments[0], "shape"), to_text(c.arguments[1], "pattern"),
+                         to_sizes(c.arguments[2]));
      }},
+};
+
+constexpr NamedOp kViews[] = {
     {"expand_dims", [](Call& c) { return expand_dims(c.x, to_dims(c.arguments[0], "axis")); }},
     {"permute", [](Call& c) { return permute(c.x, to_dims(c.arguments[0], "axes")); }},
     {"squeeze",
@@ -131,10 +152,23 @@ constexpr NamedOp kOps[] = {
 
 }  // namespace
 
+Tensor placeholder(const TensorSpec& spec) {
+  static char never_read;
+  return {spec, Address{&never_read, 0}};
+}
+
 Tensor run_op(nb::handle name, Call& call) {
   const std::string_view wanted = to_text(name, "op");
-  for (const NamedOp& op : kOps) {
-    if (op.name == wanted) return op.function(call);
+  for (const NamedOp& view : kViews) {
+    if (view.name == wanted) return view.function(call);
+  }
+  const PlanKey key(wanted, call.x.spec(), call.arguments, call.options);
+  if (const std::optional<Plan> plan = call.dry_run ? std::nullopt : recall_plan(key)) {
+    return without_gil_if_large(call, [&] { return execute(*plan, call.x, call.options); });
+  }
+  call.key = &key;
+  for (const NamedOp& move : kMoves) {
+    if (move.name == wanted) return move.function(call);
   }
   fail("there is no op named {}", quote(wanted));
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "arguments.hpp"
+#include "plan_cache.hpp"
 #include "restride/options.hpp"
 #include "restride/tensor.hpp"
 
@@ -17,7 +18,12 @@ struct Call {
   bool dry_run = false;
   // What a sparse op returns beside its indices.
   std::optional<Dims> dense_shape = {};
+  // Set by run_op, and good only until it returns.
+  const PlanKey* key = nullptr;
 };
+
+// A tensor that only describes: its memory must never be touched.
+Tensor placeholder(const TensorSpec& spec);
 
 // Needs the GIL, and releases it around large work.
 Tensor run_op(nb::handle name, Call& call);

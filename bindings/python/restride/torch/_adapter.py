@@ -10,8 +10,7 @@ from .._convert import Convert
 from .._core import Error
 from .._types import Arguments
 from . import _direct, _moves, _sparse, _views
-
-_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+from ._watchers import is_bare, needs_gradient, nobody_watches
 
 
 def apply(
@@ -23,39 +22,18 @@ def apply(
         raise Error(f"{op} does not take a nested tensor")
     if out is not None:
         _check_out(op, x, out)
-    if _nobody_watches() and _is_plain(x) and (out is None or _is_plain(out)):
+    if nobody_watches() and is_bare(x) and not needs_gradient(x) and (out is None or is_bare(out)):
         result, dense_shape = _direct.run(op, x, arguments, out, convert, copy)
     else:
         result, dense_shape = _through_pytorch(op, x, arguments, out, convert, copy)
     return result if dense_shape is None else (result, dense_shape)
 
 
-def _nobody_watches() -> bool:
-    """Whether no compiler, tracer, mode or transform needs to see the call."""
-    return not (
-        torch.compiler.is_compiling()
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
-        or _moves.is_transformed()
-    )
-
-
-def _is_plain(x: Tensor) -> bool:
-    """Whether the tensor is no more than its memory."""
-    return type(x) in _PLAIN_TYPES and not (
-        _needs_gradient(x) or x.is_meta or x.is_conj() or x.is_neg()
-    )
-
-
-def _needs_gradient(x: Tensor) -> bool:
-    return x.requires_grad and torch.is_grad_enabled()
-
-
 def _check_out(op: str, x: Tensor, out: object) -> None:
     if not isinstance(out, Tensor) or out.layout != torch.strided:
         raise TypeError(f"out must be a dense tensor, as the input is, not {type(out).__name__}")
     for tensor in (x, out):
-        if _needs_gradient(tensor) or forward_ad.unpack_dual(tensor).tangent is not None:
+        if needs_gradient(tensor) or forward_ad.unpack_dual(tensor).tangent is not None:
             raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
 
 

@@ -56,7 +56,8 @@ class Rearrange(nn.Module):
 
 def _is_being_exported(x: object) -> bool:
     """A traced or exported model gets PyTorch's own op, so that it runs without restride."""
-    return not isinstance(x, Tensor) or torch.jit.is_tracing() or torch.compiler.is_exporting()
+    # Not is_exporting(): PyTorch 2.10 answers True to that under torch.compile as well.
+    return not isinstance(x, Tensor) or torch.jit.is_tracing() or torch.compiler._is_exporting_flag
 
 
 def _shuffle(x: Tensor, factor: int) -> Tensor:

@@ -6,12 +6,12 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
 from .._convert import Convert
 from .._core import Error
 from .._types import Arguments
 from . import _direct, _schemas, _shapes
+from ._watchers import is_bare, is_in_forward_mode, is_transformed, needs_gradient, nobody_watches
 
 _OPPOSITES = {
     "depth_to_space": "space_to_depth",
@@ -23,21 +23,17 @@ _OPPOSITES = {
 _OTHERS = ("channel_shuffle", "reorder_channels", "space_to_batch", "batch_to_space", "rearrange")
 
 
-def is_transformed() -> bool:
-    """Whether forward-mode autograd or a transform of torch.func is at work."""
-    return forward_ad._current_level >= 0 or torch._C._are_functorch_transforms_active()
-
-
 def move(op: str, x: Tensor, arguments: Arguments, convert: Convert | None = None) -> Tensor:
     """Run a copying op so that autograd and the compiler see it."""
-    to_integers = convert is not None and "float" not in convert.dtype
-    if to_integers and x.requires_grad and torch.is_grad_enabled():
+    if convert is not None and "float" not in convert.dtype and needs_gradient(x):
         raise Error(f"{op} cannot carry a gradient into integers; detach the input first")
-    if not torch.compiler.is_compiling():
-        if is_transformed():
-            return _Transformable.apply(x, _Call(op, arguments, convert))
-    elif forward_ad._current_level >= 0:
-        raise Error(f"{op} cannot carry a forward-mode gradient inside torch.compile")
+    if nobody_watches() and is_bare(x):
+        return _Recorded.apply(x, _Call(op, arguments, convert))
+    if torch.compiler.is_compiling():
+        if is_in_forward_mode():
+            raise Error(f"{op} cannot carry a forward-mode gradient inside torch.compile")
+    elif is_transformed():
+        return _Transformable.apply(x, _Call(op, arguments, convert))
     return _call_operator(op, x, arguments, convert)
 
 
@@ -51,6 +47,9 @@ class _Call:
 
     def __init__(self, op: str, arguments: Arguments, convert: Convert | None) -> None:
         self.op, self.arguments, self.convert = op, arguments, convert
+
+    def run(self, x: Tensor) -> Tensor:
+        return _direct.run(self.op, x, self.arguments, None, self.convert, True)[0]
 
     def push(self, tangent: Tensor) -> Tensor:
         """The map without its constant part."""
@@ -95,6 +94,19 @@ def _remember(ctx: Any, x: Tensor, call: _Call) -> None:
     ctx.call, ctx.shape, ctx.dtype = call, x.shape, x.dtype
 
 
+class _Recorded(torch.autograd.Function):
+    """The quickest way into autograd, for when nothing else watches."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, call: _Call) -> Tensor:
+        _remember(ctx, x, call)
+        return call.run(x)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:
+        return ctx.call.pull(gradients[0], ctx.shape, ctx.dtype), None
+
+
 class _Transformable(torch.autograd.Function):
     """An operator's own gradient serves neither torch.func nor forward mode; this one does."""
 
@@ -122,10 +134,7 @@ def _decode(op: str, flat: Arguments) -> _Call:
 
 
 def _kernel(op: str, x: Tensor, *flat: Any) -> Tensor:
-    call = _decode(op, flat)
-    return _direct.run(
-        op, x.resolve_conj().resolve_neg(), call.arguments, None, call.convert, True
-    )[0]
+    return _decode(op, flat).run(x.resolve_conj().resolve_neg())
 
 
 def _fake(op: str, x: Tensor, *flat: Any) -> Tensor:

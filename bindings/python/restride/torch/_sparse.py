@@ -12,6 +12,7 @@ from .._coo import index_call
 from .._core import Error
 from .._types import Arguments, Shape
 from . import _direct, _schemas, _shapes
+from ._watchers import needs_gradient
 
 INDEX_OPS = ("sparse_reshape", "sparse_rearrange")
 
@@ -24,7 +25,7 @@ def apply(
         raise Error(f"{op} takes the COO layout, not {x.layout}; call to_sparse_coo() first")
     if x.dense_dim() > 0:
         raise Error(f"{op} does not take a hybrid tensor; this one has {x.dense_dim()} dense axes")
-    if x.requires_grad and torch.is_grad_enabled():
+    if needs_gradient(x):
         x = x.coalesce()  # Only values() carries a gradient, and it needs this.
     values = x.values() if x.is_coalesced() else x._values()
     indices = x._indices().T

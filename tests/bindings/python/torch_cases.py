@@ -1,0 +1,101 @@
+"""One call of every dense op on a (4, 8, 2n, 2m) tensor, and the same in PyTorch or einops."""
+
+import einops
+import torch
+from torch.nn import functional
+
+import restride as rs
+
+SHAPE = (4, 8, 4, 6)
+SCALE = [0.5, 1, 2, 4, -1, -2, 3, 8]
+
+
+def by_pattern(pattern, **sizes):
+    return lambda x: einops.rearrange(x, pattern, **sizes)
+
+
+def space_to_batch(x):
+    padded = functional.pad(x, (0, 0, 1, 1, 2, 0), value=7)
+    return einops.rearrange(padded, "b (c p) (h q) w -> (p q b) c h w", p=2, q=2)
+
+
+def batch_to_space(x):
+    return einops.rearrange(x, "(p q b) c h w -> b (c p) (h q) w", p=2, q=2)[:, 1:, :-3]
+
+
+def convert(x):
+    y = x.float() * torch.tensor(SCALE, device=x.device)[:, None, None] + 1
+    return functional.pixel_shuffle(y, 2)
+
+
+# name: (restride's call, the reference)
+CASES = {
+    "depth_to_space": (
+        lambda x: rs.depth_to_space(x, (2, 4), "NCHW"),
+        by_pattern("b (p q c) h w -> b c (h p) (w q)", p=2, q=4),
+    ),
+    "space_to_depth": (
+        lambda x: rs.space_to_depth(x, 2, "NHWC", "CRD"),
+        by_pattern("b (h p) (w q) c -> b h w (c p q)", p=2, q=2),
+    ),
+    "pixel_shuffle": (lambda x: rs.pixel_shuffle(x, 2), lambda x: torch.pixel_shuffle(x, 2)),
+    "pixel_unshuffle": (lambda x: rs.pixel_unshuffle(x, 2), lambda x: torch.pixel_unshuffle(x, 2)),
+    "channel_shuffle": (
+        lambda x: rs.channel_shuffle(x, 2),
+        by_pattern("b (g c) h w -> b (c g) h w", g=2),
+    ),
+    "reorder_channels": (
+        lambda x: rs.reorder_channels(x, (2, 2), 1, "CRD", "DCR"),
+        by_pattern("b (c k) h w -> b (k c) h w", k=4),
+    ),
+    "space_to_batch": (lambda x: rs.space_to_batch(x, (2, 2), [(2, 0), (1, 1)], 7), space_to_batch),
+    "batch_to_space": (lambda x: rs.batch_to_space(x, (2, 2), [(1, 0), (0, 3)]), batch_to_space),
+    "copy": (rs.copy, torch.clone),
+    "convert": (
+        lambda x: rs.pixel_shuffle(x, 2, convert=rs.Convert(torch.float32, SCALE, 1, axis=1)),
+        convert,
+    ),
+    "rearrange": (
+        lambda x: rs.rearrange(x, "... (h p) (w q) -> (h w) ... (q p)", p=2, w=x.shape[3] // 2),
+        by_pattern("... (h p) (w q) -> (h w) ... (q p)", p=2, q=2),
+    ),
+    "rearrange as a view": (
+        lambda x: rs.rearrange(x, "b c h w -> b 1 (c h) w", copy=False),
+        by_pattern("b c h w -> b 1 (c h) w"),
+    ),
+    "reshape as a view": (
+        lambda x: rs.reshape(x, (-1, x.shape[3])),
+        lambda x: x.reshape(-1, x.shape[3]),
+    ),
+    "reshape": (lambda x: rs.reshape(x.mT, -1), lambda x: x.mT.reshape(-1)),
+    "flatten as a view": (lambda x: rs.flatten(x, 1, 2), lambda x: x.flatten(1, 2)),
+    "flatten": (lambda x: rs.flatten(x, 2, copy=True), lambda x: x.flatten(2)),
+    "expand_dims as a view": (
+        lambda x: rs.expand_dims(x, (-1, 1)),
+        lambda x: x[:, None, ..., None],
+    ),
+    "squeeze as a view": (lambda x: rs.squeeze(x[:1, :1], 1), lambda x: x[:1, 0]),
+    "permute as a view": (lambda x: rs.permute(x, (3, 0, -2, 1)), lambda x: x.permute(3, 0, 2, 1)),
+    "slice as a view": (lambda x: rs.slice(x, -1, 1, None, 2), lambda x: x[..., 1::2]),
+    "slice": (lambda x: rs.slice(x, 1, -2, 1, -2), lambda x: x[:, [6, 4, 2]]),
+    "flip": (lambda x: rs.flip(x, (0, -1)), lambda x: x.flip(0, -1)),
+}
+
+
+def sample(shape=SHAPE, **options):
+    return torch.randn(shape, generator=torch.Generator().manual_seed(0), **options)
+
+
+def assert_equal(actual, expected):
+    torch.testing.assert_close(actual, expected, rtol=0, atol=0)
+
+
+def assert_same_with_gradients(ours, reference, x):
+    y, expected = ours(x), reference(x)
+    assert_equal(y, expected)
+    weights = sample(y.shape).to(y.device)
+    assert_equal(torch.autograd.grad(y, x, weights), torch.autograd.grad(expected, x, weights))
+
+
+def shares_memory(a, b):
+    return a.untyped_storage().data_ptr() == b.untyped_storage().data_ptr()
