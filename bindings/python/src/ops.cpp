@@ -50,10 +50,14 @@ Tensor run_sparse(Call& call, nb::handle check_indices, Twin twin, const Argumen
 template <class Op, class Twin, class... Arguments>
 Tensor view_or_run(Call& call, Op op, Twin twin, const Arguments&... arguments) {
   const Options& options = call.options;
-  if (call.dry_run || (options.out && options.copy != false)) return run(call, twin, arguments...);
+  if (call.dry_run) return run(call, twin, arguments...);
   Tensor result = without_gil_if_large(call, [&] { return op(call.x, arguments..., options); });
-  if (result.address().handle != call.x.address().handle && call.key->usable()) {
+  const bool copied = options.out || result.address().handle != call.x.address().handle;
+  if (!copied || !call.key->usable()) return result;
+  try {
     remember_plan(*call.key, twin(call.x.spec(), arguments..., planning(options)));
+  } catch (const Error&) {
+    return result;  // A reshape that took two passes has no plan.
   }
   return result;
 }

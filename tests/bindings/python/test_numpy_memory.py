@@ -96,3 +96,9 @@ restride.copy(numpy.zeros(3))
 print(*{name.partition(".")[0] for name in sys.modules} - before - sys.stdlib_module_names)
 """
     assert run_python(code).split() == ["restride"]
+
+
+def test_a_reshape_into_gaps_that_cut_across_the_inputs_axes():
+    x, frame = np.arange(6).reshape(3, 2).T, np.full((3, 3), -1)
+    rs.reshape(x, (3, 2), out=frame[:, :2])
+    assert frame.tolist() == [[0, 2, -1], [4, 1, -1], [3, 5, -1]]
