@@ -42,7 +42,7 @@ demo: configure
 	  --shape 1,12,1080,1920 --dtype float16
 
 configure-tests:
-	@scripts/need $(TOOLS) git:git $(LIBRARIES) googletest
+	@scripts/need $(TOOLS) git:git pkgconf:pkg-config $(LIBRARIES) googletest
 	$(CONFIGURE) -B $(BUILD) -DRESTRIDE_EXAMPLES=ON -DRESTRIDE_TESTS=ON
 
 test: configure-tests

@@ -29,10 +29,11 @@ inline constexpr std::array<std::pair<uint8_t, DType::Kind>, 6> kDlpackKinds{{
 }};
 
 inline DType from_dlpack(DlpackType type) {
-  const int bits = type.bits * type.lanes;
-  if (bits == 0 || bits % 8 != 0) {
-    fail("elements of {} bits are not a whole number of bytes", bits);
+  if (type.bits == 0 || type.bits % 8 != 0) {
+    fail("elements of {} bits are not a whole number of bytes", int{type.bits});
   }
+  if (type.lanes == 0) fail("a DLPack dtype has 1 lane or more, not 0");
+  const int bits = type.bits * type.lanes;
   for (const auto& [code, kind] : kDlpackKinds) {
     if (code == type.code && type.lanes == 1) return {kind, bits / 8};
   }

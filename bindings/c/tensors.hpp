@@ -1,0 +1,25 @@
+// DLTensor as the core's tensor, and back. `name` is the argument's, for errors.
+#pragma once
+
+#include "dlpack_type.hpp"
+#include "restride/restride.h"
+#include "restride/tensor.hpp"
+
+namespace restride::c {
+
+inline bindings::DlpackType to_type(DLDataType dtype) {
+  return {dtype.code, dtype.bits, dtype.lanes};
+}
+
+TensorSpec to_spec(const DLTensor* tensor, const char* name);
+Tensor to_tensor(const DLTensor* tensor, const char* name);
+
+// The core cannot tell two opaque dtypes of one size apart.
+void check_opaque_dtypes(const DLTensor& x, const DLTensor& out);
+
+// Describes `spec`, with no data, on the device of `like` and in its dtype unless that changed.
+void describe(const TensorSpec& spec, DLTensor like, restride_view& view);
+
+void store(const Dims& dims, restride_shape& shape);
+
+}  // namespace restride::c

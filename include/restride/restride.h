@@ -1,0 +1,264 @@
+/* The C99 interface of restride, over DLPack's DLTensor. Link with the library restride_c.
+ *
+ * - Every function that can fail returns a status; restride_last_error() then says why.
+ * - restride never allocates or keeps a tensor. To learn the shape of an op's output, make the
+ *   op's plan, which reads no data, and ask restride_plan_output.
+ * - A list is a pointer and a count. `layout` and `order` are names such as "NCHW" and "DCR".
+ * - `options` may be NULL. Every function may be called from many threads at once.
+ */
+#ifndef RESTRIDE_RESTRIDE_H_
+#define RESTRIDE_RESTRIDE_H_
+
+/* NOLINTBEGIN(modernize-*): this is C. */
+
+#include <stdint.h>
+
+/* The caller's own DLPack comes first. An installed restride carries a spare. */
+#if defined(__has_include)
+#if !__has_include(<dlpack/dlpack.h>)
+#include "restride/third_party/dlpack/dlpack.h"
+#endif
+#endif
+#ifndef DLPACK_DLPACK_H_
+#include <dlpack/dlpack.h>
+#endif
+
+#if !defined(_WIN32)
+#define RESTRIDE_C_API __attribute__((visibility("default")))
+#elif defined(RESTRIDE_C_BUILDING)
+#define RESTRIDE_C_API __declspec(dllexport)
+#else
+#define RESTRIDE_C_API __declspec(dllimport)
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define RESTRIDE_MAX_RANK 32
+
+typedef enum restride_status {
+  RESTRIDE_OK = 0,
+  RESTRIDE_ERROR = 1, /* Bad input, or a device's failure. */
+  RESTRIDE_OUT_OF_MEMORY = 2,
+  RESTRIDE_INTERNAL_ERROR = 3
+} restride_status;
+
+/* A DLTensor with room for its shape and strides. `tensor` points into the struct itself, so a
+ * copy of the struct is good only as long as the original is. */
+typedef struct restride_view {
+  DLTensor tensor;
+  int64_t shape[RESTRIDE_MAX_RANK];
+  int64_t strides[RESTRIDE_MAX_RANK];
+} restride_view;
+
+typedef struct restride_shape {
+  int rank;
+  int64_t sizes[RESTRIDE_MAX_RANK];
+} restride_shape;
+
+/* The size of one of a pattern's axes. */
+typedef struct restride_size {
+  const char* name;
+  int64_t size;
+} restride_size;
+
+/* Turns each element into float32(x) * scale + bias as `dtype`. Scale and bias each have no
+ * number (skipped), one, or one per index of the input's `axis`, which is read only then. */
+typedef struct restride_convert {
+  DLDataType dtype;
+  const float* scale;
+  int64_t scale_count;
+  const float* bias;
+  int64_t bias_count;
+  int64_t axis;
+} restride_convert;
+
+/* The caller's threads. `run` calls task(context, 0) ... task(context, count - 1), each once, in
+ * any order on any threads, and returns when all have. */
+typedef struct restride_executor {
+  void* pool;
+  int concurrency;
+  void (*run)(void* pool, int count, void (*task)(void* context, int index), void* context);
+} restride_executor;
+
+/* All zeros are the defaults. `convert` is read when planning, the others when running. */
+typedef struct restride_options {
+  const restride_convert* convert;
+  const restride_executor* executor; /* In place of the built-in pool. */
+  void* stream;                      /* A GPU's, such as a cudaStream_t. */
+  int skip_index_check;              /* Lets a GPU skip the range check of sparse indices. */
+  void* reserved[4];                 /* Must be NULL. */
+} restride_options;
+
+typedef struct restride_plan restride_plan;
+
+/* The message of this thread's latest failure. It is good until the thread's next failure. */
+RESTRIDE_C_API const char* restride_last_error(void);
+RESTRIDE_C_API const char* restride_version(void);
+RESTRIDE_C_API restride_status restride_set_num_threads(int count);
+RESTRIDE_C_API restride_status restride_num_threads(int* count);
+
+/* Copying ops. They fill `out`, which may be strided but may overlap neither itself nor `x`. */
+
+/* `block` has one number, or one per spatial axis. A NULL `order` is "DCR". */
+RESTRIDE_C_API restride_status restride_depth_to_space(const DLTensor* x, const int64_t* block,
+                                                       int block_count, const char* layout,
+                                                       const char* order, const DLTensor* out,
+                                                       const restride_options* options);
+RESTRIDE_C_API restride_status restride_space_to_depth(const DLTensor* x, const int64_t* block,
+                                                       int block_count, const char* layout,
+                                                       const char* order, const DLTensor* out,
+                                                       const restride_options* options);
+RESTRIDE_C_API restride_status restride_pixel_shuffle(const DLTensor* x, int64_t factor,
+                                                      const DLTensor* out,
+                                                      const restride_options* options);
+RESTRIDE_C_API restride_status restride_pixel_unshuffle(const DLTensor* x, int64_t factor,
+                                                        const DLTensor* out,
+                                                        const restride_options* options);
+RESTRIDE_C_API restride_status restride_channel_shuffle(const DLTensor* x, int64_t groups,
+                                                        int64_t axis, const DLTensor* out,
+                                                        const restride_options* options);
+RESTRIDE_C_API restride_status restride_reorder_channels(const DLTensor* x, const int64_t* block,
+                                                         int block_count, int64_t axis,
+                                                         const char* source, const char* target,
+                                                         const DLTensor* out,
+                                                         const restride_options* options);
+/* `paddings` and `crops` are NULL, or hold before and after for each number in `block`.
+ * `value` is NULL for zero, or points at one element of the output's dtype in host memory. */
+RESTRIDE_C_API restride_status restride_space_to_batch(const DLTensor* x, const int64_t* block,
+                                                       int block_count, const int64_t* paddings,
+                                                       const void* value, const DLTensor* out,
+                                                       const restride_options* options);
+RESTRIDE_C_API restride_status restride_batch_to_space(const DLTensor* x, const int64_t* block,
+                                                       int block_count, const int64_t* crops,
+                                                       const DLTensor* out,
+                                                       const restride_options* options);
+RESTRIDE_C_API restride_status restride_copy(const DLTensor* x, const DLTensor* out,
+                                             const restride_options* options);
+RESTRIDE_C_API restride_status restride_rearrange(const DLTensor* x, const char* pattern,
+                                                  const restride_size* sizes, int size_count,
+                                                  const DLTensor* out,
+                                                  const restride_options* options);
+RESTRIDE_C_API restride_status restride_reshape(const DLTensor* x, const int64_t* shape, int rank,
+                                                const DLTensor* out,
+                                                const restride_options* options);
+RESTRIDE_C_API restride_status restride_flatten(const DLTensor* x, int64_t start, int64_t end,
+                                                const DLTensor* out,
+                                                const restride_options* options);
+/* Sparse ops rewrite an N x rank matrix of indices. `dense_shape`, unless NULL, receives the shape
+ * that the new indices refer to. */
+RESTRIDE_C_API restride_status restride_sparse_reshape(
+    const DLTensor* indices, const int64_t* shape, int rank, const int64_t* new_shape, int new_rank,
+    const DLTensor* out, const restride_options* options, restride_shape* dense_shape);
+RESTRIDE_C_API restride_status restride_sparse_rearrange(
+    const DLTensor* indices, const int64_t* shape, int rank, const char* pattern,
+    const restride_size* sizes, int size_count, const DLTensor* out,
+    const restride_options* options, restride_shape* dense_shape);
+
+/* Each op's twin, which makes a plan. It reads no tensor's data, so that may be NULL. `out` may
+ * itself be NULL, for a C-contiguous output. After a failure, *plan is NULL. */
+
+RESTRIDE_C_API restride_status restride_plan_depth_to_space(const DLTensor* x, const int64_t* block,
+                                                            int block_count, const char* layout,
+                                                            const char* order, const DLTensor* out,
+                                                            const restride_options* options,
+                                                            restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_space_to_depth(const DLTensor* x, const int64_t* block,
+                                                            int block_count, const char* layout,
+                                                            const char* order, const DLTensor* out,
+                                                            const restride_options* options,
+                                                            restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_pixel_shuffle(const DLTensor* x, int64_t factor,
+                                                           const DLTensor* out,
+                                                           const restride_options* options,
+                                                           restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_pixel_unshuffle(const DLTensor* x, int64_t factor,
+                                                             const DLTensor* out,
+                                                             const restride_options* options,
+                                                             restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_channel_shuffle(const DLTensor* x, int64_t groups,
+                                                             int64_t axis, const DLTensor* out,
+                                                             const restride_options* options,
+                                                             restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_reorder_channels(
+    const DLTensor* x, const int64_t* block, int block_count, int64_t axis, const char* source,
+    const char* target, const DLTensor* out, const restride_options* options, restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_space_to_batch(
+    const DLTensor* x, const int64_t* block, int block_count, const int64_t* paddings,
+    const void* value, const DLTensor* out, const restride_options* options, restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_batch_to_space(const DLTensor* x, const int64_t* block,
+                                                            int block_count, const int64_t* crops,
+                                                            const DLTensor* out,
+                                                            const restride_options* options,
+                                                            restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_copy(const DLTensor* x, const DLTensor* out,
+                                                  const restride_options* options,
+                                                  restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_rearrange(const DLTensor* x, const char* pattern,
+                                                       const restride_size* sizes, int size_count,
+                                                       const DLTensor* out,
+                                                       const restride_options* options,
+                                                       restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_reshape(const DLTensor* x, const int64_t* shape,
+                                                     int rank, const DLTensor* out,
+                                                     const restride_options* options,
+                                                     restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_flatten(const DLTensor* x, int64_t start, int64_t end,
+                                                     const DLTensor* out,
+                                                     const restride_options* options,
+                                                     restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_sparse_reshape(
+    const DLTensor* indices, const int64_t* shape, int rank, const int64_t* new_shape, int new_rank,
+    const DLTensor* out, const restride_options* options, restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_sparse_rearrange(
+    const DLTensor* indices, const int64_t* shape, int rank, const char* pattern,
+    const restride_size* sizes, int size_count, const DLTensor* out,
+    const restride_options* options, restride_plan** plan);
+
+/* Describes the plan's output: its dtype, device, shape and strides. The caller sets `data`. */
+RESTRIDE_C_API restride_status restride_plan_output(const restride_plan* plan,
+                                                    restride_view* output);
+/* For a sparse op, the shape that the new indices refer to. Otherwise the output's shape. */
+RESTRIDE_C_API restride_status restride_plan_dense_shape(const restride_plan* plan,
+                                                         restride_shape* dense_shape);
+/* Which kernels run, and why, as text for people. It is good as long as the plan is. */
+RESTRIDE_C_API restride_status restride_plan_explain(const restride_plan* plan, const char** text);
+/* Runs on tensors like those that the plan was made for. */
+RESTRIDE_C_API restride_status restride_plan_run(const restride_plan* plan, const DLTensor* x,
+                                                 const DLTensor* out,
+                                                 const restride_options* options);
+/* NULL is ignored. */
+RESTRIDE_C_API void restride_plan_destroy(restride_plan* plan);
+
+/* View ops. They describe the same memory in `view`, which may be the one that holds `x`. */
+
+RESTRIDE_C_API restride_status restride_expand_dims(const DLTensor* x, const int64_t* axes,
+                                                    int axis_count, restride_view* view);
+/* For these two, NULL `axes` means every axis that can be squeezed or flipped. */
+RESTRIDE_C_API restride_status restride_squeeze(const DLTensor* x, const int64_t* axes,
+                                                int axis_count, restride_view* view);
+RESTRIDE_C_API restride_status restride_flip(const DLTensor* x, const int64_t* axes, int axis_count,
+                                             restride_view* view);
+RESTRIDE_C_API restride_status restride_permute(const DLTensor* x, const int64_t* axes,
+                                                int axis_count, restride_view* view);
+/* Python's start:stop:step on one axis. A NULL `start` or `stop` is one that is left out. */
+RESTRIDE_C_API restride_status restride_slice(const DLTensor* x, int64_t axis, const int64_t* start,
+                                              const int64_t* stop, int64_t step,
+                                              restride_view* view);
+/* These three fail if data would have to move. */
+RESTRIDE_C_API restride_status restride_rearrange_view(const DLTensor* x, const char* pattern,
+                                                       const restride_size* sizes, int size_count,
+                                                       restride_view* view);
+RESTRIDE_C_API restride_status restride_reshape_view(const DLTensor* x, const int64_t* shape,
+                                                     int rank, restride_view* view);
+RESTRIDE_C_API restride_status restride_flatten_view(const DLTensor* x, int64_t start, int64_t end,
+                                                     restride_view* view);
+
+#ifdef __cplusplus
+}
+#endif
+
+/* NOLINTEND(modernize-*) */
+
+#endif /* RESTRIDE_RESTRIDE_H_ */

@@ -1,0 +1,99 @@
+// Bad input gives a status and a message, and never an exception or a crash.
+#include <cstring>
+
+#include "dl_tensor.hpp"
+
+namespace restride::test {
+namespace {
+
+TEST(CRefuses, WithTheCoresMessageAndLeavesNoPlan) {
+  const Dl x(iota({1, 7, 4, 4}));
+  const int64_t block = 2;
+  restride_plan* plan = nullptr;
+  ASSERT_EQ(restride_plan_copy(&x, nullptr, nullptr, &plan), RESTRIDE_OK);
+  const OwnedPlan owner(plan);
+  EXPECT_FAILS(
+      restride_plan_depth_to_space(&x, &block, 1, "NCHW", nullptr, nullptr, nullptr, &plan),
+      "depth_to_space of [1, 7, 4, 4] (NCHW), block 2: 7 channels do not divide by 4");
+  EXPECT_EQ(plan, nullptr);
+  restride_plan_destroy(plan);
+}
+
+TEST(CRefuses, NullPointers) {
+  const Dl x(iota({4, 1, 1}));
+  const Dl out(iota({1, 2, 2}));
+  const int64_t block = 2;
+  const restride_size nameless{nullptr, 2};
+  restride_view view;
+  EXPECT_FAILS(restride_copy(nullptr, &out, nullptr), "x is NULL");
+  EXPECT_FAILS(restride_copy(&x, nullptr, nullptr), "out is NULL");
+  EXPECT_FAILS(restride_reshape(&x, &block, 1, nullptr, nullptr), "out is NULL");
+  EXPECT_FAILS(restride_depth_to_space(&x, nullptr, 1, "CHW", "DCR", &out, nullptr), "block is");
+  EXPECT_FAILS(restride_depth_to_space(&x, &block, 1, nullptr, "DCR", &out, nullptr), "layout is");
+  EXPECT_FAILS(restride_rearrange(&x, nullptr, nullptr, 0, &out, nullptr), "pattern is NULL");
+  EXPECT_FAILS(restride_rearrange_view(&x, "a b c -> a b c", &nameless, 1, &view), "name of a");
+  EXPECT_FAILS(restride_flip(&x, nullptr, 0, nullptr), "view is NULL");
+  EXPECT_FAILS(restride_plan_copy(&x, nullptr, nullptr, nullptr), "plan is NULL");
+  EXPECT_FAILS(restride_plan_run(nullptr, &x, &out, nullptr), "plan is NULL");
+  EXPECT_FAILS(restride_plan_output(nullptr, &view), "plan is NULL");
+}
+
+TEST(CRefuses, BadTensors) {
+  const auto copy_with = [](const auto& spoil) {
+    Dl x(iota({2, 3}));
+    const Dl out(iota({2, 3}));
+    spoil(x);
+    return restride_copy(&x, &out, nullptr);
+  };
+  const std::vector<int64_t> ones(33, 1);
+  const auto with_33_axes = [&](Dl& x) {
+    x.shape = const_cast<int64_t*>(ones.data());
+    x.ndim = 33;
+  };
+  const auto on_a_later_device = [](Dl& x) {
+    const int32_t type = 99;
+    std::memcpy(&x.device.device_type, &type, sizeof(type));
+  };
+  EXPECT_FAILS(copy_with(with_33_axes), "32 axes");
+  EXPECT_FAILS(copy_with(on_a_later_device), "device type 99");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.data = nullptr; }), "the data of x is NULL");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.shape = nullptr; }), "shape is NULL");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.ndim = -1; }), "negative length");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.shape[0] = -2; }), "negative");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.strides[0] = INT64_MAX; }), "does not fit 64 bits");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.byte_offset = UINT64_MAX; }), "byte offset");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.byte_offset = INT64_MAX; }), "byte offset");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.dtype = {kDLInt, 4, 8}; }), "4 bits");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.dtype.lanes = 0; }), "lane");
+  EXPECT_FAILS(copy_with([](Dl& x) { x.dtype.code = kDLFloat; }), "out has dtype int32");
+}
+
+TEST(CRefuses, BadOptions) {
+  const Dl x(tensor_of<float>({1}, {1}));
+  const Dl out(tensor_of<float>({1}, {2}));
+  const restride_executor idle{nullptr, 1, nullptr};
+  const restride_convert no_scale{{kDLFloat, 32, 1}, nullptr, 1, nullptr, 0, 0};
+  restride_options options[3] = {};
+  options[0].reserved[3] = &options;
+  options[1].executor = &idle;
+  options[2].convert = &no_scale;
+  EXPECT_FAILS(restride_copy(&x, &out, &options[0]), "reserved");
+  EXPECT_FAILS(restride_copy(&x, &out, &options[1]), "run function");
+  EXPECT_FAILS(restride_copy(&x, &out, &options[2]), "scale is NULL");
+  EXPECT_EQ(values<float>(out.tensor), std::vector<float>{2});
+}
+
+TEST(CRefuses, WhatTheCoreRefuses) {
+  const Dl x(iota({2, 2}));
+  const Dl out(iota({2, 1}));
+  const int64_t shape[] = {2, 2};
+  const int64_t flat = -1;
+  restride_view view;
+  EXPECT_FAILS(restride_copy(&x, &x, nullptr), "out overlaps the input");
+  EXPECT_FAILS(restride_rearrange_view(&x, "a b -> b a", nullptr, 0, &view), "has to move");
+  EXPECT_FAILS(restride_sparse_reshape(&x, shape, 2, &flat, 1, &out, nullptr, nullptr),
+               "entry 1, [2, 3], is out of range");
+}
+
+}  // namespace
+}  // namespace restride::test

@@ -1,0 +1,31 @@
+# A script: installs restride, moves it, and builds the C example by pkg-config and by CMake.
+function(run)
+  execute_process(COMMAND ${ARGN} WORKING_DIRECTORY "${WORK}" OUTPUT_VARIABLE printed
+                  COMMAND_ERROR_IS_FATAL ANY)
+  set(output "${printed}" PARENT_SCOPE)
+endfunction()
+
+function(check_example program)
+  run("${WORK}/${program}")
+  if(NOT output MATCHES "^${EXPECTED}$")
+    message(FATAL_ERROR "${program} printed:\n${output}")
+  endif()
+endfunction()
+
+file(REMOVE_RECURSE "${WORK}")
+file(MAKE_DIRECTORY "${WORK}")
+run(${CMAKE_COMMAND} --install "${BUILD}" --config "${CONFIG}" --prefix "${WORK}/first")
+file(RENAME "${WORK}/first" "${WORK}/moved")
+
+run(${CMAKE_COMMAND} -S "${EXAMPLE}" -B by_cmake "-DCMAKE_C_COMPILER=${COMPILER}"
+    "-DCMAKE_PREFIX_PATH=${WORK}/moved")
+run(${CMAKE_COMMAND} --build by_cmake)
+check_example(by_cmake/upscale)
+
+find_program(pkg_config NAMES pkg-config pkgconf REQUIRED)
+set(ENV{PKG_CONFIG_PATH} "${WORK}/moved/${LIBDIR}/pkgconfig")
+run("${pkg_config}" --cflags --libs restride-c)
+separate_arguments(flags UNIX_COMMAND "${output}")
+run("${COMPILER}" -std=c99 "${EXAMPLE}/upscale.c" ${flags} "-Wl,-rpath,${WORK}/moved/${LIBDIR}"
+    -o by_pkg_config)
+check_example(by_pkg_config)
