@@ -2,26 +2,16 @@
 #include <charconv>
 
 #include "backends/cpu/device.hpp"
+#include "backends/cuda/device.hpp"
 #include "base/check.hpp"
 #include "runtime/registry.hpp"
 
-#ifdef RESTRIDE_WITH_CUDA
-#include "backends/cuda/device.hpp"
-#endif
 #ifdef RESTRIDE_WITH_GLES
 #include "backends/gles/device.hpp"
 #endif
 
 namespace restride {
 namespace {
-
-const Device& open_cuda([[maybe_unused]] int index) {
-#ifdef RESTRIDE_WITH_CUDA
-  return cuda::device(index);
-#else
-  fail("cuda is unavailable: restride was built without RESTRIDE_CUDA");
-#endif
-}
 
 const Device& open_gles() {
 #ifdef RESTRIDE_WITH_GLES
@@ -48,7 +38,7 @@ const Device& host() { return cpu::device(); }
 const Device& find_device(std::string_view name) {
   if (name == "cpu") return host();
   if (name == "gles") return open_gles();
-  if (const int index = cuda_index(name); index >= 0) return open_cuda(index);
+  if (const int index = cuda_index(name); index >= 0) return cuda::device(index);
   for (const Device* device : registered_devices()) {
     if (device->name() == name) return *device;
   }

@@ -1,0 +1,15 @@
+// What plain C++ sees of the code that nvcc compiles.
+#pragma once
+
+#include <span>
+
+#include "restride/device.hpp"
+
+namespace restride::cuda {
+
+std::span<const Kernel> kernel_table();
+
+// The lowest compute capability that the kernels were compiled for, such as 80 for 8.0.
+int oldest_architecture();
+
+}  // namespace restride::cuda

@@ -1,0 +1,19 @@
+// Scales and biases travel as a kernel's arguments. So a conversion needs no memory on the GPU and
+// no transfer, and a CUDA graph that captured it owns all that it refers to.
+#pragma once
+
+#include "restride/device.hpp"
+
+namespace restride::cuda {
+
+// Arguments are limited to 32 KiB, and large ones slow a launch, so there are two sizes of table.
+inline constexpr int kFewScales = 64;
+inline constexpr int kMostScales = 3584;
+
+bool has_too_many_scales(const CopyPlan& plan);
+
+// Cuts such a plan into slices with few enough, and prepares each. Empty if `prepare` refuses one.
+CopyFunction prepare_in_slices(const CopyPlan& plan, const Device& gpu,
+                               CopyFunction (*prepare)(const CopyPlan&, const Device&));
+
+}  // namespace restride::cuda

@@ -1,0 +1,146 @@
+// Rewrites sparse indices, one entry for each thread. The new indices are summed in shared memory,
+// since registers cannot be indexed by an axis, and leave it in the order of the destination.
+#pragma once
+
+#include "backends/cuda/batch.cuh"
+#include "backends/cuda/device.hpp"
+#include "backends/cuda/sparse_program.hpp"
+#include "backends/cuda/words.cuh"
+
+namespace restride::cuda {
+
+inline constexpr int kSparseThreads = 128;
+
+// The number that a group's indices merge into. Its high half is 0 in all but the largest tensors.
+struct Merged {
+  uint64_t high = 0;
+  uint64_t low = 0;
+
+  __device__ void append(uint64_t extent, uint64_t index) {
+    high = high * extent + multiply_high(low, extent);
+    low = low * extent + index;
+    high += low < index ? 1 : 0;
+  }
+
+  __device__ uint64_t take_digit(const Divider<uint64_t>& extent) {
+    if (high == 0 && low <= INT64_MAX) return extent.take_digit(low);
+    uint64_t rest = extent.take_digit(high);
+    // Long division. The bits of `low` leave at the top while the quotient's enter at the bottom.
+    RESTRIDE_NO_UNROLL
+    for (int bit = 0; bit < 64; ++bit) {
+      rest = rest << 1 | low >> 63;
+      low <<= 1;
+      if (rest >= extent.value) {
+        rest -= extent.value;
+        low |= 1;
+      }
+    }
+    return rest;
+  }
+};
+
+// One slot of padding for each axis spreads an entry's indices over the banks.
+__host__ __device__ inline int sum_slot(int axis, uint32_t entry) {
+  return (axis * (kSparseThreads + 1) + static_cast<int>(entry)) * 8;
+}
+
+// A negative index comes back too large for any axis.
+__device__ inline uint64_t load_index(const SparseProgram& program, const std::byte* entry,
+                                      int axis, bool aligned) {
+  const std::byte* address = entry + axis * program.src.axis_stride;
+  if (program.src.index_bytes == 4) return int64_t{load_element<int32_t>(address, aligned)};
+  return load_element<uint64_t>(address, aligned);
+}
+
+// Adds up the new indices of one entry, and returns whether its old ones are in range.
+__device__ inline bool rewrite_entry(const SparseProgram& program, const std::byte* entry,
+                                     bool aligned) {
+  for (int axis = 0; axis < program.dst.rank; ++axis) {
+    store_shared(sum_slot(axis, thread_index()), uint64_t{0});
+  }
+  bool in_range = true;
+  Merged merged;
+  int next_digit = 0;
+  RESTRIDE_NO_UNROLL
+  for (int i = 0; i < program.src.rank; ++i) {
+    const SparseRead& read = program.reads[i];
+    const uint64_t index = load_index(program, entry, read.axis, aligned);
+    in_range = in_range && index < read.extent;
+    merged.append(read.extent, index);
+    if (!read.ends_group) continue;
+    RESTRIDE_NO_UNROLL
+    for (; next_digit < read.digits_end; ++next_digit) {
+      const SparseDigit& digit = program.digits[next_digit];
+      const bool leading = next_digit + 1 == read.digits_end;
+      const uint64_t value = leading ? merged.low : merged.take_digit(digit.extent);
+      const int slot = sum_slot(digit.axis, thread_index());
+      store_shared(slot, load_shared<uint64_t>(slot) + value * digit.weight);
+    }
+    merged = {};
+  }
+  return in_range;
+}
+
+__device__ inline void store_entries(const SparseProgram& program, std::byte* first, uint32_t count,
+                                     bool aligned) {
+  const IndexMatrix& dst = program.dst;
+  const bool entry_major = program.entry_major;
+  RESTRIDE_NO_UNROLL
+  for (int pass = 0; pass < dst.rank; ++pass) {
+    uint32_t entry = thread_index() + (entry_major ? pass * kSparseThreads : 0);
+    const int axis = entry_major ? static_cast<int>(program.dst_rank.take_digit(entry)) : pass;
+    if (entry >= count) return;
+    const auto index = load_shared<uint64_t>(sum_slot(axis, entry));
+    std::byte* address = first + (entry * dst.entry_stride + axis * dst.axis_stride);
+    if (dst.index_bytes == 4) {
+      store_element(address, static_cast<uint32_t>(index), aligned);
+    } else {
+      store_element(address, index, aligned);
+    }
+  }
+}
+
+// `first_bad`, unless null, falls to the number of the first entry that is out of range.
+template <int kThreads>
+RESTRIDE_KERNEL(kThreads)
+void rewrite_indices(const Ends ends, const __grid_constant__ SparseProgram program,
+                     const bool aligned, std::byte* const first_bad) {
+  const int64_t first = int64_t{block_index()} * kThreads;
+  const int64_t left = program.entry_count - first;
+  const auto count = static_cast<uint32_t>(left < kThreads ? left : kThreads);
+  if (thread_index() < count) {
+    const int64_t entry = first + thread_index();
+    const bool good = rewrite_entry(program, ends.src + entry * program.src.entry_stride, aligned);
+    if (!good && first_bad != nullptr) store_minimum(first_bad, entry);
+  }
+  barrier();
+  store_entries(program, ends.dst + first * program.dst.entry_stride, count, aligned);
+}
+
+inline bool is_aligned(const IndexMatrix& matrix, const std::byte* address) {
+  return alignment_of(low_bits(address) | matrix.entry_stride | matrix.axis_stride) >=
+         matrix.index_bytes;
+}
+
+inline IndexFunction prepare_sparse(const IndexPlan& plan, const Device& gpu) {
+  return [program = SparseProgram::of(plan), &gpu](const KernelArgs& args) -> int64_t {
+    if (program.entry_count == 0) return -1;
+    const Ends ends = Ends::of(args);
+    const Grid grid{divide_up(program.entry_count, kSparseThreads), kSparseThreads,
+                    sum_slot(program.dst.rank, 0)};
+    const bool aligned = is_aligned(program.src, ends.src) && is_aligned(program.dst, ends.dst);
+    const auto run = [&](std::byte* first_bad) {
+      launch(rewrite_indices<kSparseThreads>, grid, {index_of(gpu), args.stream}, ends, program,
+             aligned, first_bad);
+    };
+    if (!args.check_indices) {
+      run(nullptr);
+      return -1;
+    }
+    RangeCheck range_check(gpu, args.stream);
+    run(range_check.address());
+    return range_check.first_bad_entry();
+  };
+}
+
+}  // namespace restride::cuda

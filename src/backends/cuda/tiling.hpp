@@ -1,0 +1,110 @@
+// A copy as tiles that pass through shared memory, one tile for each block.
+//
+// A tile is a box of units: elements, or equal parts of one. It spans the loops that are innermost
+// in the source and those that are innermost in the destination, so both sides see long runs,
+// however short each loop is. It lies in shared memory in the source's order.
+//
+// Each side sees the tile as rows and columns. A thread keeps one column, whose offsets it holds in
+// registers, and takes the offsets of each row from a table that the block fills first. So the
+// divisions are paid once for a row or a column, and not for each unit.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "backends/cuda/walk.hpp"
+
+namespace restride::cuda {
+
+inline constexpr int kTileThreads = 256;
+inline constexpr int kMaxTileAxes = 12;
+
+// The tile covers each of its loops whole, except for at most two, which it cuts.
+inline constexpr int kCuts = 2;
+inline constexpr int kNotCut = -1;
+
+struct Cut {
+  Step<uint32_t> tiles;
+  int size = 1;
+  int last_size = 1;
+};
+
+// A place in a tile: in bytes of one side's tensor and of shared memory, and among the scales.
+struct TileOffset {
+  int64_t global = 0;
+  int shared = 0;
+  int scale = 0;
+};
+
+struct TileAxis {
+  Divider<uint32_t> size;
+  int cut = kNotCut;
+  TileOffset stride;
+
+  // Takes this axis's digit off `item`, and moves `offset` by it.
+  __host__ __device__ int advance(uint32_t& item, TileOffset& offset) const {
+    const auto digit = static_cast<int>(size.take_digit(item));
+    offset.global += digit * stride.global;
+    offset.shared += digit * stride.shared;
+    offset.scale += digit * stride.scale;
+    return digit;
+  }
+};
+
+// The first `column_axes` axes make the columns, and the others make the rows. The last column axis
+// and the first row axis are the two digits of one loop, which may be too long for a row.
+struct TileSide {
+  TileAxis axes[kMaxTileAxes + 1];
+  int axis_count = 0;
+  int column_axes = 0;
+  int divided_size = 1;  // Of that loop, in the tile.
+  int inner_units = 1;   // In one step of that loop.
+  int access_units = 1;  // In a column.
+  int rows = 1;
+  int rows_per_pass = 1;
+  Divider<uint32_t> columns;
+  TileOffset origin;
+  int table = 0;  // Where in shared memory its TileRows are.
+
+  // Of the unit at this position in a row.
+  __host__ __device__ TileOffset column_offset(uint32_t position) const {
+    TileOffset offset;
+    for (int axis = 0; axis < column_axes; ++axis) axes[axis].advance(position, offset);
+    return offset;
+  }
+};
+
+struct alignas(16) TileRow {
+  int64_t global;
+  uint16_t shared;
+  uint16_t units;  // How much of the row lies inside the tensor.
+  int scale;
+};
+
+// Moves each loaded piece within its 128 bytes, which span all banks, by higher bits of its offset.
+// That does what padding would, for any shape of tile, and keeps the pieces aligned.
+struct Swizzle {
+  int shift = 0;
+  int mask = 0;
+
+  __host__ __device__ int operator()(int offset) const { return offset ^ (offset >> shift & mask); }
+};
+
+struct Tiling {
+  TileSide load;
+  TileSide store;
+  Cut cuts[kCuts];
+  Walk<uint32_t> outer;
+  int src_unit = 1;  // In bytes.
+  Swizzle swizzle;
+  int shared_bytes = 0;
+  int64_t count = 1;
+};
+
+// How many units one store holds, where alignment allows more than one.
+constexpr int units_per_store(int unit_bytes) { return std::min(4, kWidestAccess / unit_bytes); }
+
+// For addresses with these low four bits. Empty if tiles do not suit the plan. Does not allocate.
+std::optional<Tiling> plan_tiling(const CopyPlan& plan, int src_address, int dst_address);
+
+}  // namespace restride::cuda

@@ -1,0 +1,2 @@
+// The kernels, as plain C++.
+#include "backends/cuda/kernels.cu"

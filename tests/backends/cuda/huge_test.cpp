@@ -1,0 +1,90 @@
+// More than 2^32 elements.
+#include <algorithm>
+
+#include "gpu_fixture.hpp"
+#include "sampled.hpp"
+
+namespace restride::test {
+namespace {
+
+class CudaHuge : public Sampled {
+ protected:
+  static std::vector<std::byte*> bytes_stored_by(const std::function<void()>& run) {
+    std::vector<std::byte*> stored;
+    emulator::state().stored_bytes = &stored;
+    run();
+    emulator::state().stored_bytes = nullptr;
+    std::sort(stored.begin(), stored.end());
+    return stored;
+  }
+
+  // Transposes `rows` x `columns` runs of bytes. One run learns which bytes the sampled blocks
+  // write; their sources then get values, and a second run has to deliver those.
+  static void check(std::string_view kernel, int64_t rows, int64_t columns, int64_t run_bytes,
+                    const std::optional<Convert>& convert = {}) {
+    SCOPED_TRACE(kernel);
+    const Tensor x = reserve(uint8, {rows, columns, run_bytes});
+    const Tensor out = reserve(convert ? convert->dtype : uint8, {columns, rows, run_bytes});
+    ASSERT_GT(x.spec().element_count(), int64_t{1} << 32);
+    const auto run = [&] {
+      rearrange(x, "r c n -> c r n", {}, {.out = out, .convert = convert, .kernel = kernel});
+    };
+    const std::vector<std::byte*> stored = bytes_stored_by(run);
+    std::byte* first = out.data<std::byte>();
+    ASSERT_EQ(stored.front(), first);
+    ASSERT_EQ(stored.back(), first + out.spec().byte_count() - 1);
+    const auto value_at = [&](const std::byte* byte) {
+      return std::byte(1 + (byte - first) % 127);
+    };
+    for (const std::byte* byte : stored) {
+      const int64_t element = (byte - first) / run_bytes;
+      const int64_t source = element % rows * columns + element / rows;
+      x.data<std::byte>()[source * run_bytes + (byte - first) % run_bytes] = value_at(byte);
+    }
+    run();
+    EXPECT_TRUE(std::all_of(stored.begin(), stored.end(),
+                            [&](const std::byte* byte) { return *byte == value_at(byte); }));
+  }
+};
+
+TEST_F(CudaHuge, Copies) {
+  check("general", 70001, 70003, 1);
+  check("general", 2, 4300000001, 1);
+  check("tile", 70001, 70003, 1);
+  check("tile", 70016, 70400, 1);
+  check("tile", 4300000001, 3, 1);
+  check("interleave", 2, 4300000000, 1);
+  check("deinterleave", 1100000000, 4, 1);
+  check("runs", 3000, 3001, 512);
+  check("runs", 3000, 3001, 515);
+  check("runs", 9000, 9001, 515);
+}
+
+TEST_F(CudaHuge, Conversions) {
+  check("general", 70001, 70003, 1, Convert{int8});
+  check("tile", 70016, 70400, 1, Convert{int8});
+}
+
+TEST_F(CudaHuge, Padding) {
+  constexpr int64_t kLength = 4300000001;
+  const Tensor out = reserve(uint8, {1, kLength});
+  space_to_batch(reserve(uint8, {1, 2}), {1}, {{0, kLength - 2}}, 9, {.out = out});
+  EXPECT_EQ(out.data<uint8_t>()[2], 9);
+  EXPECT_EQ(out.data<uint8_t>()[kLength - 1], 9);
+}
+
+TEST_F(CudaHuge, SparseEntries) {
+  constexpr int64_t kEntries = 2200000001;
+  const Tensor indices = reserve(int32, {kEntries, 2});
+  const Tensor out = reserve(int32, {kEntries, 1});
+  int32_t* last = indices.data<int32_t>() + 2 * (kEntries - 1);
+  last[0] = 3;
+  last[1] = 5;
+  sparse_reshape(indices, {4, 6}, {24}, {.out = out});
+  EXPECT_EQ(out.data<int32_t>()[kEntries - 1], 23);
+  last[1] = 6;
+  EXPECT_ERROR(sparse_reshape(indices, {4, 6}, {24}, {.out = out}), "entry 2200000000");
+}
+
+}  // namespace
+}  // namespace restride::test

@@ -1,0 +1,124 @@
+// Every kernel against the oracle. These run on the emulator and on a real GPU alike.
+#include <cstring>
+#include <numeric>
+
+#include "gpu_fixture.hpp"
+#include "restride/restride.hpp"
+#include "support/checker.hpp"
+
+namespace restride::test {
+namespace {
+
+using CudaOracle = OnGpu;
+
+TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
+  Checker checker(gpu());
+  EXPECT_EQ(checker.check_random(any_op, 600), "");
+  EXPECT_EQ(checker.check_random(any_kernel, 600), "");
+  EXPECT_EQ(checker.check_random(any_conversion, 400), "");
+  EXPECT_EQ(checker.check_random(any_sparse_op, 300), "");
+  // Few random placements are aligned enough for the widest accesses.
+  const auto aligned = [](Random& random) {
+    return kernel_case(random, random_dtype(random), 96 << 10);
+  };
+  EXPECT_EQ(checker.check_random(aligned, 200), "");
+  EXPECT_EQ(checker.never_chosen(), "");
+}
+
+TEST_F(CudaOracle, ManyTiles) {
+  Checker checker(gpu(), Kernels::Chosen);
+  EXPECT_EQ(checker.check_random(any_large_kernel, 30), "");
+  const auto conversion = [](Random& random) {
+    const Case plain = kernel_case(random, random_convertible_dtype(random), 96 << 10);
+    return converted(random, plain, random_convertible_dtype(random));
+  };
+  EXPECT_EQ(checker.check_random(conversion, 60), "");
+}
+
+TEST_F(CudaOracle, TilesOfManyShortLoops) {
+  const auto permutation = [](Random& random) {
+    Dims shape;
+    while (product(shape) < 8000) shape.push_back(random.pick({2, 2, 3, 4, 5, 8, 12, 15, 28}));
+    const Case plain = permute_case(random_dtype(random), shape, random.permutation(shape.size()));
+    return random.one_in(3) ? scattered(random, plain) : plain;
+  };
+  EXPECT_EQ(Checker(gpu(), Kernels::Chosen).check_random(permutation, 60), "");
+}
+
+TEST_F(CudaOracle, EveryWeaveAtEveryAlignment) {
+  Checker checker(gpu(), Kernels::Chosen);
+  for (const int64_t size : {1, 2, 4, 8}) {
+    for (const int64_t rows : {2, 4}) {
+      for (const Dims& shape : {Dims{3, rows, 400}, Dims{3, 400, rows}}) {
+        for (const int64_t offset : {0, 1, 4, 8}) {
+          Case weave = permute_case(DType::opaque(size), shape, {0, 2, 1});
+          weave.input = strided(shape, weave.input.strides, size, offset);
+          EXPECT_EQ(checker.check(weave), "");
+        }
+      }
+    }
+  }
+}
+
+TEST_F(CudaOracle, RunsAtEveryAlignment) {
+  Checker checker(gpu(), Kernels::Chosen);
+  for (int64_t offset = 0; offset < 16; ++offset) {
+    // Odd strides take the rows through every pair of alignments.
+    const Dims shape{16, 256 + offset};
+    Case crop = copy_case(uint8, shape);
+    crop.input = strided(shape, {288, 1}, 1, offset);
+    crop.output = strided(shape, {289, 1}, 1);
+    EXPECT_EQ(checker.check(crop), "");
+  }
+}
+
+TEST_F(CudaOracle, ASideLongerThanAGridOfTwoDimensions) {
+  EXPECT_EQ(Checker(gpu(), Kernels::Chosen).check(permute_case(uint8, {2200000, 3}, {1, 0})), "");
+}
+
+TEST_F(CudaOracle, ReversedChannelsToNormalisedPlanes) {
+  const Dims shape{70, 100, 3};
+  Case image = permute_case(uint8, shape, {2, 0, 1});
+  image.input = strided(shape, {300, 3, -1}, 1);
+  image.convert = Convert{float16, {0.017F, 0.018F, 0.019F}, {-2.1F, -2.0F, -1.8F}, 2};
+  EXPECT_EQ(Checker(gpu()).check(image), "");
+}
+
+TEST_F(CudaOracle, MoreScalesThanOneLaunchCarries) {
+  Checker checker(gpu());
+  for (const int64_t channels : {64, 65, 3584, 3586, 9000}) {
+    std::vector<float> scale(channels);
+    std::iota(scale.begin(), scale.end(), 1.0F);
+    for (Case weights :
+         {permute_case(int8, {3, channels}, {1, 0}),
+          rearrange_case(int8, {{3, 2, channels / 2}, {{0}, {1, 2}}, {{2, 0, 1}}})}) {
+      scale.resize(weights.input.shape[1]);
+      weights.convert = Convert{float32, scale, {0.5F}, 1};
+      EXPECT_EQ(checker.check(weights), "");
+    }
+  }
+}
+
+TEST_F(CudaOracle, SparseEntriesOfManyBlocksAndOfEveryWidth) {
+  Checker checker(gpu());
+  for (const int bits : {20, 63, 64, 126}) {
+    const auto generate = [&](Random& random) { return sparse_case(random, 700, bits); };
+    EXPECT_EQ(checker.check_random(generate, 15), "");
+  }
+}
+
+TEST_F(CudaOracle, TheFirstBadSparseEntryIsNamedAndThenForgotten) {
+  std::vector<int32_t> indices(2000, 1);
+  const auto reshape = [&] {
+    sparse_reshape(Tensor::borrow(indices.data(), {1000, 2}).to(gpu()), {4, 6}, {24});
+  };
+  for (const int32_t bad : {-1, 6}) {
+    indices[2 * 300 + 1] = indices[2 * 900 + 1] = bad;
+    EXPECT_ERROR(reshape(), "entry 300");
+    indices[2 * 300 + 1] = indices[2 * 900 + 1] = 5;
+    EXPECT_NO_THROW(reshape());
+  }
+}
+
+}  // namespace
+}  // namespace restride::test
