@@ -18,6 +18,15 @@ target_link_libraries(restride_commands PUBLIC restride_io)
 restride_use_headers(restride_commands json)
 restride_optimise_only(restride_commands bench/floor.cpp bench/verify.cpp)
 
+# A target of its own, so that switching RESTRIDE_CUDA compiles no other file again.
+add_library(restride_cuda_copy STATIC bench/cuda_copy.cpp)
+target_include_directories(restride_cuda_copy PRIVATE . "${restride_SOURCE_DIR}/include")
+target_link_libraries(restride_commands PRIVATE restride_cuda_copy)
+if(RESTRIDE_CUDA)
+  target_compile_definitions(restride_cuda_copy PRIVATE RESTRIDE_WITH_CUDA)
+  target_link_libraries(restride_cuda_copy PRIVATE CUDA::cudart_static)
+endif()
+
 add_executable(restride_cli command_line.cpp main.cpp)
 set_target_properties(restride_cli PROPERTIES
   OUTPUT_NAME restride RUNTIME_OUTPUT_DIRECTORY "${restride_BINARY_DIR}")
@@ -25,7 +34,7 @@ target_link_libraries(restride_cli PRIVATE restride_commands)
 restride_use_headers(restride_cli cli11)
 restride_optimise_only(restride_cli)
 
-foreach(target restride_commands restride_cli)
+foreach(target restride_commands restride_cuda_copy restride_cli)
   restride_target_settings(${target})
   restride_use_internals(${target})
 endforeach()

@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "bench/cuda_copy.hpp"
 #include "bench/timing.hpp"
 #include "restride/ops.hpp"
 
@@ -148,8 +149,12 @@ double host_seconds(CopyBytes copy, const Tensor& from, const Tensor& to, size_t
 
 double device_seconds(const Tensor& from, const Tensor& to) {
   const Plan copy = plan::reshape(from.spec(), to.shape());
-  return median_seconds(
-      4 * kSecondsPerWay, [&] { copy.run(from, to); }, wait_for(to));
+  const auto seconds = [&](const std::function<void()>& way) {
+    return median_seconds(4 * kSecondsPerWay, way, wait_for(to));
+  };
+  const double own = seconds([&] { copy.run(from, to); });
+  const std::function<void()> drivers = cuda_copy(from, to);
+  return drivers ? std::min(own, seconds(drivers)) : own;
 }
 
 }  // namespace
