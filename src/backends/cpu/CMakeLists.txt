@@ -6,9 +6,12 @@ target_sources(restride_objects PRIVATE
   machine.cpp
   nest.cpp
   scratch.cpp
+  seams.cpp
   strategy.cpp
   tile_program.cpp
   tiling.cpp
+  kernels/fill.cpp
+  kernels/gather.cpp
   kernels/interleave.cpp
   kernels/runs.cpp
   kernels/short_runs.cpp

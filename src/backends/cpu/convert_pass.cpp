@@ -32,7 +32,7 @@ ConvertPass::ConvertPass(const Conversion& conversion, const Box& tile)
 
 float* ConvertPass::array(const Workspace& workspace, int number) const {
   const int64_t bytes = round_up(count_ * 4, kLineBytes) + kOverrunBytes;
-  return reinterpret_cast<float*>(workspace.scratch + number * bytes);
+  return reinterpret_cast<float*>(workspace.scratch->stage + number * bytes);
 }
 
 Scaling ConvertPass::scaling_of_each_element(Workspace& workspace, int64_t first_index) const {
@@ -61,13 +61,14 @@ const std::byte* ConvertPass::run(Workspace& workspace, int64_t first_index) con
   const Conversion& conversion = *conversion_;
   float* floats = array(workspace, 1);
   if (conversion.scale.empty()) {
-    widen(workspace.scratch, count_, {}, floats);
+    widen(workspace.scratch->stage, count_, {}, floats);
   } else if (stretch_ < kLongStretch) {
-    widen(workspace.scratch, count_, scaling_of_each_element(workspace, first_index), floats);
+    widen(workspace.scratch->stage, count_, scaling_of_each_element(workspace, first_index),
+          floats);
   } else {
     for (int64_t i = 0; i < std::ssize(indices_); ++i) {
       const int64_t index = first_index + indices_[i];
-      widen(workspace.scratch + i * stretch_ * conversion.from.size, stretch_,
+      widen(workspace.scratch->stage + i * stretch_ * conversion.from.size, stretch_,
             {&conversion.scale[index], &conversion.bias[index], false}, floats + i * stretch_);
     }
   }

@@ -3,13 +3,14 @@
 
 #include <vector>
 
+#include "backends/cpu/scratch.hpp"
 #include "backends/cpu/tiling.hpp"
 
 namespace restride::cpu {
 
 // What a task remembers from tile to tile.
 struct Workspace {
-  std::byte* scratch = nullptr;
+  Scratch* scratch = nullptr;
   // Whose scale and bias are laid out in scratch memory, and from which index.
   const void* scaling_owner = nullptr;
   int64_t scaling_index = 0;

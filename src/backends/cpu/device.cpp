@@ -26,10 +26,12 @@ constexpr std::pair<Kernel, Matcher> copy_kernel(std::string_view name, std::str
 constexpr std::pair<Kernel, Matcher> kCopyKernels[] = {
     copy_kernel<match_tiny>("cpu.tiny", "up to 64 elements of up to 32 bytes"),
     copy_kernel<match_runs>("cpu.runs", "contiguous runs of more than 32 bytes"),
+    copy_kernel<match_fill>("cpu.fill", "one element, repeated for 16 bytes or more"),
     copy_kernel<match_interleave>("cpu.interleave", "a few rows that become pixels"),
     copy_kernel<match_deinterleave>("cpu.deinterleave", "pixels that become a few rows"),
     copy_kernel<match_transpose>("cpu.transpose", "matrices with sides of 16 bytes or more"),
     copy_kernel<match_shuffle>("cpu.shuffle", "a small permutation, repeated"),
+    copy_kernel<match_gather>("cpu.gather", "odd short runs that are packed end to end"),
     copy_kernel<match_short_runs>("cpu.short_runs", "any strides, with runs of up to 32 bytes")};
 
 constexpr auto kKernels = [] {

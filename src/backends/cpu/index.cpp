@@ -57,7 +57,7 @@ class IndexRewriter {
  private:
   int64_t run(const std::byte* src, std::byte* dst, int64_t begin, int64_t end) const {
     if (rewrite_ != nullptr) {
-      std::byte* old_columns = thread_scratch();
+      std::byte* old_columns = thread_scratch().stage;
       std::byte* new_columns = old_columns + plan_->src.rank * kColumnBytes;
       for (; begin + kIndexBlock <= end; begin += kIndexBlock) {
         gather_(src + begin * plan_->src.entry_stride, old_columns);

@@ -4,12 +4,21 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "backends/cpu/seams.hpp"
+
 namespace restride::cpu {
 
-// Fixed, so that no plan allocates after a thread's first. Only the pages in use become resident.
-inline constexpr int64_t kScratchBytes = 512 << 10;
+// Of a fixed size, so that no plan allocates after a thread's first. Only the pages that are used
+// become resident.
+struct Scratch {
+  static constexpr int64_t kStageBytes = 256 << 10;
 
-// Aligned to a cache line.
-std::byte* thread_scratch();
+  Seams seams;
+  // A drain may read up to a line before and after what it writes.
+  std::byte before_stage[kLineBytes];
+  std::byte stage[kStageBytes + kLineBytes];
+};
+
+Scratch& thread_scratch();
 
 }  // namespace restride::cpu

@@ -2,42 +2,88 @@
 
 #include <algorithm>
 
+#include "backends/cpu/convert_pass.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/scratch.hpp"
-#include "base/arithmetic.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cpu {
+namespace {
+
+// The largest tiles that scratch memory has room for. Padding may triple a short run.
+constexpr int64_t kMostStagedBytes = 20 << 10;
+constexpr int64_t kMostConvertedElements = 4096;
+static_assert(kMostStagedBytes * Grid::kMaxGrowth * 3 <= Scratch::kStageBytes);
+static_assert(kMostStagedBytes * Grid::kMaxGrowth <= Seams::kMostRuns * kLineBytes);
+static_assert(kMostConvertedElements * 4 <= kMostStagedBytes);
+static_assert(kMostConvertedElements * Grid::kMaxGrowth * ConvertPass::kScratchPerElement <=
+              Scratch::kStageBytes);
+
+// A thread's share should be many blocks, or the last one leaves the others waiting.
+constexpr int64_t kLeastBlocks = 16;
+
+// The limits are in bytes here.
+
+// Memory rests while a kernel fills the stage, unless that is so brief that the stores and fetches
+// of the last drain are still under way. So a staged tile is as small as its runs allow: whole
+// source lines, and destination runs long enough that few of their lines are seams.
+BoxLimits staged_tile(const Machine& m) {
+  return {.src_run = kLineBytes,
+          .dst_run = 4 * kLineBytes,
+          .least = m.l1_bytes * 3 / 32,
+          .most = std::min(m.l1_bytes / 2, kMostStagedBytes)};
+}
+
+// With no stage there is nothing to keep in L1 but a strip, and long runs suit the processor's own
+// prefetching.
+BoxLimits direct_tile(const Machine& m) {
+  return {.src_run = 4 * kLineBytes,
+          .dst_run = 8 * kLineBytes,
+          .least = m.l1_bytes / 2,
+          .most = m.l1_bytes * 2};
+}
+
+// Runs of 1 KiB use main memory well. This block and the next must stay in L2 with room to spare,
+// since their lines spread unevenly over its sets.
+BoxLimits block(const Machine& m, int64_t copy_bytes, const BoxLimits& tile) {
+  return {.src_run = 16 * kLineBytes,
+          .dst_run = 16 * kLineBytes,
+          .least = m.l1_bytes / 2,
+          .most = std::max(tile.most, std::min(m.l2_bytes / 8, copy_bytes / kLeastBlocks))};
+}
+
+BoxLimits in_elements(const BoxLimits& limits, const Strategy& strategy) {
+  const int64_t widest = std::max(strategy.src_bytes, strategy.dst_bytes);
+  return {.src_run = limits.src_run / strategy.src_bytes,
+          .dst_run = limits.dst_run / strategy.dst_bytes,
+          .least = limits.least / widest,
+          .most = limits.most / widest};
+}
+
+}  // namespace
 
 bool is_one_tile(const CopyPlan& plan) {
   return !plan.conversion && element_count(plan) * plan.element_bytes <= machine().l1_bytes;
 }
 
 Strategy choose_strategy(const CopyPlan& plan) {
-  const Machine& m = machine();
-  Strategy s{};
-  s.whole = plan.loops;
-  int64_t unit = 1;
+  Strategy strategy{.whole = plan.loops};
   if (plan.conversion) {
-    s.settings.element_bytes = plan.element_bytes;
-    s.settings.conversion = &*plan.conversion;
-    unit = std::max(plan.element_bytes, dst_element_bytes(plan));
+    strategy.conversion = &*plan.conversion;
+    strategy.src_bytes = plan.element_bytes;
+    strategy.dst_bytes = dst_element_bytes(plan);
   } else {
-    s.whole.push_back({plan.element_bytes, 1, 1, 0});
+    strategy.whole.push_back({plan.element_bytes, 1, 1, 0});
   }
-  const int64_t count = element_count(plan);
-  const int64_t written = count * dst_element_bytes(plan);
-  s.settings.streams = m.simd != nullptr && written >= m.stream_bytes - count * plan.element_bytes;
-  s.settings.stages = s.settings.streams || 0;
-  s.fetches = s.settings.stages && 1;
-  int64_t tile = m.l1_bytes / 2;
-  if (plan.conversion) tile = m.l1_bytes / 8 * unit / 2;
-  const int64_t block = std::max(tile, std::min(m.l2_bytes / 4, written / 16));
-  s.block = {block / unit, m.l1_bytes / 4 / unit, 1};
-  s.tile = {tile / unit, kInt64Max, s.settings.stages ? 8 : 1};
-  s.block_order = 0 ? &Loop::src_stride : &Loop::dst_stride;
-  s.tile_order = 0 ? &Loop::src_stride : &Loop::dst_stride;
-  return s;
+  const Machine& m = machine();
+  const int64_t read = element_count(plan) * plan.element_bytes;
+  const int64_t written = element_count(plan) * dst_element_bytes(plan);
+  strategy.streams = m.simd != nullptr && written >= m.stream_bytes - read;
+  const BoxLimits tile = strategy.streams || plan.conversion ? staged_tile(m) : direct_tile(m);
+  strategy.block = in_elements(block(m, written, tile), strategy);
+  strategy.tile = in_elements(tile, strategy);
+  if (plan.conversion) strategy.tile.most = std::min(strategy.tile.most, kMostConvertedElements);
+  return strategy;
 }
 
 }  // namespace restride::cpu

@@ -1,19 +1,19 @@
 // How a copy is cut and staged, chosen from its plan and the sizes of the caches.
 #pragma once
 
-#include "backends/cpu/tile_program.hpp"
 #include "backends/cpu/tiling.hpp"
 
 namespace restride::cpu {
 
 struct Strategy {
+  // Without a conversion its elements are bytes, so that a long run can be cut like any loop.
   Box whole;
-  BoxLimits block;
-  BoxLimits tile;
-  Side block_order;
-  Side tile_order;
-  TileSettings settings;
-  bool fetches;  // Whether the next block's source is asked for while tiles drain.
+  int64_t src_bytes = 1;  // Of an element.
+  int64_t dst_bytes = 1;
+  const Conversion* conversion = nullptr;
+  bool streams = false;  // Whether long destination runs are written past the cache.
+  BoxLimits block{};
+  BoxLimits tile{};
 };
 
 // Whether a kernel should simply run on the whole copy.

@@ -6,11 +6,6 @@
 namespace restride::cpu {
 namespace {
 
-// Shorter destination runs have too few whole cache lines to be worth draining.
-const int64_t kLongRunBytes = 128;
-// Source runs this long are drained as they are, with no stage.
-const int64_t kUnstagedRunBytes = 1024;
-
 int64_t dst_run_bytes(const Box& tile, int64_t element_bytes) {
   int64_t run = element_bytes;
   for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
@@ -33,52 +28,34 @@ Nest staged(Box tile, Side side, int64_t element_bytes, int64_t padded_run) {
 
 }  // namespace
 
-TileProgram::TileProgram(const Box& tile, const TileSettings& settings, Matcher match) {
-  const int64_t bytes = settings.element_bytes;
-  if (const Conversion* conversion = settings.conversion) {
-    route_ = Route::Staged;
-    move_ = match(staged(tile, &Loop::dst_stride, bytes, 0));
-    if (!move_) return;
-    convert_.emplace(*conversion, tile);
-    plan_drain(staged(tile, &Loop::src_stride, conversion->to.size, 0), settings.streams);
+TileProgram::TileProgram(const Box& tile, const Strategy& strategy, Matcher match) {
+  const int64_t run = dst_run_bytes(tile, strategy.dst_bytes);
+  if (strategy.conversion == nullptr && (!strategy.streams || run < kLineBytes)) {
+    move_ = match(make_nest(strategy.src_bytes, tile));
     return;
   }
-  const Nest nest = make_nest(bytes, tile);
-  const int64_t run = dst_run_bytes(tile, bytes);
-  if (!settings.stages || run < kLongRunBytes) {
-    move_ = match(nest);
-  } else if (nest.element_bytes >= kUnstagedRunBytes) {
-    route_ = Route::SourceToDrain;
-    move_ = match(nest);
-    plan_drain(nest, settings.streams);
+  const int64_t padded_run = strategy.conversion == nullptr ? run : 0;
+  move_ = match(staged(tile, &Loop::dst_stride, strategy.src_bytes, padded_run));
+  if (!move_) return;
+  if (strategy.conversion != nullptr) convert_.emplace(*strategy.conversion, tile);
+  Nest drain = staged(tile, &Loop::src_stride, strategy.dst_bytes, padded_run);
+  if (strategy.streams && drain.element_bytes >= kLineBytes) {
+    stream_ = StreamJob{drain.element_bytes, all_offsets(drain)};
   } else {
-    route_ = Route::Staged;
-    move_ = match(staged(tile, &Loop::dst_stride, bytes, run));
-    if (move_) plan_drain(staged(tile, &Loop::src_stride, bytes, run), settings.streams);
+    drain_ = best_mover(std::move(drain));
   }
-}
-
-void TileProgram::plan_drain(Nest nest, bool streams) {
-  const Simd* simd = machine().simd;
-  if (simd == nullptr || nest.element_bytes < kLongRunBytes) {
-    scatter_ = best_mover(std::move(nest));
-    return;
-  }
-  long_runs_ = {nest.element_bytes, all_offsets(nest)};
-  drain_ = streams ? simd->drain_past_cache : simd->drain;
 }
 
 void TileProgram::run(const std::byte* src, std::byte* dst, int64_t first_index,
                       Workspace& workspace, Lookahead& ahead) const {
-  if (route_ == Route::Direct) return move_(src, dst);
-  if (route_ == Route::Staged) {
-    move_(src, workspace.scratch);
-    src = convert_ ? convert_->run(workspace, first_index) : workspace.scratch;
-  }
-  if (drain_ != nullptr) {
-    drain_(long_runs_, src, dst, ahead);
+  if (!stream_ && !drain_) return move_(src, dst);
+  Scratch& scratch = *workspace.scratch;
+  move_(src, scratch.stage);
+  const std::byte* result = convert_ ? convert_->run(workspace, first_index) : scratch.stage;
+  if (stream_) {
+    machine().simd->stream(*stream_, result, dst, ahead, scratch.seams);
   } else {
-    scatter_(src, dst);
+    drain_(result, dst);
   }
 }
 

@@ -32,8 +32,7 @@ Reach reach(const Box& box, const Extents& extents, const std::vector<size_t>& o
   return {run, std::nullopt};
 }
 
-}  // namespace
-
+// Keeps doubling the side whose run falls shorter of its aim.
 Extents choose_extents(const Box& box, const BoxLimits& limits) {
   const std::vector<size_t> src_order = innermost_first(box, &Loop::src_stride);
   const std::vector<size_t> dst_order = innermost_first(box, &Loop::dst_stride);
@@ -41,17 +40,21 @@ Extents choose_extents(const Box& box, const BoxLimits& limits) {
   for (int64_t elements = 1;;) {
     const Reach src = reach(box, extents, src_order);
     const Reach dst = reach(box, extents, dst_order);
-    if (!src.next || !dst.next || std::min(src.run, dst.run) >= limits.enough_run) return extents;
-    const size_t i = dst.run <= src.run * limits.dst_preference ? *dst.next : *src.next;
+    const bool has_runs = src.run >= limits.src_run && dst.run >= limits.dst_run;
+    if (!src.next || !dst.next || (has_runs && elements >= limits.least)) return extents;
+    const size_t i = dst.run * limits.src_run <= src.run * limits.dst_run ? *dst.next : *src.next;
     const int64_t longer = std::min(2 * extents[i], box[i].extent);
     elements = elements / extents[i] * longer;
-    if (elements > limits.elements) return extents;
+    if (elements > limits.most) return extents;
     extents[i] = longer;
   }
 }
 
-Grid::Grid(const Box& box, const Extents& extents, Side order) : shapes_{box} {
-  for (const size_t i : innermost_first(box, order)) {
+}  // namespace
+
+Grid::Grid(const Box& box, const BoxLimits& limits) : shapes_{box} {
+  const Extents extents = choose_extents(box, limits);
+  for (size_t i = box.size(); i-- > 0;) {
     const Loop& loop = box[i];
     const int64_t step = extents[i];
     const int64_t count = (loop.extent + (step - 1) / 2) / step;
@@ -83,12 +86,12 @@ Cell Grid::operator[](int64_t index) const {
   return cell;
 }
 
-Runs source_runs(const Box& box, int64_t element_bytes) {
+Runs runs_of(const Box& box, Side side, int64_t element_bytes) {
   Runs runs{element_bytes, {0}};
-  for (const size_t i : innermost_first(box, &Loop::src_stride)) {
-    const int64_t stride = std::abs(box[i].src_stride);
+  for (const size_t i : innermost_first(box, side)) {
+    const int64_t stride = std::abs(box[i].*side);
     const int64_t length = (box[i].extent - 1) * stride;
-    if (box[i].src_stride < 0) {
+    if (box[i].*side < 0) {
       for (int64_t& start : runs.starts) start -= length;
     }
     if (stride < runs.bytes + kLineBytes && runs.starts.size() == 1) {

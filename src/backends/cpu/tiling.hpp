@@ -10,16 +10,14 @@ namespace restride::cpu {
 // A copy's loops in destination order, each over a part of its range.
 using Box = std::vector<Loop>;
 
+// A box grows until it has both runs and the least size, unless it would pass the most. All are
+// counts of elements.
 struct BoxLimits {
-  int64_t elements;
-  // Growth stops early once both sides have runs of this many elements.
-  int64_t enough_run;
-  // How many times longer than the source's the destination's runs should be.
-  int64_t dst_preference = 1;
+  int64_t src_run;
+  int64_t dst_run;
+  int64_t least;
+  int64_t most;
 };
-
-// The extents of a part of the box with long runs on both sides. It cuts at most two loops midway.
-Extents choose_extents(const Box& box, const BoxLimits& limits);
 
 // Where a part starts, and which of the grid's shapes it has.
 struct Cell {
@@ -29,14 +27,15 @@ struct Cell {
   size_t shape = 0;
 };
 
-// A box, cut into parts. Only the last along a loop may differ: it is from half as long as the
-// others to half as long again. So there are few shapes, and no sliver too thin for a vector.
+// A box, cut into parts with long runs on both sides. At most two loops are cut midway. The last
+// part along each is from half as long as the others to half as long again. So there are at most
+// four shapes, and no sliver too thin for a vector.
 class Grid {
  public:
   static constexpr int64_t kMaxGrowth = 3;  // Above 1.5 * 1.5.
 
-  // Cells follow each other in the order of one side's memory.
-  Grid(const Box& box, const Extents& extents, Side order);
+  // Cells follow each other in destination order.
+  Grid(const Box& box, const BoxLimits& limits);
 
   int64_t size() const { return size_; }
   Cell operator[](int64_t index) const;
@@ -54,13 +53,7 @@ class Grid {
   int64_t size_ = 1;
 };
 
-// A box's memory on one side: runs of equal length.
-struct Runs {
-  int64_t bytes = 0;
-  std::vector<int64_t> starts;
-};
-
-// The source memory that a box reads, with gaps inside a cache line filled in.
-Runs source_runs(const Box& box, int64_t element_bytes);
+// Gaps shorter than a cache line count as part of a run.
+Runs runs_of(const Box& box, Side side, int64_t element_bytes);
 
 }  // namespace restride::cpu

@@ -11,11 +11,13 @@ using Matcher = Mover (*)(Nest nest);
 inline constexpr int64_t kShortRunBytes = 32;
 
 Mover match_tiny(Nest nest);
+Mover match_fill(Nest nest);
 Mover match_runs(Nest nest);
 Mover match_interleave(Nest nest);
 Mover match_deinterleave(Nest nest);
 Mover match_transpose(Nest nest);
 Mover match_shuffle(Nest nest);
+Mover match_gather(Nest nest);
 Mover match_short_runs(Nest nest);
 
 // The first kernel in the device's table that accepts the nest. There always is one.

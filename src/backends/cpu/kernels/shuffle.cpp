@@ -1,7 +1,6 @@
 // A small permutation, repeated. The period is the least box of loops with 16 contiguous bytes on
 // each side. Its byte shuffles are worked out once, so odd pixels and reversed axes need no code.
 #include <algorithm>
-#include <bit>
 
 #include "backends/cpu/kernels/kernels.hpp"
 #include "backends/cpu/kernels/shuffle_program.hpp"
@@ -61,12 +60,12 @@ bool cover_src_span(const Nest& nest, Extents& period) {
   return true;
 }
 
-// Whether the shuffles beat moving the period's elements one by one, counting loads and stores.
+// Whether the shuffles beat moving the period's elements one by one, counting loads and stores,
+// by an eighth that the shuffles themselves cost.
 bool pays(const std::vector<ShuffleChunk>& chunks, const Nest& period) {
   int64_t accesses = 0;
   for (const ShuffleChunk& chunk : chunks) accesses += chunk.window_count + 1;
-  const bool one_move = std::has_single_bit(static_cast<uint64_t>(period.element_bytes));
-  return !chunks.empty() && accesses < element_count(period) * (one_move ? 2 : 4);
+  return !chunks.empty() && 8 * accesses < 7 * 2 * element_count(period);
 }
 
 // The loops over periods. Where a period does not divide a loop, one more overlaps its end.

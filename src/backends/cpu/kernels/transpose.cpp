@@ -1,5 +1,7 @@
 // A matrix whose rows are contiguous in the source, and whose columns are in the destination.
 // Either side may span several short loops, since rows are found through tables of offsets.
+#include <algorithm>
+
 #include "backends/cpu/kernels/kernels.hpp"
 #include "backends/cpu/machine.hpp"
 
@@ -13,12 +15,22 @@ bool lengthen(Nest& nest, Side side, Side other, std::vector<int64_t>& rows) {
   return loop.has_value();
 }
 
+// Whether a line of each row would not stay in the L1 cache, with its 64 sets of 8 lines or more.
+bool crowd_a_cache_set(const std::vector<int64_t>& rows) {
+  constexpr uint64_t kSets = 64;
+  constexpr int kFreeWays = 6;
+  int lines[kSets] = {};
+  return std::any_of(rows.begin(), rows.end(), [&](int64_t row) {
+    return ++lines[static_cast<uint64_t>(row) / kLineBytes % kSets] > kFreeWays;
+  });
+}
+
 }  // namespace
 
 Mover match_transpose(Nest nest) {
   const Simd* simd = machine().simd;
   if (simd == nullptr || !has_vector_elements(nest)) return {};
-  TransposeJob job{{0}, {0}, {}};
+  TransposeJob job{{0}, {0}, false, {}};
   const auto taller = [&] {
     return lengthen(nest, &Loop::dst_stride, &Loop::src_stride, job.src_rows);
   };
@@ -30,6 +42,8 @@ Mover match_transpose(Nest nest) {
   }
   const int64_t least = kLaneBytes / nest.element_bytes;
   if (std::ssize(job.src_rows) < least || std::ssize(job.dst_rows) < least) return {};
+  job.packs = std::ssize(job.dst_rows) * nest.element_bytes >= kLineBytes &&
+              crowd_a_cache_set(job.src_rows);
   const auto routine = simd->transpose(nest.element_bytes);
   return make_mover(routine, std::move(job), std::move(nest));
 }

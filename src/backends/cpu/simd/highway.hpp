@@ -52,6 +52,15 @@ HWY_INLINE void store(D /*d*/, hn::Vec<D> v, void* to) {
   hn::StoreU(hn::BitCast(bytes, v), bytes, static_cast<uint8_t*>(to));
 }
 
+using Bytes = Full<uint8_t>;
+
+HWY_INLINE void copy_line(const std::byte* src, std::byte* dst) {
+  RESTRIDE_UNROLL
+  for (int64_t at = 0; at < kLineBytes; at += kBytes<Bytes>) {
+    store(Bytes(), load(Bytes(), src + at), dst + at);
+  }
+}
+
 // Each lane from a place of its own. A vector of one lane ignores `upper`.
 template <class D>
 HWY_INLINE hn::Vec<D> load_lanes(D d, const void* lower, [[maybe_unused]] const void* upper) {
@@ -78,6 +87,12 @@ HWY_INLINE void store_lanes(D d, hn::Vec<D> v, void* lower, [[maybe_unused]] voi
   const OneLane<hn::TFromD<D>> one;
   store(one, lane<0>(d, v), lower);
   if constexpr (kBytes<D> != kLaneBytes) store(one, lane<1>(d, v), upper);
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> shuffle_lanes(D d, hn::Vec<D> v, const uint8_t* picks) {
+  const hn::Repartition<uint8_t, D> bytes;
+  return hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, v), hn::LoadDup128(bytes, picks)));
 }
 
 // Shuffles the elements of kVectors vectors like a deck of cards, lane by lane. Each round rotates

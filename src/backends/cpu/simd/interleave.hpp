@@ -1,18 +1,14 @@
-// Rows to pixels and back. Highway has the shuffles for 2, 3 and 4 rows. Other counts are padded
-// to a power of two and riffled, and a byte shuffle takes the padding out of each lane or puts it
+// Rows to pixels and back. Highway has the shuffles for 2, 3 and 4 rows, and Weave for up to 8. Up
+// to 16 rows of bytes are padded and riffled, and a byte shuffle takes the padding out or puts it
 // in.
 #pragma once
 
-#include "backends/cpu/simd/highway.hpp"
+#include "backends/cpu/simd/weave.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-template <class D>
-HWY_INLINE hn::Vec<D> shuffle_lanes(D d, hn::Vec<D> v, const uint8_t* picks) {
-  const hn::Repartition<uint8_t, D> bytes;
-  return hn::BitCast(d, hn::TableLookupBytes(hn::BitCast(bytes, v), hn::LoadDup128(bytes, picks)));
-}
+inline constexpr int kMostWovenRows = 8;
 
 // Each `block` moves one vector's width of every row. `x` is the byte offset within the rows.
 struct Interleave {
@@ -27,7 +23,27 @@ struct Interleave {
     if constexpr (kRows == 2) hn::StoreInterleaved2(v[0], v[1], d, to);
     if constexpr (kRows == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, to);
     if constexpr (kRows == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, to);
-    if constexpr (kRows > 4) store_padded(d, job, v, count * kLaneBytes / kRows, pixels);
+    if constexpr (kRows > 4 && kRows <= kMostWovenRows) store_woven(d, v, pixels);
+    if constexpr (kRows > kMostWovenRows)
+      store_padded(d, job, v, count * kLaneBytes / kRows, pixels);
+  }
+
+  // The pixels are all the lower lanes, then all the upper ones.
+  template <class D, size_t kRows>
+  static HWY_INLINE void store_woven(D d, hn::Vec<D> (&v)[kRows], std::byte* to) {
+    Weave<D, kRows>::interleave(v);
+    RESTRIDE_UNROLL
+    for (size_t i = 0; i < kRows; ++i, to += kBytes<D>) {
+      if constexpr (kBytes<D> == kLaneBytes) {
+        store(d, v[i], to);
+      } else {
+        const auto first = v[2 * i % kRows];
+        const auto second = v[(2 * i + 1) % kRows];
+        if (2 * i + 1 < kRows) store(d, hn::ConcatLowerLower(d, second, first), to);
+        if (2 * i + 1 == kRows) store(d, hn::ConcatUpperLower(d, second, first), to);
+        if (2 * i + 1 > kRows) store(d, hn::ConcatUpperUpper(d, second, first), to);
+      }
+    }
   }
 
   // Each lane's spare bytes are overwritten by the next. The last goes out as two exact halves.
@@ -61,11 +77,21 @@ struct Deinterleave {
     if constexpr (kRows == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
     if constexpr (kRows == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
     if constexpr (kRows == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
-    if constexpr (kRows > 4) load_padded(d, job, pixels, count, v);
+    if constexpr (kRows > 4 && kRows <= kMostWovenRows) load_woven(d, pixels, v);
+    if constexpr (kRows > kMostWovenRows) load_padded(d, job, pixels, count, v);
     RESTRIDE_UNROLL
     for (int i = 0; i < kRows; ++i) {
       if (i <= kRows / 2 || i < count) store(d, v[i], dst + rows[i] + x);
     }
+  }
+
+  template <class D, size_t kRows>
+  static HWY_INLINE void load_woven(D d, const std::byte* pixels, hn::Vec<D> (&v)[kRows]) {
+    RESTRIDE_UNROLL
+    for (size_t i = 0; i < kRows; ++i, pixels += kLaneBytes) {
+      v[i] = load_lanes(d, pixels, pixels + kRows * (kBytes<D> - kLaneBytes));
+    }
+    Weave<D, kRows>::deinterleave(v);
   }
 
   // The last lane of a square is read so that it ends where its pixels do.
@@ -87,7 +113,7 @@ struct Deinterleave {
 
 template <class Direction, int kRows, class D>
 HWY_INLINE void move_blocks(D d, const InterleaveJob& job, const std::byte* src, std::byte* dst) {
-  const int64_t count = kRows <= 4 ? kRows : std::ssize(job.rows);
+  const int64_t count = kRows <= kMostWovenRows ? kRows : std::ssize(job.rows);
   const int64_t row_bytes = job.width * int64_t{sizeof(hn::TFromD<D>)};
   const Loop repeat = job.repeat;
   int64_t rows[kRows];
@@ -113,18 +139,16 @@ void move_rows(const InterleaveJob& job, const std::byte* src, std::byte* dst) {
   }
 }
 
-template <class Direction, class T>
+template <class Direction, class T, int kRows = 2>
 Routine<InterleaveJob> routine_for_rows(int64_t rows) {
-  if (rows == 2) return move_rows<Direction, T, 2>;
-  if (rows == 3) return move_rows<Direction, T, 3>;
-  if (rows == 4) return move_rows<Direction, T, 4>;
-  if constexpr (sizeof(T) <= 2) {
-    if (rows <= 8) return move_rows<Direction, T, 8>;
+  if (rows == kRows) return move_rows<Direction, T, kRows>;
+  if constexpr (kRows < kMostWovenRows) {
+    return routine_for_rows<Direction, T, kRows + 1>(rows);
+  } else if constexpr (sizeof(T) == 1) {
+    return move_rows<Direction, T, kLaneBytes>;
+  } else {
+    return nullptr;  // A pixel is wider than a lane: that is a transpose.
   }
-  if constexpr (sizeof(T) == 1) {
-    if (rows <= 16) return move_rows<Direction, T, 16>;
-  }
-  return nullptr;  // A pixel is wider than a lane: that is a transpose.
 }
 
 template <class Direction>

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "backends/cpu/simd/convert.hpp"
-#include "backends/cpu/simd/drain.hpp"
 #include "backends/cpu/simd/index.hpp"
 #include "backends/cpu/simd/interleave.hpp"
 #include "backends/cpu/simd/runs.hpp"
 #include "backends/cpu/simd/shuffle.hpp"
+#include "backends/cpu/simd/stream.hpp"
 #include "backends/cpu/simd/transpose.hpp"
 
 namespace restride::cpu::HWY_NAMESPACE {
@@ -18,8 +18,7 @@ constexpr Simd routines(std::string_view name) {
           .interleave = interleave_routine<Interleave>,
           .deinterleave = interleave_routine<Deinterleave>,
           .transpose = transpose_routine,
-          .drain = drain<false>,
-          .drain_past_cache = drain<true>,
+          .stream = stream_runs,
           .finish_streaming = finish_streaming,
           .widen = widen_routine,
           .narrow = narrow_routine,

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "backends/cpu/lookahead.hpp"
 #include "restride/copy_plan.hpp"
 #include "restride/index_plan.hpp"
 
@@ -19,7 +20,6 @@ namespace restride::cpu {
 
 // Shuffles work within 16-byte lanes on every instruction set. AVX2 has two of them.
 inline constexpr int64_t kLaneBytes = 16;
-inline constexpr int64_t kLineBytes = 64;
 
 template <class Job>
 using Routine = void (*)(const Job& job, const std::byte* src, std::byte* dst);
@@ -45,6 +45,7 @@ struct InterleaveJob {
 struct TransposeJob {
   std::vector<int64_t> src_rows;
   std::vector<int64_t> dst_rows;
+  bool packs;  // Only if source rows are at least a cache line long.
   Loop repeat;
 };
 
@@ -69,23 +70,10 @@ struct Offsets {
 };
 
 // Runs of at least a cache line.
-struct DrainJob {
+struct StreamJob {
   int64_t bytes = 0;
   std::vector<Offsets> runs;
 };
-
-// Runs of source memory to ask for meanwhile, and how far that has come.
-struct Lookahead {
-  const std::byte* base = nullptr;
-  int64_t run_bytes = 0;
-  const int64_t* next_run = nullptr;
-  const int64_t* last_run = nullptr;
-  uintptr_t line = 0;
-  uintptr_t run_end = 0;
-};
-
-using DrainRoutine = void (*)(const DrainJob& job, const std::byte* src, std::byte* dst,
-                              Lookahead& ahead);
 
 // One scale and bias for all, one for each element, or none.
 struct Scaling {
@@ -113,8 +101,8 @@ struct Simd {
   Routine<InterleaveJob> (*interleave)(int64_t element_bytes, int64_t rows);
   Routine<InterleaveJob> (*deinterleave)(int64_t element_bytes, int64_t rows);
   Routine<TransposeJob> (*transpose)(int64_t element_bytes);
-  DrainRoutine drain;
-  DrainRoutine drain_past_cache;
+  void (*stream)(const StreamJob& job, const std::byte* src, std::byte* dst, Lookahead& ahead,
+                 Seams& seams);
   void (*finish_streaming)();
   WidenRoutine (*widen)(DType from);
   NarrowRoutine (*narrow)(DType to);

@@ -10,29 +10,92 @@ namespace restride::cpu::HWY_NAMESPACE {
 template <class T>
 inline constexpr int64_t kSide = kCount<OneLane<T>>;
 
-// Two squares, one above the other.
-template <class T>
-HWY_INLINE void transpose_tall(const TransposeJob& job, const std::byte* src, std::byte* dst) {
+// Source rows that lie anywhere.
+struct ListedRows {
+  const std::byte* base;
+  const int64_t* offsets;
+  HWY_INLINE const std::byte* operator[](int64_t row) const { return base + offsets[row]; }
+  HWY_INLINE ListedRows from(int64_t row) const { return {base, offsets + row}; }
+};
+
+// Source rows of one cache line each, end to end.
+struct PackedRows {
+  const std::byte* base;
+  HWY_INLINE const std::byte* operator[](int64_t row) const { return base + row * kLineBytes; }
+  HWY_INLINE PackedRows from(int64_t row) const { return {(*this)[row]}; }
+};
+
+// Writes kVectors vectors to each of a square's destination rows.
+template <class T, int kVectors, class Rows>
+HWY_INLINE void transpose_stack(Rows rows, std::byte* dst, const int64_t* dst_rows) {
   const Full<T> d;
-  constexpr int64_t kHeight = kCount<Full<T>>;
+  constexpr int64_t kUpperLane = kCount<Full<T>> - kSide<T>;
+  hn::Vec<Full<T>> v[kVectors][kSide<T>];
+  RESTRIDE_UNROLL
+  for (int s = 0; s < kVectors; ++s, rows = rows.from(kCount<Full<T>>)) {
+    RESTRIDE_UNROLL
+    for (int64_t i = 0; i < kSide<T>; ++i) v[s][i] = load_lanes(d, rows[i], rows[kUpperLane + i]);
+    riffle<kSide<T>>(d, v[s]);
+  }
+  RESTRIDE_UNROLL
+  for (int64_t i = 0; i < kSide<T>; ++i) {
+    std::byte* to = dst + dst_rows[i];
+    RESTRIDE_UNROLL
+    for (int s = 0; s < kVectors; ++s) store(d, v[s][i], to + s * kBytes<Full<T>>);
+  }
+}
+
+// Goes down a column of squares, so that a few destination rows are written in order. Stores that
+// hop among many rows wait for their lines one by one, and are three times slower.
+template <class T, class Rows>
+HWY_INLINE void transpose_column(Rows rows, int64_t height, std::byte* dst,
+                                 const int64_t* dst_rows) {
+  constexpr int64_t kStep = kCount<Full<T>>;
+  int64_t y = 0;
+  if constexpr (sizeof(T) > 1) {  // Two stacks of bytes would not fit the registers.
+    for (; y + 2 * kStep <= height; y += 2 * kStep) {
+      transpose_stack<T, 2>(rows.from(y), dst + y * sizeof(T), dst_rows);
+    }
+  }
+  for (; y < height; y += kStep) {
+    y = std::min(y, height - kStep);
+    transpose_stack<T, 1>(rows.from(y), dst + y * sizeof(T), dst_rows);
+  }
+}
+
+template <class T>
+HWY_NOINLINE void transpose_tall(const TransposeJob& job, const std::byte* src, std::byte* dst) {
   const auto height = std::ssize(job.src_rows);
   const auto width = std::ssize(job.dst_rows);
-  const int64_t* dst_rows = job.dst_rows.data();
-  for (int64_t y = 0; y < height; y = next_block(y, kHeight, height)) {
-    int64_t rows[kHeight];
-    RESTRIDE_UNROLL
-    for (int64_t i = 0; i < kHeight; ++i) rows[i] = job.src_rows[y + i];
-    std::byte* to = dst + y * sizeof(T);
-    for (int64_t x = 0; x < width; x = next_block(x, kSide<T>, width)) {
-      const std::byte* from = src + x * sizeof(T);
-      hn::Vec<Full<T>> v[kSide<T>];
-      RESTRIDE_UNROLL
-      for (int64_t i = 0; i < kSide<T>; ++i) {
-        v[i] = load_lanes(d, from + rows[i], from + rows[kHeight - kSide<T> + i]);
+  for (int64_t x = 0; x < width; x = next_block(x, kSide<T>, width)) {
+    const ListedRows rows{src + x * sizeof(T), job.src_rows.data()};
+    transpose_column<T>(rows, height, dst, job.dst_rows.data() + x);
+  }
+}
+
+// First packs a line of each source row. That tight loop has many cache misses under way at once,
+// and reads each line just once even if the rows are a power of two apart and share a cache set.
+template <class T>
+HWY_NOINLINE void transpose_packed(const TransposeJob& job, const std::byte* src, std::byte* dst) {
+  constexpr int64_t kStrip = kLineBytes / sizeof(T);
+  constexpr int64_t kMostRows = 128;
+  alignas(kLineBytes) std::byte strip[kMostRows * kLineBytes];
+  const auto height = std::ssize(job.src_rows);
+  const auto width = std::ssize(job.dst_rows);
+  const int64_t* src_rows = job.src_rows.data();
+  for (int64_t top = 0; top < height; top += kMostRows) {
+    top = std::min(top, height - kCount<Full<T>>);
+    const int64_t rows = std::min(kMostRows, height - top);
+    for (int64_t x = 0; x < width;) {
+      const int64_t left = std::min(x, width - kStrip);
+      for (int64_t y = 0; y < rows; ++y) {
+        copy_line(src + src_rows[top + y] + left * sizeof(T), strip + y * kLineBytes);
       }
-      riffle<kSide<T>>(d, v);
-      RESTRIDE_UNROLL
-      for (int64_t i = 0; i < kSide<T>; ++i) store(d, v[i], to + dst_rows[x + i]);
+      for (; x < left + kStrip; x += kSide<T>) {
+        x = std::min(x, width - kSide<T>);
+        transpose_column<T>(PackedRows{strip + (x - left) * sizeof(T)}, rows, dst + top * sizeof(T),
+                            job.dst_rows.data() + x);
+      }
     }
   }
 }
@@ -66,7 +129,11 @@ void transpose(const TransposeJob& job, const std::byte* src, std::byte* dst) {
     const std::byte* from = src + i * job.repeat.src_stride;
     std::byte* to = dst + i * job.repeat.dst_stride;
     if (kVector == kSide<T> || std::ssize(job.src_rows) >= kVector) {
-      transpose_tall<T>(job, from, to);
+      if (job.packs) {
+        transpose_packed<T>(job, from, to);
+      } else {
+        transpose_tall<T>(job, from, to);
+      }
     } else if (std::ssize(job.dst_rows) >= kVector) {
       transpose_wide(Full<T>(), job, from, to);
     } else {

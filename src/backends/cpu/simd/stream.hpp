@@ -1,0 +1,71 @@
+// Writes whole cache lines past the cache, which saves reading each one first. For every line
+// written it asks for one of the next block's source, so reads and writes overlap as in a plain
+// copy.
+#pragma once
+
+#include "backends/cpu/simd/highway.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace restride::cpu::HWY_NAMESPACE {
+
+HWY_INLINE void stream(hn::Vec<Bytes> v, std::byte* dst) {
+  hn::Stream(v, Bytes(), reinterpret_cast<uint8_t*>(dst));
+}
+
+HWY_INLINE void stream_line(const std::byte* src, std::byte* dst) {
+  RESTRIDE_UNROLL
+  for (int64_t at = 0; at < kLineBytes; at += kBytes<Bytes>)
+    stream(load(Bytes(), src + at), dst + at);
+}
+
+// The first `split` bytes of one line, and the rest of another.
+HWY_INLINE void stream_joined(const std::byte* start, const std::byte* rest, int64_t split,
+                              std::byte* dst) {
+  const Full<int8_t> d;
+  RESTRIDE_UNROLL
+  for (int at = 0; at < kLineBytes; at += kBytes<Bytes>) {
+    const auto is_start = hn::Lt(hn::Iota(d, at), hn::Set(d, static_cast<int8_t>(split)));
+    const auto joined = hn::IfThenElse(is_start, load(d, start + at), load(d, rest + at));
+    stream(hn::BitCast(Bytes(), joined), dst + at);
+  }
+}
+
+inline void stream_runs(const StreamJob& job, const std::byte* src, std::byte* dst,
+                        Lookahead& shared, Seams& seams) {
+  const int64_t bytes = job.bytes;
+  const int64_t count = std::ssize(job.runs);
+  const Offsets* runs = job.runs.data();
+  bool goes_on = seams.count == count;
+  for (int64_t i = 0; goes_on && i < count; ++i) goes_on = seams.ends[i] == dst + runs[i].dst;
+  if (!goes_on) seams.release();
+  seams.count = count;
+
+  Lookahead ahead = shared;
+  for (int64_t i = 0; i < count; ++i) {
+    const std::byte* from = src + runs[i].src;
+    std::byte* to = dst + runs[i].dst;
+    int64_t at = 0;
+    if (const int64_t split = place_in_line(to); split > 0) {
+      at = kLineBytes - split;
+      ahead.fetch_line();
+      if (goes_on) {
+        stream_joined(seams.lines[i], from - split, split, to - split);
+      } else {
+        std::memcpy(to, from, at);
+      }
+    }
+    for (; at + kLineBytes <= bytes; at += kLineBytes) {
+      ahead.fetch_line();
+      stream_line(from + at, to + at);
+    }
+    seams.ends[i] = to + bytes;
+    if (at < bytes) copy_line(from + at, seams.lines[i]);
+  }
+  shared = ahead;
+}
+
+// Streaming stores are weakly ordered: this must come before another thread may read them.
+inline void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace restride::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
