@@ -1,6 +1,7 @@
 import os
 import tempfile
 
+import pytest
 from hypothesis import HealthCheck, configuration, settings
 
 configuration.set_hypothesis_home_dir(os.path.join(tempfile.gettempdir(), "restride-hypothesis"))
@@ -22,3 +23,11 @@ os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
 def pytest_addoption(parser):
     parser.addoption("--wheel", help="the wheel to install in an empty environment")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"CI may skip nothing: {report.longrepr[-1]}"
+    return report

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import run_python, shapes
 from torch import nn
-from torch_cases import assert_equal, sample
+from torch_cases import assert_equal, assert_same_with_gradients, sample
 
 from restride.torch import PixelShuffle, PixelUnshuffle, Rearrange
 
@@ -88,6 +88,28 @@ def test_the_shuffles_export_as_pytorchs_own():
         assert "pixel_unshuffle" in graph
         assert "restride::" not in graph
         assert "ops.restride" not in graph
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore::torch.jit.TracerWarning")
+def test_rearrange_exports_as_pytorchs_own_ops_for_any_batch():
+    layer, x = Rearrange("b c (h p) w -> b (h w) (p c)", p=2), sample()
+    batch = ({0: torch.export.Dim.DYNAMIC},)
+    for exported in (
+        torch.jit.trace(layer, x),
+        torch.export.export(layer, (x,), dynamic_shapes=batch).module(),
+    ):
+        assert_equal(exported(x[:3]), layer(x[:3]))
+        assert "restride::" not in str(exported.graph)
+        assert "ops.restride" not in str(exported.graph)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_rearrange_can_be_scripted():
+    network = nn.Sequential(
+        Rearrange("b c h w -> b h w c"), Rearrange("b (h p) ... -> p b h ...", p=2)
+    )
+    x = sample(requires_grad=True)
+    assert_same_with_gradients(torch.jit.script(network), network, x)
 
 
 def test_modules_can_be_copied_and_saved():

@@ -1,10 +1,13 @@
 """Layers that take the place of PyTorch's and einops'."""
 
+import operator
+
 import torch
 from torch import Tensor, nn
 
 from .._copying import depth_to_space, pixel_shuffle, pixel_unshuffle, space_to_depth
 from .._reshaping import rearrange
+from ._shapes import Rearrangement
 
 
 class PixelShuffle(nn.PixelShuffle):
@@ -46,9 +49,17 @@ class Rearrange(nn.Module):
         super().__init__()
         self.pattern = pattern
         self.axes_lengths = axes_lengths
+        # The same in the types that TorchScript reads: it cannot tell those of an empty container.
+        self._names = " ".join(axes_lengths)
+        self._sizes = [0, *map(operator.index, axes_lengths.values())]
 
     def forward(self, input: Tensor) -> Tensor:
-        return rearrange(input, self.pattern, sizes=self.axes_lengths)
+        if not torch.jit.is_scripting():
+            if _is_being_exported(input):
+                return _rearrange_by_pytorch(input, self.pattern, self.axes_lengths)
+            return rearrange(input, self.pattern, sizes=self.axes_lengths)
+        names, sizes = self._names.split(), self._sizes[1:]
+        return torch.ops.restride.rearrange_view(input, self.pattern, names, sizes, True)
 
     def extra_repr(self) -> str:
         return ", ".join([repr(self.pattern), *(f"{k}={v}" for k, v in self.axes_lengths.items())])
@@ -58,6 +69,11 @@ def _is_being_exported(x: object) -> bool:
     """A traced or exported model gets PyTorch's own op, so that it runs without restride."""
     # Not is_exporting(): PyTorch 2.10 answers True to that under torch.compile as well.
     return not isinstance(x, Tensor) or torch.jit.is_tracing() or torch.compiler._is_exporting_flag
+
+
+def _rearrange_by_pytorch(x: Tensor, pattern: str, sizes: dict[str, int]) -> Tensor:
+    split, order, shape = Rearrangement.of(x.shape, pattern, sizes)
+    return x.reshape(split).permute(order).reshape(shape).contiguous()
 
 
 def _shuffle(x: Tensor, factor: int) -> Tensor:
