@@ -49,11 +49,14 @@ set(nvcc_flags --ptxas-options=--warn-on-spills,--warn-on-local-memory-usage
 target_compile_options(restride_cuda PRIVATE "$<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:${nvcc_flags}>")
 set_target_properties(restride_cuda PROPERTIES CUDA_STANDARD 20 CUDA_VISIBILITY_PRESET hidden)
 
+target_link_libraries(restride_cuda PRIVATE CUDA::cudart_static)
+
 # The library was made before the language was enabled, and so took none of its defaults.
 set_target_properties(restride PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_sources(restride PRIVATE $<TARGET_OBJECTS:restride_cuda>)
-target_sources(restride_objects INTERFACE $<TARGET_OBJECTS:restride_cuda>)
-add_dependencies(restride_objects restride_cuda)
-target_link_libraries(restride_cuda PRIVATE CUDA::cudart_static)
 target_link_libraries(restride PRIVATE CUDA::cudart_static)
-target_link_libraries(restride_objects INTERFACE $<LINK_ONLY:CUDA::cudart_static>)
+
+# Linked, since as sources these objects would change the flags of every target that uses them.
+add_dependencies(restride_objects restride_cuda)
+target_link_libraries(restride_objects INTERFACE
+  $<TARGET_OBJECTS:restride_cuda> $<LINK_ONLY:CUDA::cudart_static>)

@@ -32,7 +32,8 @@ configure-cuda: nvcc
 
 test-cuda-host: configure-cuda
 	cmake --build $(BUILD) --parallel $(JOBS) --target cuda_tests
-	$(CTEST) --test-dir $(BUILD) -R '^cuda_|^use_by_find_package$$' -E '^cuda_gpu_test$$'
+	CUDAToolkit_ROOT="$(dir $(NVCC)).." \
+	  $(CTEST) --test-dir $(BUILD) -R '^cuda_|^use_by_find_package$$' -E '^cuda_gpu_test$$'
 
 test-cuda: configure-cuda
 	cmake --build $(BUILD) --parallel $(JOBS) --target restride_cli cuda_gpu_test
