@@ -9,7 +9,7 @@ PYTHON_TESTS := tests/bindings/python
 PYTHON_ENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restride/python
 PYTHON_BUILD := $(abspath $(BUILD))/python
 PYTHON_CUDA ?= OFF
-PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench/python_calls.py bench/cuda_peers.py \
+PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench \
                   tests/backends/cuda
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 

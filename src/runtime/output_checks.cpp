@@ -25,6 +25,25 @@ void refuse_overlap(Overlap overlap, std::string_view other) {
   if (overlap == Overlap::Undecided) fail("out may overlap {}: it is too hard to decide", other);
 }
 
+void check_matches_plan(const TensorSpec& given, const TensorSpec& planned, std::string_view role) {
+  check_same_elements(given, planned, role);
+  for (int axis = 0; axis < given.rank(); ++axis) {
+    if (given.byte_strides()[axis] == planned.byte_strides()[axis]) continue;
+    if (given.shape()[axis] == 1 || given.element_count() == 0) continue;
+    fail("{} has byte strides {}, but the plan was made for {}; plan with its spec()", role,
+         given.byte_strides(), planned.byte_strides());
+  }
+}
+
+bool is_identical(const TensorSpec& a, const TensorSpec& b) {
+  if (a.rank() != b.rank() || a.dtype() != b.dtype() || &a.device() != &b.device()) return false;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if (a.shape()[axis] != b.shape()[axis]) return false;
+    if (a.byte_strides()[axis] != b.byte_strides()[axis]) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void check_output_spec(const TensorSpec& out, const TensorSpec& expected) {
@@ -44,14 +63,12 @@ void check_output_memory(const Tensor& out, const Tensor& x) {
   refuse_overlap(overlap_between(x.spec(), out.spec(), distance), "the input");
 }
 
-void check_matches_plan(const TensorSpec& given, const TensorSpec& planned, std::string_view role) {
-  check_same_elements(given, planned, role);
-  for (int axis = 0; axis < given.rank(); ++axis) {
-    if (given.byte_strides()[axis] == planned.byte_strides()[axis]) continue;
-    if (given.shape()[axis] == 1 || given.element_count() == 0) continue;
-    fail("{} has byte strides {}, but the plan was made for {}; plan with its spec()", role,
-         given.byte_strides(), planned.byte_strides());
-  }
+void check_run(const Tensor& x, const TensorSpec& input, const Tensor& out,
+               const TensorSpec& output) {
+  // On a tiny tensor these checks cost more than the move, so the usual case comes first.
+  if (!is_identical(x.spec(), input)) check_matches_plan(x.spec(), input, "the input");
+  if (!is_identical(out.spec(), output)) check_matches_plan(out.spec(), output, "out");
+  check_output_memory(out, x);
 }
 
 }  // namespace restride

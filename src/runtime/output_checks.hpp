@@ -11,7 +11,8 @@ void check_output_spec(const TensorSpec& out, const TensorSpec& expected);
 // Refuses an output that is read-only or shares bytes with the input.
 void check_output_memory(const Tensor& out, const Tensor& x);
 
-// Refuses a tensor that is not as a plan describes it. `role` names it in the message.
-void check_matches_plan(const TensorSpec& given, const TensorSpec& planned, std::string_view role);
+// The same, after refusing tensors that are not as a plan describes its input and output.
+void check_run(const Tensor& x, const TensorSpec& input, const Tensor& out,
+               const TensorSpec& output);
 
 }  // namespace restride

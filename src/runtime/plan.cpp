@@ -81,9 +81,7 @@ const Dims& Plan::dense_shape() const { return state_->dense_shape; }
 void Plan::run(const Tensor& x, const Tensor& out, const RunOptions& options) const {
   const State& state = *state_;
   const auto work = [&] {
-    check_matches_plan(x.spec(), state.input, "the input");
-    check_matches_plan(out.spec(), state.output, "out");
-    check_output_memory(out, x);
+    check_run(x, state.input, out, state.output);
     const KernelArgs args{x.address(), out.address(), options.executor, options.stream,
                           options.check_indices};
     for (const CopyStep& step : state.copies) run_copy(step, args);

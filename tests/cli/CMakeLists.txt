@@ -15,4 +15,4 @@ restride_add_test(cli_test
 add_dependencies(cli_test restride_cli)
 set_source_files_properties(shell.cpp PROPERTIES COMPILE_DEFINITIONS "COMMAND_FOLDER=\"${folder}\"")
 set_source_files_properties(examples_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS "MANUAL=\"${restride_SOURCE_DIR}/docs/command.md\"")
+  COMPILE_DEFINITIONS "ROOT=\"${restride_SOURCE_DIR}\"")

@@ -67,7 +67,8 @@ std::vector<Example> examples_in(const std::string& markdown) {
 
 // A last line "..." stands for output that depends on the machine.
 TEST_F(Examples, OfTheManual) {
-  const std::vector<Example> examples = examples_in(read(MANUAL));
+  const std::vector<Example> examples =
+      examples_in(read(ROOT "/README.md") + read(ROOT "/docs/command.md"));
   EXPECT_GT(examples.size(), 10U);
   for (const auto& [command, printed] : examples) {
     const std::string actual = output_of(command);

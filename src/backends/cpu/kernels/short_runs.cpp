@@ -73,7 +73,12 @@ Mover match_tiny(Nest nest) {
     return [list = all_offsets(nest), size = nest.element_bytes](const std::byte* src,
                                                                  std::byte* dst) {
       const int64_t bytes = size;
-      for (const Offsets at : list) Move::run(src + at.src, dst + at.dst, bytes);
+      const Offsets* at = list.data();
+      const Offsets* const end = at + list.size();
+      for (; end - at >= 4; at += 4) {
+        for (int i = 0; i < 4; ++i) Move::run(src + at[i].src, dst + at[i].dst, bytes);
+      }
+      for (; at != end; ++at) Move::run(src + at->src, dst + at->dst, bytes);
     };
   });
 }

@@ -52,10 +52,8 @@ HWY_INLINE void transpose_column(Rows rows, int64_t height, std::byte* dst,
                                  const int64_t* dst_rows) {
   constexpr int64_t kStep = kCount<Full<T>>;
   int64_t y = 0;
-  if constexpr (sizeof(T) > 1) {  // Two stacks of bytes would not fit the registers.
-    for (; y + 2 * kStep <= height; y += 2 * kStep) {
-      transpose_stack<T, 2>(rows.from(y), dst + y * sizeof(T), dst_rows);
-    }
+  for (; y + 2 * kStep <= height; y += 2 * kStep) {
+    transpose_stack<T, 2>(rows.from(y), dst + y * sizeof(T), dst_rows);
   }
   for (; y < height; y += kStep) {
     y = std::min(y, height - kStep);
@@ -107,9 +105,9 @@ HWY_INLINE void transpose_wide(D d, const TransposeJob& job, const std::byte* sr
   const auto width = std::ssize(job.dst_rows);
   const int64_t* src_rows = job.src_rows.data();
   const int64_t* dst_rows = job.dst_rows.data();
-  for (int64_t y = 0; y < height; y = next_block(y, kSide<T>, height)) {
-    std::byte* to = dst + y * sizeof(T);
-    for (int64_t x = 0; x < width; x = next_block(x, kCount<D>, width)) {
+  for (int64_t x = 0; x < width; x = next_block(x, kCount<D>, width)) {
+    for (int64_t y = 0; y < height; y = next_block(y, kSide<T>, height)) {
+      std::byte* to = dst + y * sizeof(T);
       hn::Vec<D> v[kSide<T>];
       RESTRIDE_UNROLL
       for (int64_t i = 0; i < kSide<T>; ++i) v[i] = load(d, src + src_rows[y + i] + x * sizeof(T));

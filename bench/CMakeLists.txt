@@ -1,0 +1,3 @@
+add_executable(small_calls EXCLUDE_FROM_ALL small_calls.cpp)
+target_link_libraries(small_calls PRIVATE restride::restride)
+restride_target_settings(small_calls)

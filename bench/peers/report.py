@@ -1,0 +1,137 @@
+"""Writes a race's results as tables in docs/performance.md, and as the README's chart."""
+
+import re
+import statistics
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+
+DOCS = Path(__file__).resolve().parents[2] / "docs"
+LEVEL = 0.9  # Within a tenth of the fastest peer counts as level with it.
+
+
+@dataclass
+class Row:
+    name: str
+    size: int
+    shares: dict[str, float]
+
+    @property
+    def ours(self) -> float:
+        return self.shares["restride"]
+
+    @property
+    def best_peer(self) -> float:
+        return max(share for who, share in self.shares.items() if who != "restride")
+
+
+Groups = dict[str, list[Row]]
+
+
+def replace_section(name: str, text: str) -> None:
+    page = DOCS / "performance.md"
+    start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
+    before, rest = page.read_text().split(start)
+    page.write_text(f"{before}{start}\n{text}\n{end}{rest.split(end)[1]}")
+    print(text)
+
+
+def table(head: list[str], rows: list[list[str]]) -> str:
+    rule = ["---"] + ["--:"] * (len(head) - 1)
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, rule, *rows])
+
+
+def percent(*shares: float) -> str:
+    return f"{100 * statistics.geometric_mean(shares):.0f}" if shares else ""
+
+
+def share_cells(rows: list[Row], alone: list[Row], peers: list[str]) -> list[str]:
+    """A peer that cannot do all of the rows has no mean."""
+    whole = [who for who in peers if all(who in row.shares for row in rows)]
+    return [
+        f"**{percent(*(row.ours for row in rows))}**",
+        *(percent(*(row.shares[who] for row in rows if who in whole)) for who in peers),
+        percent(*(row.best_peer for row in rows)),
+        f"**{percent(*(row.ours for row in alone))}**",
+        percent(*(row.best_peer for row in alone)),
+    ]
+
+
+def group_table(group: str, rows: list[Row], alone: list[Row], peers: list[str]) -> str:
+    head = [f"`{group}`", "MB", "restride", *peers, "best peer"]
+    lines = [
+        [row.name, f"{row.size / 1e6:.1f}", *share_cells([row], [single], peers)]
+        for row, single in zip(rows, alone, strict=True)
+    ]
+    lines.append(["**geometric mean**", "", *share_cells(rows, alone, peers)])
+    return table([*head, "restride, 1 thread", "best peer, 1 thread"], lines)
+
+
+def losses(results: dict[int, Groups]) -> str:
+    lost = [
+        f"{row.name} on {threads} thread{'s' * (threads > 1)}"
+        for threads, groups in results.items()
+        for rows in groups.values()
+        for row in rows
+        if row.ours < LEVEL * row.best_peer
+    ]
+    return f"Cases where a peer is more than a tenth faster: {', '.join(lost) or 'none'}."
+
+
+def listed(versions: dict[str, str]) -> str:
+    return ", ".join(f"{who} {version}" for who, version in versions.items())
+
+
+def processor() -> str:
+    facts = dict(re.findall(r"(.+?)\t*: (.*)", Path("/proc/cpuinfo").read_text()))
+    if "model name" not in facts:
+        return "an unnamed processor"
+    return f"{facts['model name']} (family {facts.get('cpu family')}, model {facts.get('model')})"
+
+
+def chart(groups: Groups) -> str:
+    left, scale, pitch, panel = 135, 150, 19, 320
+    height = 66 + pitch * max(map(len, groups.values()))
+    marks = [
+        '<rect width="100%" height="100%" fill="#fff"/>',
+        '<text x="10" y="18">Percent of a plain copy\'s speed (the line): '
+        '<tspan fill="#0b62c4" font-weight="bold">restride</tspan>, and '
+        '<tspan fill="#a85400" font-weight="bold">the fastest peer on that case</tspan></text>',
+    ]
+    for column, (group, rows) in enumerate(groups.items()):
+        x = left + panel * column
+        marks.append(f'<text x="{x}" y="44" font-weight="bold">{escape(group)}</text>')
+        marks.append(f'<path d="M{x + scale} 50v{pitch * len(rows)}" stroke="#bbb"/>')
+        for number, row in enumerate(rows):
+            y = 52 + pitch * number
+            ours, theirs = (scale * min(share, 1.05) for share in (row.ours, row.best_peer))
+            marks += [
+                f'<text x="{x - 5}" y="{y + 11}" text-anchor="end">{escape(row.name)}</text>',
+                f'<path d="M{x} {y + 4}h{ours:.0f}" stroke="#0b62c4" stroke-width="9"/>',
+                f'<path d="M{x} {y + 12}h{theirs:.0f}" stroke="#e08a2e" stroke-width="5"/>',
+                f'<text x="{x + ours + 3:.0f}" y="{y + 8}">{percent(row.ours)}</text>',
+            ]
+    frame = f'viewBox="0 0 {panel * len(groups)} {height}" font-family="sans-serif" font-size="11"'
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *marks, "</svg>\n"])
+
+
+def write_workloads(results: dict[int, Groups], threads: int, versions: dict[str, str]) -> None:
+    tables = [
+        group_table(group, rows, results[1][group], list(versions))
+        for group, rows in results[threads].items()
+    ]
+    title = f"Percent of the floor on {threads} threads of {processor()}; {listed(versions)}."
+    replace_section("workloads", "\n\n".join([title, *tables, losses(results)]))
+    (DOCS / "peers.svg").write_text(chart(results[threads]))
+
+
+def write_jobs(jobs: dict[str, dict[str, float]], versions: dict[str, str]) -> None:
+    lines = []
+    for name, seconds in jobs.items():
+        ours = seconds["restride"]
+        peers = sorted((s, who) for who, s in seconds.items() if who != "restride")
+        others = ", ".join(f"{who} {1e3 * s:.1f}" for s, who in peers)
+        ratio = f"**{peers[0][0] / ours:.1f}**" if peers else ""
+        lines.append([name, f"{1e3 * ours:.1f}", others, ratio])
+    head = ["job", "restride, ms", "peers, ms", "times as fast as the best"]
+    replace_section("jobs", f"{table(head, lines)}\n\nVersions: {listed(versions)}.")

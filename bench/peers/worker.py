@@ -1,0 +1,78 @@
+"""One contestant in a process of its own, so that the peers' thread pools never meet.
+
+It prints its version, or null if it is not installed. Then it answers one JSON line with another:
+a case or a job's name makes it get ready, and null makes it time its fastest way.
+"""
+
+import ctypes
+import importlib
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from jobs import JOBS
+from layout import make_layout
+from ways import WAYS, onednn_library
+
+MODULES = {"PyTorch": "torch", "XLA": "jaxlib", "OpenCV": "cv2"}
+SECONDS_PER_WAY = 0.1
+
+
+def version(who: str) -> str | None:
+    try:
+        if who == "oneDNN":
+            library = onednn_library()
+            library.dnnl_version.restype = ctypes.POINTER(ctypes.c_int)
+            return ".".join(map(str, library.dnnl_version()[:3]))
+        module = importlib.import_module(MODULES.get(who, who.lower().replace(" ", "")))
+    except (ImportError, OSError):
+        return None
+    return str(module.__version__)
+
+
+def checked_ways(who: str, task: str | dict[str, Any]) -> list[Callable[[], Any]]:
+    if isinstance(task, str):
+        job = JOBS[task]()
+        ways, expected, out = list(job.ways(who)), job.expected, np.empty(0)
+    else:
+        layout = make_layout(task)
+        ways, expected, out = list(WAYS[who](layout)), layout.view, layout.out
+    wanted = np.ascontiguousarray(expected).ravel()
+    for way in ways:
+        out.fill(0)
+        result = way()
+        if isinstance(result, tuple):  # Sparse indices, an array for each axis.
+            result = np.stack(result, axis=1)
+        found = np.asarray(out if result is None else result).ravel()
+        if not np.array_equal(found, wanted):
+            sys.exit(f"{who} gives a wrong result for {task}")
+    return ways
+
+
+def median_seconds(way: Callable[[], Any]) -> float:
+    samples: list[float] = []
+    while sum(samples) < SECONDS_PER_WAY or len(samples) < 2:
+        start = time.perf_counter()
+        way()
+        samples.append(time.perf_counter() - start)
+    return statistics.median_low(samples)
+
+
+def serve(who: str) -> None:
+    print(json.dumps(version(who)), flush=True)
+    ways: list[Callable[[], Any]] = []
+    for line in sys.stdin:
+        task = json.loads(line)
+        if task is not None:
+            ways = checked_ways(who, task)
+        seconds = None if task else min(map(median_seconds, ways), default=None)
+        time.sleep(0.02)  # Its threads stop spinning before the next contestant starts.
+        print(json.dumps(seconds), flush=True)
+
+
+if __name__ == "__main__":
+    serve(sys.argv[1])
