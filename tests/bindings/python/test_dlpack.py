@@ -77,7 +77,7 @@ def test_jax_refusals():
         rs.copy(x, out=jnp.zeros(3))
     with pytest.raises(rs.Error, match="narrow to int32"):
         rs.sparse_reshape(jnp.array([[69999, 69999]]), (70000, 70000), (-1, 1))
-    with pytest.raises(TypeError, match="DLPack.*Tracer"):
+    with pytest.raises(TypeError, match=r"DLPack.*Tracer"):
         jax.grad(lambda a: rs.flip(a).sum())(x)
 
 

@@ -29,10 +29,10 @@ def _expand(op: str, x: Tensor, *flat: Any) -> Tensor:
     if op == "rearrange":
         result = _rearrange(x, *arguments)
         return _copy(op, op, x, arguments, may_copy) if result is None else result
-    if op in ("reshape", "flatten") and not can_view(
-        *_shapes.current((x.shape, x.stride())), shape
-    ):
-        x = _copy(op, "copy", x, (), may_copy)
+    if op in ("reshape", "flatten"):
+        sizes, strides = _shapes.current((x.shape, x.stride()))
+        if not can_view(sizes, strides, shape):
+            x = _copy(op, "copy", x, (), may_copy)
     return BODIES[op](x, *arguments)
 
 
