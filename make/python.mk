@@ -49,7 +49,7 @@ lint-python: python-wheel
 	"$(PYTHON)" -m ruff format --check $(PYTHON_SOURCES)
 	"$(PYTHON)" -m ruff check $(PYTHON_SOURCES)
 	"$(PYTHON)" -m mypy --cache-dir "$(PYTHON_BUILD)/mypy"
-	ls bindings/python/src/*.cpp | xargs -P $(JOBS) -n 1 clang-tidy --quiet -p "$(PYTHON_BUILD)/cmake"
+	JOBS=$(JOBS) scripts/tidy "$(PYTHON_BUILD)/cmake" /bindings/python/src/
 
 bench-python: python-wheel
 	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" bench/python_calls.py

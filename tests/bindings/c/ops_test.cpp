@@ -213,6 +213,38 @@ TEST(C, ManyThreadsShareAPlanButNotTheirErrors) {
   EXPECT_STREQ(restride_last_error(), "count is NULL");
 }
 
+TEST(C, LargeWorkRunsOnTheCallersExecutor) {
+  int tasks = 0;
+  const auto run = [](void* pool, int count, void (*task)(void*, int), void* context) {
+    *static_cast<int*>(pool) += count;
+    while (count > 0) task(context, --count);
+  };
+  const restride_executor executor{&tasks, 3, run};
+  restride_options options{};
+  options.executor = &executor;
+  const Dl x(iota({4, 512, 512}));
+  const Dl out(minus_ones({1, 1024, 1024}));
+  EXPECT_OK(restride_pixel_shuffle(&x, 2, &out, &options));
+  EXPECT_GT(tasks, 1);
+  EXPECT_TRUE(values(out.tensor) == values(pixel_shuffle(x.tensor, 2)));
+
+  tasks = 0;
+  const int64_t shape[] = {1, 1024, 1024};
+  EXPECT_OK(restride_reshape(&x, shape, 3, &out, &options));
+  EXPECT_GT(tasks, 1);
+}
+
+TEST(C, NoExceptionOfAnExecutorGetsOut) {
+  const auto run = [](void*, int, void (*)(void*, int), void*) { throw std::bad_alloc(); };
+  const restride_executor executor{nullptr, 2, run};
+  restride_options options{};
+  options.executor = &executor;
+  const Dl x(iota({1024, 1024}));
+  const Dl out(minus_ones({1024, 1024}));
+  EXPECT_EQ(restride_copy(&x, &out, &options), RESTRIDE_OUT_OF_MEMORY);
+  EXPECT_STREQ(restride_last_error(), "out of memory");
+}
+
 TEST(C, VersionAndThreads) {
   EXPECT_EQ(restride_version(), version());
   int count = 0;

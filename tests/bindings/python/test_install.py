@@ -29,8 +29,7 @@ def install_and_run_the_example(python, folder, *what):
     pip = [sys.executable, "-m", "pip", "--python", python, "install", "--no-index", "--quiet"]
     options = {"cwd": folder, "env": CLEAN | {"CMAKE_ARGS": "-DRESTRIDE_CUDA=OFF"}}
     subprocess.run([*pip, "--no-cache-dir", *what], check=True, **options)
-    readme = ROOT / "README.md"
-    example = python_blocks(readme if readme.exists() else ROOT / "docs/python.md")[0]
+    example = python_blocks(ROOT / "README.md")[0]
     output = run_python(f"{example}\nimport restride; print(restride.__file__)", python, **options)
     assert Path(output.splitlines()[-1]).is_relative_to(folder)
 
