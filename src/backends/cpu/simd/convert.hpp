@@ -1,6 +1,8 @@
 // Convert in two steps, to float32 and from it, so that seven types need 14 routines and not 49.
 #pragma once
 
+#include <array>
+
 #include "backends/cpu/simd/highway.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -38,14 +40,6 @@ struct Integer {
   }
   static HWY_INLINE FloatVec read(const std::byte* from) {
     return hn::ConvertTo(Floats(), load_ints(from));
-  }
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    constexpr float kLowest = hwy::LimitsMin<T>();
-    constexpr float kHighest = hwy::LimitsMax<T>();
-    v = hn::Min(hn::Max(hn::IfThenElseZero(hn::Eq(v, v), v), splat(kLowest)), splat(kHighest));
-    // Adding 1.5 * 2^23 rounds half to even, and leaves the integer in the low bits.
-    const FloatVec rounder = splat(0x1.8p23F);
-    store_ints(hn::Sub(bits_of(hn::Add(v, rounder)), bits_of(rounder)), to);
   }
 };
 
@@ -135,6 +129,47 @@ void narrow(const float* src, int64_t count, std::byte* dst) {
   }
 }
 
+// Saturates, and leaves the integer in the low bits: adding 1.5 * 2^23 rounds half to even.
+template <class T>
+HWY_INLINE hn::Vec<Bytes> round_into_low_bits(FloatVec v) {
+  if constexpr (std::is_signed_v<T>) {
+    v = hn::Max(hn::IfThenElseZero(hn::Eq(v, v), v), splat(float{hwy::LimitsMin<T>()}));
+  } else {
+    v = hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), v);
+  }
+  v = hn::Min(v, splat(float{hwy::LimitsMax<T>()}));
+  return hn::BitCast(Bytes(), hn::Add(v, splat(0x1.8p23F)));
+}
+
+// Each lane of the result takes the low bytes of several lanes of floats.
+template <class T>
+void narrow_to_integers(const float* src, int64_t count, std::byte* dst) {
+  constexpr int kSize = sizeof(T);
+  constexpr int kParts = 4 / kSize;
+  constexpr int kFloatsPerLane = kLaneBytes / 4;
+  constexpr int kUpperLane = (kCount<Floats> - kFloatsPerLane) * kParts;
+  alignas(kLaneBytes) static constexpr auto kPicks = [] {
+    std::array<std::array<uint8_t, kLaneBytes>, kParts> picks{};
+    for (int byte = 0; byte < kLaneBytes; ++byte) {
+      const int element = byte / kSize;
+      for (auto& part : picks) part[byte] = ShuffleChunk::kSkip;
+      picks[element / kFloatsPerLane][byte] = element % kFloatsPerLane * 4 + byte % kSize;
+    }
+    return picks;
+  }();
+  for (int64_t i = 0; i < count; i += kCount<Full<T>>) {
+    auto packed = hn::Zero(Bytes());
+    RESTRIDE_UNROLL
+    for (int64_t part = 0; part < kParts; ++part) {
+      const float* from = src + i + part * kFloatsPerLane;
+      const auto bits = round_into_low_bits<T>(load_lanes(Floats(), from, from + kUpperLane));
+      const auto picks = hn::LoadDup128(Bytes(), kPicks[part].data());
+      packed = hn::Or(packed, hn::TableLookupBytesOr0(bits, picks));
+    }
+    store(Bytes(), packed, dst + i * kSize);
+  }
+}
+
 inline WidenRoutine widen_routine(DType from) {
   if (from == uint8) return widen<Integer<uint8_t>>;
   if (from == int8) return widen<Integer<int8_t>>;
@@ -147,10 +182,10 @@ inline WidenRoutine widen_routine(DType from) {
 
 // For any type but float32.
 inline NarrowRoutine narrow_routine(DType to) {
-  if (to == uint8) return narrow<Integer<uint8_t>>;
-  if (to == int8) return narrow<Integer<int8_t>>;
-  if (to == uint16) return narrow<Integer<uint16_t>>;
-  if (to == int16) return narrow<Integer<int16_t>>;
+  if (to == uint8) return narrow_to_integers<uint8_t>;
+  if (to == int8) return narrow_to_integers<int8_t>;
+  if (to == uint16) return narrow_to_integers<uint16_t>;
+  if (to == int16) return narrow_to_integers<int16_t>;
   if (to == float16) return narrow<Float16>;
   return narrow<BFloat16>;
 }

@@ -1,5 +1,5 @@
 // Rewrites a block of sparse indices, a column at a time. Vectors have no 64-bit multiplication,
-// so it is made of 32-bit ones, and a group that fits 32 bits needs just one.
+// so it is made of 32-bit ones. A step whose numbers are known to fit 32 bits needs just one.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -53,41 +53,55 @@ inline void narrow_column(std::byte* column) {
   }
 }
 
+// Every pass over a column also fetches some of the next block, so memory is never idle.
+template <class Body>
+HWY_INLINE void for_each_vector(Lookahead& ahead, const Body& body) {
+  constexpr int64_t kBytesPerFetch = 2 * kLineBytes;
+  for (int64_t start = 0; start < kColumnBytes; start += kBytesPerFetch) {
+    ahead.fetch_line();
+    RESTRIDE_UNROLL
+    for (int64_t at = 0; at < kBytesPerFetch; at += kBytes<Words>) body(start + at);
+  }
+}
+
 // An index is in range if neither it nor size - 1 - index is negative.
-inline bool is_in_range(const std::byte* column, int64_t size) {
+HWY_INLINE bool is_in_range(const std::byte* column, int64_t size, Lookahead& ahead) {
   const WordVec last = word(size - 1);
   WordVec signs = word(0);
-  for (int64_t at = 0; at < kColumnBytes; at += kBytes<Words>) {
+  for_each_vector(ahead, [&](int64_t at) HWY_ATTR {
     const WordVec index = load(Words(), column + at);
     signs = hn::Or(signs, hn::Or(index, hn::Sub(last, index)));
-  }
+  });
   return hn::AllTrue(Words(), hn::Eq(hn::ShiftRight<63>(signs), word(0)));
 }
 
 template <bool kWide>
-void merge_column(std::byte* merged, int64_t size, const std::byte* column) {
+HWY_INLINE void merge_column(std::byte* merged, int64_t size, const std::byte* column,
+                             Lookahead& ahead) {
   const Words d;
   const WordVec factor = word(size);
-  for (int64_t at = 0; at < kColumnBytes; at += kBytes<Words>) {
+  for_each_vector(ahead, [&](int64_t at) HWY_ATTR {
     const WordVec scaled = multiply<kWide>(load(d, merged + at), factor);
     store(d, hn::Add(scaled, load(d, column + at)), merged + at);
-  }
+  });
 }
 
 // Leaves the quotients in `merged`.
-template <bool kWide>
-void split_column(std::byte* merged, const IndexDigit& digit, std::byte* remainders) {
+template <bool kWide, bool kWideDivisor>
+HWY_INLINE void split_column(std::byte* merged, const IndexDigit& digit, std::byte* remainders,
+                             Lookahead& ahead) {
   const Words d;
   const WordVec magic = hn::Set(d, kWide ? digit.divisor.magic : digit.divisor.magic32);
   const WordVec extent = word(digit.extent);
   const int shift = digit.divisor.shift;
-  for (int64_t at = 0; at < kColumnBytes; at += kBytes<Words>) {
+  for_each_vector(ahead, [&](int64_t at) HWY_ATTR {
     const WordVec n = load(d, merged + at);
     const WordVec t = multiply_high<kWide>(n, magic);
     const WordVec q = hn::ShiftRightSame(hn::Add(t, hn::ShiftRight<1>(hn::Sub(n, t))), shift);
-    store(d, hn::Sub(n, multiply<kWide>(q, extent)), remainders + at);
+    const WordVec rest = hn::Sub(n, multiply<kWideDivisor>(q, extent));
+    store(d, kWide && !kWideDivisor ? low_half(rest) : rest, remainders + at);
     store(d, q, merged + at);
-  }
+  });
 }
 
 // Gives a digit's values to its new axis. `written` has a bit for each axis that holds some.
@@ -108,34 +122,50 @@ inline void place_digit(const std::byte* values, const IndexDigit& digit, std::b
   }
 }
 
-template <bool kWide>
-void rewrite_group(const IndexGroup& group, const Dims& shape, std::byte* old_columns,
-                   std::byte* new_columns, uint32_t& written) {
+HWY_INLINE bool is_wide(uint64_t value) { return value > UINT32_MAX; }
+
+HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::byte* old_columns,
+                              std::byte* new_columns, uint32_t& written, Lookahead& ahead) {
   alignas(kLineBytes) std::byte spare[kColumnBytes];
   std::byte* merged = old_columns + group.axes[0] * kColumnBytes;
+  uint64_t highest = shape[group.axes[0]] - 1;  // That `merged` can hold.
   for (int i = 1; i < group.axes.size(); ++i) {
-    merge_column<kWide>(merged, shape[group.axes[i]], old_columns + group.axes[i] * kColumnBytes);
+    const int64_t size = shape[group.axes[i]];
+    const std::byte* column = old_columns + group.axes[i] * kColumnBytes;
+    if (is_wide(highest | size)) {
+      merge_column<true>(merged, size, column, ahead);
+    } else {
+      merge_column<false>(merged, size, column, ahead);
+    }
+    highest = highest * size + (size - 1);
   }
   for (size_t place = group.digits.size() - 1; place > 0; --place) {
     const IndexDigit& digit = group.digits[place];
     const bool holds_some = ((written >> digit.axis) & 1) != 0;
     std::byte* values = holds_some ? spare : new_columns + digit.axis * kColumnBytes;
-    split_column<kWide>(merged, digit, values);
+    if (is_wide(digit.extent)) {
+      split_column<true, true>(merged, digit, values, ahead);
+    } else if (is_wide(highest)) {
+      split_column<true, false>(merged, digit, values, ahead);
+    } else {
+      split_column<false, false>(merged, digit, values, ahead);
+    }
+    highest /= digit.extent;
     place_digit(values, digit, new_columns, written);
   }
   place_digit(merged, group.digits[0], new_columns, written);
 }
 
-inline bool rewrite_indices(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns) {
+inline bool rewrite_indices(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns,
+                            Lookahead ahead) {
   for (int axis = 0; axis < plan.src.rank; ++axis) {
     std::byte* column = old_columns + axis * kColumnBytes;
     if (plan.src.index_bytes == 4) widen_column(column);
-    if (!is_in_range(column, plan.shape[axis])) return false;
+    if (!is_in_range(column, plan.shape[axis], ahead)) return false;
   }
   uint32_t written = 0;
   for (const IndexGroup& group : plan.groups) {
-    const auto rewrite = group.bits == 32 ? rewrite_group<false> : rewrite_group<true>;
-    rewrite(group, plan.shape, old_columns, new_columns, written);
+    rewrite_group(group, plan.shape, old_columns, new_columns, written, ahead);
   }
   for (int axis = 0; axis < plan.dst.rank; ++axis) {
     std::byte* column = new_columns + axis * kColumnBytes;

@@ -83,7 +83,7 @@ struct Scaling {
 };
 
 // The routines that work in scratch memory may run on this far past the end of their arrays.
-inline constexpr int64_t kOverrunBytes = 64;
+inline constexpr int64_t kOverrunBytes = 128;
 
 using WidenRoutine = void (*)(const std::byte* src, int64_t count, Scaling scaling, float* dst);
 using NarrowRoutine = void (*)(const float* src, int64_t count, std::byte* dst);
@@ -91,8 +91,8 @@ using NarrowRoutine = void (*)(const float* src, int64_t count, std::byte* dst);
 // A block of sparse indices lies in scratch memory as one column per axis.
 inline constexpr int64_t kIndexBlock = 256;
 inline constexpr int64_t kColumnBytes = kIndexBlock * 8;
-using IndexRoutine = bool (*)(const IndexPlan& plan, std::byte* old_columns,
-                              std::byte* new_columns);
+using IndexRoutine = bool (*)(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns,
+                              Lookahead ahead);
 
 struct Simd {
   std::string_view name;
