@@ -2,9 +2,9 @@
 // power of two, in destination order, so the next run overwrites the excess: one load and one store
 // for a 9-byte run. Only the last is moved exactly. Needs no particular instruction set.
 #include <bit>
-#include <cstring>
 
 #include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/move_bytes.hpp"
 
 namespace restride::cpu {
 namespace {
@@ -30,11 +30,11 @@ void gather(const GatherJob& job, const std::byte* src, std::byte* dst) {
     std::byte* to = dst + r * repeat.dst_stride;
     const int32_t* at = first;
     for (; last - at >= 4; at += 4) {
-      for (int i = 0; i < 4; ++i, to += bytes) std::memcpy(to, from + at[i], kWidth);
+      for (int i = 0; i < 4; ++i, to += bytes) move_bytes<kWidth>(from + at[i], to);
     }
-    for (; at < last; ++at, to += bytes) std::memcpy(to, from + *at, kWidth);
-    std::memcpy(to, from + *last, kHalf);
-    std::memcpy(to + bytes - kHalf, from + *last + bytes - kHalf, kHalf);
+    for (; at < last; ++at, to += bytes) move_bytes<kWidth>(from + *at, to);
+    move_bytes<kHalf>(from + *last, to);
+    move_bytes<kHalf>(from + *last + bytes - kHalf, to + bytes - kHalf);
   }
 }
 

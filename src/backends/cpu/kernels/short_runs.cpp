@@ -1,9 +1,8 @@
 // Short runs of any size and stride: one move of a fixed size, or two that overlap, so a 9-byte
 // run costs two 8-byte moves and touches nothing beyond itself. Needs no particular instruction
 // set.
-#include <cstring>
-
 #include "backends/cpu/kernels/kernels.hpp"
+#include "backends/cpu/kernels/move_bytes.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cpu {
@@ -15,8 +14,8 @@ constexpr int64_t kTinyElements = 64;
 template <int64_t kWidth, bool kExact>
 struct Move {
   static void run(const std::byte* src, std::byte* dst, int64_t bytes) {
-    std::memcpy(dst, src, kWidth);
-    if constexpr (!kExact) std::memcpy(dst + bytes - kWidth, src + bytes - kWidth, kWidth);
+    move_bytes<kWidth>(src, dst);
+    if constexpr (!kExact) move_bytes<kWidth>(src + bytes - kWidth, dst + bytes - kWidth);
   }
 };
 
