@@ -1,0 +1,23 @@
+# The gles back end: OpenGL ES 3.0 through EGL, or WebGL2 under Emscripten.
+option(RESTRIDE_GLES "Build the OpenGL ES back end" OFF)
+if(NOT RESTRIDE_GLES)
+  return()
+endif()
+
+set(gles_sources
+    context.cpp copy_kernel.cpp device.cpp draw.cpp gather.cpp index_kernel.cpp texture.cpp)
+if(EMSCRIPTEN)
+  list(APPEND gles_sources context_webgl.cpp exchange.cpp)
+else()
+  list(APPEND gles_sources context_egl.cpp)
+  find_path(RESTRIDE_GLES_INCLUDE_DIR GLES3/gl3.h REQUIRED)
+  find_library(RESTRIDE_GLES_LIBRARY GLESv2 REQUIRED)
+  find_library(RESTRIDE_EGL_LIBRARY EGL REQUIRED)
+  target_include_directories(restride_objects SYSTEM PRIVATE ${RESTRIDE_GLES_INCLUDE_DIR})
+  foreach(target restride_objects restride)
+    target_link_libraries(${target} PRIVATE ${RESTRIDE_GLES_LIBRARY} ${RESTRIDE_EGL_LIBRARY})
+  endforeach()
+endif()
+list(TRANSFORM gles_sources PREPEND ${PROJECT_SOURCE_DIR}/src/backends/gles/)
+target_sources(restride_objects PRIVATE ${gles_sources})
+target_compile_definitions(restride_objects PRIVATE RESTRIDE_WITH_GLES)

@@ -1,0 +1,32 @@
+// The one OpenGL ES 3.0 context: our own under EGL, or the page's under WebGL2.
+#pragma once
+
+#include <GLES3/gl3.h>
+
+#include <mutex>
+
+namespace restride::gles {
+
+// While one exists, the context belongs to this thread and is in its default state. They nest.
+// Every function of this back end that calls GL needs one, unless it says that it makes its own.
+class ContextLock {
+ public:
+  ContextLock();
+  ContextLock(const ContextLock&) = delete;
+  ContextLock& operator=(const ContextLock&) = delete;
+  ~ContextLock();
+
+ private:
+  std::unique_lock<std::recursive_mutex> lock_;
+};
+
+// Throws if GL has run out of memory or lost the context. Otherwise clears GL's error flags, and
+// returns whether any was set.
+bool take_errors();
+
+// Each platform defines these two. Entering throws if there is no context to use; leaving puts back
+// whatever the caller had.
+void enter_context();
+void leave_context() noexcept;
+
+}  // namespace restride::gles

@@ -1,0 +1,79 @@
+#include "backends/gles/exchange.hpp"
+
+#include "backends/gles/device.hpp"
+#include "backends/gles/draw.hpp"
+#include "base/check.hpp"
+
+namespace restride::gles {
+namespace {
+
+constexpr const char* kFromFloat = R"(
+uniform sampler2D image;
+uvec4 bitsAt(ivec2 place) { return floatBitsToUint(texelFetch(image, place, 0)); }
+)";
+constexpr const char* kFromUint = R"(
+uniform usampler2D image;
+uvec4 bitsAt(ivec2 place) { return texelFetch(image, place, 0); }
+)";
+constexpr const char* kToFloat = R"(
+out vec4 result;
+void store(uvec4 bits) { result = uintBitsToFloat(bits); }
+)";
+constexpr const char* kToUint = R"(
+out uvec4 result;
+void store(uvec4 bits) { result = bits; }
+)";
+constexpr const char* kMove = R"(
+uniform uint imageWidth;
+void main() { store(bitsAt(ivec2(targetTexel() % imageWidth, targetTexel() / imageWidth))); }
+)";
+
+template <const char* const& From, const char* const& To>
+const Program& mover() {
+  static const Program program{From, To, kMove};
+  return program;
+}
+
+// Returns whether GL accepted the draw.
+bool move_texels(const Program& program, const Image& from, const Image& to) {
+  program.use();
+  program.set_texture("image", 0, from);
+  program.set("imageWidth", from.width);
+  Target(to).draw(program, 0, to.height);
+  return !take_errors();
+}
+
+}  // namespace
+
+Tensor from_texture(const Image& image, DType dtype, const Dims& shape) {
+  const ContextLock lock;
+  const int64_t needed = TensorSpec(dtype, shape).byte_count();
+  if (image.width < 1 || image.height < 1 ||
+      int64_t{image.width} * image.height < (needed + kTexelBytes - 1) / kTexelBytes) {
+    fail("a texture of {} x {} texels is too small for {} {}", image.width, image.height, dtype,
+         shape);
+  }
+  Tensor x = Tensor::empty(dtype, shape, device());
+  const bool floats = dtype == float32;
+  const Program& program = floats ? mover<kFromFloat, kToUint>() : mover<kFromUint, kToUint>();
+  if (!move_texels(program, image, Texture::at(x.address()).image())) {
+    fail("cannot read the texture: {} needs an {} texture of this context", dtype,
+         floats ? "RGBA32F" : "RGBA32UI");
+  }
+  return x;
+}
+
+Image to_texture(const Tensor& x) {
+  const ContextLock lock;
+  const bool floats = x.dtype() == float32;
+  const Program& program = floats ? mover<kFromUint, kToFloat>() : mover<kFromUint, kToUint>();
+  const Image& from = Texture::at(x.address()).image();
+  const Image to = create_image(floats ? GL_RGBA32F : GL_RGBA32UI, from.width, from.height);
+  if (!move_texels(program, from, to)) {
+    glDeleteTextures(1, &to.name);
+    fail("cannot draw to the texture: float32 needs the extension EXT_color_buffer_float");
+  }
+  return to;
+}
+
+}  // namespace restride::gles

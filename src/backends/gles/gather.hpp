@@ -1,0 +1,37 @@
+// A strided copy, turned around. A fragment shader cannot choose where it writes, so each texel of
+// the destination works out which of its bytes the copy covers, and where they come from.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "backends/gles/draw.hpp"
+#include "restride/copy_plan.hpp"
+
+namespace restride::gles {
+
+// The end of a shader for Gather::run. The pieces before it define `uvec4 load(uint address)`: the
+// 16 aligned bytes of the source that hold `address`.
+extern const char* const kGatherShader;
+
+class Gather {
+ public:
+  // Moves up to `widest_unit` bytes at a time. The plan's offsets are left to the caller.
+  // Throws if the loops interleave in the destination, which no slice or permutation does.
+  Gather(const CopyPlan& plan, int64_t widest_unit);
+
+  // `program` is in use, with its own uniforms set. `load` reads `src`, and is given addresses
+  // that start from `src_offset`.
+  void run(const Program& program, const Texture& src, int64_t src_offset, Address dst) const;
+
+ private:
+  bool shares_texels(const Texture& dst, int64_t begin, int64_t unit) const;
+
+  std::vector<GLuint> loops_;  // As the shader's array of that name.
+  int64_t element_bytes_;
+  int64_t span_;       // From the first byte written to the end of the last.
+  int64_t alignment_;  // The OR of all sizes and strides.
+  bool dense_ = true;
+};
+
+}  // namespace restride::gles

@@ -1,0 +1,142 @@
+#include "backends/gles/texture.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <limits>
+#include <vector>
+
+#include "backends/gles/draw.hpp"
+#include "base/check.hpp"
+
+namespace restride::gles {
+namespace {
+
+// The greatest power of two that a texture's side may be.
+int64_t max_side() {
+  static const int64_t side = [] {
+    GLint size = 0;
+    glGetIntegerv(GL_MAX_TEXTURE_SIZE, &size);
+    return static_cast<int64_t>(std::bit_floor(static_cast<uint32_t>(size)));
+  }();
+  return side;
+}
+
+int square_width_shift(int64_t bytes) {
+  // Shaders count bytes in 32 bits.
+  const int64_t limit =
+      std::min<int64_t>(max_side() * max_side() * kTexelBytes, std::numeric_limits<int32_t>::max());
+  if (bytes > limit) {
+    fail("a tensor of {} bytes is too large for this GPU, whose limit is {} bytes", bytes, limit);
+  }
+  const auto last_texel = static_cast<uint32_t>(std::max<int64_t>(bytes - 1, 0) / kTexelBytes);
+  return (static_cast<int>(std::bit_width(last_texel)) + 1) / 2;
+}
+
+void write_rows(const Image& image, int first, int count, const void* from) {
+  bind_texture(0, image);
+  glTexSubImage2D(GL_TEXTURE_2D, 0, 0, first, image.width, count, GL_RGBA_INTEGER, GL_UNSIGNED_INT,
+                  from);
+}
+
+void read_rows(const Image& image, int first, int count, void* to) {
+  const Target source(image);
+  glReadPixels(0, first, image.width, count, GL_RGBA_INTEGER, GL_UNSIGNED_INT, to);
+}
+
+// When a browser's GPU process dies, reads do nothing for a while before any error says so.
+void check_reads_work() {
+  using Texel = std::array<GLuint, 4>;
+  static constexpr Texel kKnown{1, 2, 3, 4};
+  static const Image known = [] {
+    const Image image = create_image(GL_RGBA32UI, 1, 1);
+    write_rows(image, 0, 1, kKnown.data());
+    return image;
+  }();
+  Texel texel{};
+  read_rows(known, 0, 1, texel.data());
+  if (texel != kKnown) fail("the GPU's context was lost");
+}
+
+// A part of a transfer: whole rows that GL can move in place, or bytes of one row.
+struct Piece {
+  int row;
+  int whole_rows;
+  int64_t offset_in_row;
+  int64_t offset_on_host;
+  size_t bytes;
+};
+
+template <class Visit>
+void for_each_piece(int64_t row_bytes, int64_t offset, const std::byte* host, int64_t count,
+                    const Visit& visit) {
+  for (int64_t done = 0; done < count;) {
+    const int64_t in_row = (offset + done) % row_bytes;
+    const bool aligned = reinterpret_cast<uintptr_t>(host + done) % sizeof(GLuint) == 0;
+    const int64_t rows = in_row == 0 && aligned ? (count - done) / row_bytes : 0;
+    const int64_t bytes = rows > 0 ? rows * row_bytes : std::min(count - done, row_bytes - in_row);
+    visit(Piece{static_cast<int>((offset + done) / row_bytes), static_cast<int>(rows), in_row, done,
+                static_cast<size_t>(bytes)});
+    done += bytes;
+  }
+}
+
+}  // namespace
+
+Image create_image(GLenum format, int width, int height) {
+  Image image{0, width, height};
+  take_errors();  // Those of a shared context's other users.
+  glGenTextures(1, &image.name);
+  bind_texture(0, image);
+  glTexStorage2D(GL_TEXTURE_2D, 1, format, width, height);
+  glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+  glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+  if (glGetError() != GL_NO_ERROR) {
+    glDeleteTextures(1, &image.name);
+    fail("the GPU cannot allocate {} bytes", kTexelBytes * width * height);
+  }
+  return image;
+}
+
+Texture::Texture(int64_t bytes) : Texture(bytes, square_width_shift(bytes)) {}
+
+Texture::Texture(int64_t bytes, int width_shift) : bytes_(bytes), width_shift_(width_shift) {
+  const int64_t rows = std::max<int64_t>((bytes + row_bytes() - 1) / row_bytes(), 1);
+  image_ = create_image(GL_RGBA32UI, 1 << width_shift, static_cast<int>(rows));
+}
+
+Texture::~Texture() {
+  try {
+    const ContextLock lock;
+    glDeleteTextures(1, &image_.name);
+  } catch (const Error&) {
+    // A lost context took its textures with it.
+  }
+}
+
+void Texture::write(int64_t offset, const std::byte* from, int64_t count) const {
+  const bool everything = count == bytes_;
+  std::vector<std::byte> row(static_cast<size_t>(row_bytes()));
+  for_each_piece(row_bytes(), offset, from, count, [&](const Piece& piece) {
+    const std::byte* bytes = from + piece.offset_on_host;
+    if (piece.whole_rows > 0) return write_rows(image_, piece.row, piece.whole_rows, bytes);
+    if (!everything) read_rows(image_, piece.row, 1, row.data());
+    std::memcpy(row.data() + piece.offset_in_row, bytes, piece.bytes);
+    write_rows(image_, piece.row, 1, row.data());
+  });
+}
+
+void Texture::read(int64_t offset, std::byte* to, int64_t count) const {
+  std::vector<std::byte> row(static_cast<size_t>(row_bytes()));
+  for_each_piece(row_bytes(), offset, to, count, [&](const Piece& piece) {
+    std::byte* bytes = to + piece.offset_on_host;
+    if (piece.whole_rows > 0) return read_rows(image_, piece.row, piece.whole_rows, bytes);
+    read_rows(image_, piece.row, 1, row.data());
+    std::memcpy(bytes, row.data() + piece.offset_in_row, piece.bytes);
+  });
+  take_errors();
+  check_reads_work();
+}
+
+}  // namespace restride::gles
