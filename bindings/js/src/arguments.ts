@@ -1,0 +1,91 @@
+// The types of ops' arguments, and how each is sent to the core.
+import { checkDType } from './arrays.js';
+import type { DType } from './arrays.js';
+import { flag, integer, list, optional, real, refuse, text } from './message.js';
+import type { Message } from './message.js';
+import { Tensor } from './tensor.js';
+import type { Runtime } from './tensor.js';
+
+/** Names every axis: batch, channels, and depth, height and width. */
+export type Layout = `${'N' | ''}${`C${'W' | 'HW' | 'DHW'}` | `${'W' | 'HW' | 'DHW'}C`}`;
+
+/** How a block lies in the channels: DCR is TensorFlow's order, CRD is PyTorch's. */
+export type Order = 'DCR' | 'CRD';
+
+/** The sizes of a pattern's axes: `{ p: 16, q: 16 }`. */
+export type Sizes = Readonly<Record<string, number>>;
+
+/** Paddings or crops: `[before, after]` for each spatial axis. */
+export type Margins = readonly (readonly number[])[];
+
+/** Makes each element `float32(x) * scale + bias` as `dtype`, in the same pass as the move. */
+export interface Convert {
+  dtype: DType;
+  /** One number, or one per index of the input's `axis`. */
+  scale?: number | ArrayLike<number>;
+  bias?: number | ArrayLike<number>;
+  axis?: number;
+}
+
+export interface Options {
+  /** Where the result goes. The op then returns this same tensor. */
+  out?: Tensor;
+  /** Not on `webgl`. */
+  convert?: Convert;
+  /** For rearrange, reshape and flatten: true always copies, false refuses to. */
+  copy?: boolean;
+  /** False lets `webgl` skip the range check of sparse indices, which waits for the GPU. */
+  checkIndices?: boolean;
+}
+
+function checkObject(name: string, value: unknown, keys?: string[]): void {
+  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
+    refuse(name, 'an object', value);
+  }
+  const unknown = keys && Object.keys(value).find((key) => !keys.includes(key));
+  if (unknown !== undefined) refuse(`each key of ${name}`, `one of ${keys?.join(', ')}`, unknown);
+}
+
+export function encodeSizes(sizes: Sizes): Message {
+  checkObject('sizes', sizes);
+  return list('sizes', Object.entries(sizes), (name, [axis, size]) => [
+    text(name, axis),
+    integer(`the size of ${axis}`, size),
+  ]);
+}
+
+export function encodeMargins(name: string, margins: Margins): Message {
+  return list(name, margins, (item, pair) => {
+    if (pair?.length !== 2) refuse(item, 'a pair', pair);
+    return [integer(item, pair[0]), integer(item, pair[1])];
+  });
+}
+
+export function encodeScalar(value: number | bigint): Message {
+  if (typeof value !== 'bigint') return [1, real('value', value)];
+  if (value < -(2n ** 63n) || value >= 2n ** 64n) refuse('value', 'within 64 bits', value);
+  return [2, Number(value >> 32n), Number(value & 0xffffffffn)];
+}
+
+function encodeConvert(name: string, convert: Convert): Message {
+  checkObject(name, convert, ['dtype', 'scale', 'bias', 'axis']);
+  const reals = (key: 'scale' | 'bias'): Message => {
+    const values = convert[key] ?? [];
+    return list(key, typeof values === 'number' ? [values] : values, real);
+  };
+  const axis = optional('axis', convert.axis, integer);
+  return [text('dtype', checkDType(convert.dtype)), reals('scale'), reals('bias'), axis];
+}
+
+/** @internal */
+export function encodeOptions(runtime: Runtime, options: Options): Message {
+  checkObject('options', options, ['out', 'convert', 'copy', 'checkIndices']);
+  return [
+    optional('out', options.out, (name, out) =>
+      out instanceof Tensor ? out.handleFor(runtime) : refuse(name, 'a tensor', out),
+    ),
+    optional('convert', options.convert, encodeConvert),
+    optional('copy', options.copy, flag),
+    flag('checkIndices', options.checkIndices ?? true),
+  ];
+}

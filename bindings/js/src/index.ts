@@ -1,0 +1,25 @@
+import createCore from './core.js';
+import { refuse } from './message.js';
+import { Restride } from './restride.js';
+import { Runtime } from './tensor.js';
+import { SharedContext } from './webgl.js';
+
+export type { Convert, Layout, Margins, Options, Order, Sizes } from './arguments.js';
+export type { DType, TypedArray, Values } from './arrays.js';
+export type { Restride, SparseResult, TensorLike } from './restride.js';
+export type { Device, Tensor, Texture } from './tensor.js';
+
+export interface InitOptions {
+  /** The WebGL2 context for `webgl` tensors. Without it, one is made at first need. */
+  gl?: WebGL2RenderingContext | WebGLRenderingContext;
+}
+
+/** Starts an instance of the library, with a memory of its own. */
+export async function init({ gl }: InitOptions = {}): Promise<Restride> {
+  if (gl !== undefined && !(gl && 'texStorage2D' in Object(gl))) {
+    refuse('gl', 'a WebGL2 context', gl);
+  }
+  const context = new SharedContext((gl as WebGL2RenderingContext | undefined) ?? null);
+  const { enterContext, leaveContext } = context;
+  return new Restride(new Runtime(await createCore({ enterContext, leaveContext }), context));
+}
