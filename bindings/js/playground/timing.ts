@@ -1,0 +1,48 @@
+import type { Device, Restride, Tensor } from 'restride';
+
+import { messageOf } from './dom.js';
+import type { Op } from './ops.js';
+
+/** Browsers blur their clocks, so one run is too short to time. */
+const MIN_MILLISECONDS = 20;
+
+/** Reading one element back waits for a GPU to finish. */
+function finish(rs: Restride, x: Tensor): void {
+  const flat = rs.flatten(x);
+  const first = rs.slice(flat, 0, 0, 1);
+  first.dataSync();
+  for (const view of [flat, first]) view.dispose();
+}
+
+function millisecondsPerRun(rs: Restride, op: Op, x: Tensor, out: Tensor): number {
+  finish(rs, out);
+  for (let runs = 1; ; runs *= 2) {
+    const start = performance.now();
+    for (let i = 0; i < runs; ++i) op.run(x, { out });
+    finish(rs, out);
+    const elapsed = performance.now() - start;
+    if (elapsed >= MIN_MILLISECONDS) return elapsed / runs;
+  }
+}
+
+/** The time of an op on a tensor that is already on the device, or why there is none. */
+export function describeTime(rs: Restride, op: Op, input: Tensor, device: Device): string {
+  let x: Tensor | undefined;
+  let out: Tensor | undefined;
+  try {
+    x = input.to(device);
+    out = op.run(x, { copy: true });
+    return `${Number(millisecondsPerRun(rs, op, x, out).toPrecision(2))} ms`;
+  } catch (error) {
+    return messageOf(error);
+  } finally {
+    x?.dispose();
+    out?.dispose();
+  }
+}
+
+export function isSoftwareRenderer(gl: WebGL2RenderingContext): boolean {
+  const info = gl.getExtension('WEBGL_debug_renderer_info');
+  const renderer = String(gl.getParameter(info?.UNMASKED_RENDERER_WEBGL ?? gl.RENDERER));
+  return /swiftshader|llvmpipe|software|basic render/i.test(renderer);
+}
