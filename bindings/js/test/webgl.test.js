@@ -1,0 +1,144 @@
+/* global init, checkEveryOp, tf, countCalls, newContext, messageOf, setUnusualState, describeState */
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+
+import { launchBrowser, runModule } from './support/browser.js';
+
+const browser = await launchBrowser();
+after(() => browser.close());
+const page = await browser.newPage();
+await runModule(page, "import './webgl-page.js';");
+
+test('every op matches its definition, on shaders that serve all shapes', async () => {
+  const { calls, error } = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    const calls = await countCalls(gl, () => checkEveryOp(rs, 'webgl', 12));
+    return { calls, error: gl.getError() };
+  });
+  assert.equal(calls.linkProgram, 3, 'one copies, one checks indices, one rewrites them');
+  assert.equal(calls.createTexture - calls.deleteTexture, 1, 'the one that checks reads stays');
+  assert.equal(error, 0);
+});
+
+test('views draw nothing, and a copy draws once', async () => {
+  const [views, copy] = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    const x = rs.tensor(new Float32Array(24), [1, 2, 3, 4]).to('webgl');
+    const views = await countCalls(gl, () => {
+      rs.expandDims(x, -1);
+      rs.slice(rs.flip(rs.permute(rs.squeeze(x), [2, 0, 1])), 0, 1);
+      rs.rearrange(rs.reshape(x, [6, 4]), 'a b -> (a b)');
+    });
+    return [views, await countCalls(gl, () => rs.depthToSpace(x, 2))];
+  });
+  assert.deepEqual(views, {});
+  assert.equal(copy.drawArrays, 1);
+});
+
+test("a tensor longer than a texture's side works, on a context of our own", async () => {
+  const wrong = await page.evaluate(async () => {
+    const rs = await init();
+    const values = Int32Array.from({ length: 160000 }, (_, i) => 16777217 + i);
+    const y = rs.rearrange(rs.tensor(values, [40000, 4]).to('webgl'), 'a b -> b a');
+    const pending = y.data();
+    y.dispose();
+    const result = await pending;
+    return values.findIndex((value, i) => result[(i % 4) * 40000 + (i >> 2)] !== value);
+  });
+  assert.equal(wrong, -1);
+});
+
+test("a tensor of TensorFlow.js's webgl back end makes the round trip on the GPU", async () => {
+  const { calls, actual, expected } = await page.evaluate(async () => {
+    await tf.setBackend('webgl');
+    const { gl } = tf.backend().gpgpu;
+    const rs = await init({ gl });
+    const x = tf.mul(tf.reshape(tf.range(0, 33 * 50 * 12), [1, 33, 50, 12]), 0.5);
+    let result;
+    const calls = await countCalls(gl, () => {
+      const { texture, texShape } = x.dataToGPU({ customTexShape: [90, 55] });
+      const input = rs.fromTexture({ texture, height: texShape[0], width: texShape[1] }, x.shape);
+      const y = rs.depthToSpace(input, 2, 'NHWC', 'CRD');
+      result = tf.neg(tf.tensor(y.toTexture(), [...y.shape]));
+    });
+    const crd = tf.transpose(tf.reshape(x, [33, 50, 3, 2, 2]), [0, 3, 1, 4, 2]);
+    return { calls, actual: [...result.dataSync()], expected: [...tf.neg(crd).dataSync()] };
+  });
+  assert.deepEqual(actual, expected);
+  assert.ok(calls.drawArrays > 0);
+  for (const name of ['readPixels', 'getBufferSubData', 'texSubImage2D']) {
+    assert.equal(calls[name], undefined, name);
+  }
+});
+
+test('integer textures keep every bit, and the wrong texture is refused', async () => {
+  const [values, ...messages] = await page.evaluate(async () => {
+    const rs = await init({ gl: newContext() });
+    const image = rs.flip(rs.tensor([2n ** 63n - 1n, -1n, 5n])).toTexture();
+    const foreign = { ...image, texture: newContext().createTexture() };
+    return [
+      rs.fromTexture(image, [3], 'int64').dataSync().join(),
+      await messageOf(() => rs.fromTexture(image, [3], 'float32')),
+      await messageOf(() => rs.fromTexture(image, [99], 'int64')),
+      await messageOf(() => rs.fromTexture(foreign, [3], 'int64')),
+    ];
+  });
+  assert.equal(values, '5,-1,9223372036854775807');
+  assert.match(messages[0], /float32 needs an RGBA32F texture/);
+  assert.match(messages[1], /too small for int64 \[99\]/);
+  assert.match(messages[2], /a live texture of the context/);
+});
+
+test("the caller's state neither disturbs us nor is disturbed", async () => {
+  const { before, afterwards, error } = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    setUnusualState(gl);
+    const before = describeState(gl);
+    checkEveryOp(rs, 'webgl', 1);
+    const floats = rs.fromTexture(rs.tensor([1.5, -2]).toTexture(), [2]);
+    if ((await floats.data()).join() !== '1.5,-2') throw new Error('the floats changed');
+    return { before, afterwards: describeState(gl), error: gl.getError() };
+  });
+  assert.equal(before.TRANSFORM_FEEDBACK_ACTIVE, 'true');
+  assert.deepEqual(afterwards, before);
+  assert.equal(error, 0);
+});
+
+test('what cannot be done is a clear error', async () => {
+  const messages = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    const x = rs.tensor([[1, 2]]).to('webgl');
+    const messages = [
+      await messageOf(() => init({ gl: document.createElement('canvas').getContext('webgl') })),
+      await messageOf(() => rs.copy(x, { convert: { dtype: 'uint8' } })),
+      await messageOf(() => rs.spaceToBatch(x, [1], [[0, 2 ** 30]])),
+    ];
+    gl.readPixels = () => {}; // As when the GPU process has just died.
+    messages.push(await messageOf(() => x.dataSync()));
+    delete gl.readPixels;
+    const next = (type) =>
+      new Promise((resolve) =>
+        gl.canvas.addEventListener(type, (event) => (event.preventDefault(), setTimeout(resolve))),
+      );
+    const loser = gl.getExtension('WEBGL_lose_context');
+    const pending = messageOf(() => x.data());
+    loser.loseContext();
+    messages.push(await messageOf(() => rs.copy(x)));
+    await next('webglcontextlost');
+    messages.push(await pending);
+    loser.restoreContext();
+    await next('webglcontextrestored');
+    messages.push(await messageOf(() => x.dataSync()));
+    x.dispose();
+    checkEveryOp(rs, 'wasm', 1);
+    checkEveryOp(await init({ gl }), 'webgl', 1);
+    return messages;
+  });
+  const lost = /context was lost/;
+  const expected = [/a WebGL2 context/, /support Convert/, /too large/, lost, lost, lost, lost];
+  expected.forEach((pattern, i) => assert.match(messages[i], pattern));
+});

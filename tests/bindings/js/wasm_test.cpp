@@ -1,0 +1,19 @@
+// The cpu back end as Emscripten compiles it: each of its kernels against the oracle, in Node.
+#include <gtest/gtest.h>
+
+#include "support/checker.hpp"
+
+namespace restride::test {
+namespace {
+
+TEST(WebAssembly, EveryKernelMatchesTheOracle) {
+  Checker checker;
+  EXPECT_EQ(checker.check_random(any_op, 600), "");
+  EXPECT_EQ(checker.check_random(any_kernel, 800), "");
+  EXPECT_EQ(checker.check_random(any_large_kernel, 10), "");
+  EXPECT_EQ(checker.check_random(any_conversion, 800), "");
+  EXPECT_EQ(checker.check_random(any_sparse_op, 400), "");
+}
+
+}  // namespace
+}  // namespace restride::test
