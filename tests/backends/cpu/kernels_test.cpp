@@ -25,7 +25,8 @@ TEST(Kernels, AgreeWithTheOracleAndAreAllChosen) {
   check_on_each_machine(checker, any_kernel, 500);
   check_on_each_machine(checker, any_op, 100);
   check_on_each_machine(checker, any_sparse_op, 100);
-  EXPECT_EQ(checker.never_chosen(), "reference");
+  const std::string need_vectors = "cpu.interleave cpu.deinterleave cpu.transpose cpu.shuffle ";
+  EXPECT_EQ(checker.never_chosen(), (cpu::machine().simd ? "" : need_vectors) + "reference");
 }
 
 TEST(Kernels, MoveElementsOfEverySize) {

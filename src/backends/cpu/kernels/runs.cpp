@@ -8,9 +8,9 @@ namespace restride::cpu {
 namespace {
 
 void copy_runs_with_memcpy(const RunsJob& job, const std::byte* src, std::byte* dst) {
-  for (int64_t i = 0; i < job.repeat.extent; ++i) {
-    std::memcpy(dst + i * job.repeat.dst_stride, src + i * job.repeat.src_stride, job.bytes);
-  }
+  const Loop loops[] = {job.repeat, job.inner};
+  walk(loops, src, dst,
+       [&](const std::byte* from, std::byte* to) { std::memcpy(to, from, job.bytes); });
 }
 
 }  // namespace
@@ -18,8 +18,13 @@ void copy_runs_with_memcpy(const RunsJob& job, const std::byte* src, std::byte* 
 Mover match_runs(Nest nest) {
   if (nest.element_bytes <= kShortRunBytes) return {};
   const Simd* simd = machine().simd;
-  const RunsJob job{nest.element_bytes, {}};
-  return make_mover(simd != nullptr ? simd->runs : copy_runs_with_memcpy, job, std::move(nest));
+  RunsJob job{nest.element_bytes, {}, {}};
+  if (!nest.loops.empty()) {  // The innermost loop keeps the stores in order.
+    job.inner = nest.loops.back();
+    nest.loops.pop_back();
+  }
+  return make_mover(simd != nullptr ? simd->runs(job.bytes) : copy_runs_with_memcpy, job,
+                    std::move(nest));
 }
 
 }  // namespace restride::cpu

@@ -33,15 +33,9 @@ Mover with_move(int64_t bytes, const Make& make) {
   }
 }
 
-struct ShortRunsJob {
-  int64_t bytes;
-  Loop inner;
-  Loop repeat;
-};
-
 template <class Move>
-void copy_short_runs(const ShortRunsJob& shared, const std::byte* src, std::byte* dst) {
-  const ShortRunsJob job = shared;  // Stores of bytes could alias the original.
+void copy_short_runs(const RunsJob& shared, const std::byte* src, std::byte* dst) {
+  const RunsJob job = shared;  // Stores of bytes could alias the original.
   const int64_t src_step = job.inner.src_stride;
   const int64_t dst_step = job.inner.dst_stride;
   for (int64_t r = 0; r < job.repeat.extent; ++r) {
@@ -61,7 +55,7 @@ void copy_short_runs(const ShortRunsJob& shared, const std::byte* src, std::byte
 
 Mover match_short_runs(Nest nest) {
   return with_move(nest.element_bytes, [&]<class Move>(Move) {
-    const ShortRunsJob job{nest.element_bytes, take_repeat(nest), {}};
+    const RunsJob job{nest.element_bytes, take_repeat(nest), {}};
     return make_mover(copy_short_runs<Move>, job, std::move(nest));
   });
 }

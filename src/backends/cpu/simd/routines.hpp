@@ -13,7 +13,7 @@ namespace restride::cpu::HWY_NAMESPACE {
 
 constexpr Simd routines(std::string_view name) {
   return {.name = name,
-          .runs = copy_runs,
+          .runs = runs_routine<>,
           .shuffle = shuffle,
           .interleave = interleave_routine<Interleave>,
           .deinterleave = interleave_routine<Deinterleave>,

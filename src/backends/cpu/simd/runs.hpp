@@ -6,34 +6,47 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-// Copies at least one vector's worth of bytes.
-HWY_INLINE void copy_vectors(const std::byte* src, std::byte* dst, int64_t bytes) {
-  const Full<uint8_t> d;
-  constexpr int64_t kStep = kBytes<Full<uint8_t>>;
-  int64_t at = 0;
-  for (; at + 2 * kStep <= bytes; at += 2 * kStep) {
-    const auto first = load(d, src + at);
-    const auto second = load(d, src + at + kStep);
-    store(d, first, dst + at);
-    store(d, second, dst + at + kStep);
-  }
-  if (at + kStep < bytes) store(d, load(d, src + at), dst + at);
-  if (at < bytes) store(d, load(d, src + bytes - kStep), dst + bytes - kStep);
-}
-
-inline void copy_runs(const RunsJob& job, const std::byte* src, std::byte* dst) {
+// With the count of vectors fixed there is no branch within a run. 0 stands for any count.
+template <int kVectors>
+HWY_INLINE void copy_run(const std::byte* src, std::byte* dst, int64_t bytes) {
   // From here on memcpy's aligned loop repays the cost of calling it.
   constexpr int64_t kMemcpyBytes = 2048;
-  const int64_t bytes = job.bytes;
-  const Loop repeat = job.repeat;
-  for (int64_t i = 0; i < repeat.extent; ++i) {
-    const std::byte* from = src + i * repeat.src_stride;
-    std::byte* to = dst + i * repeat.dst_stride;
-    if (bytes < kMemcpyBytes) {
-      copy_vectors(from, to, bytes);
-    } else {
-      std::memcpy(to, from, bytes);
+  constexpr int64_t kStep = kBytes<Bytes>;
+  if constexpr (kVectors > 0) {
+    RESTRIDE_UNROLL
+    for (int64_t at = 0; at < (kVectors - 1) * kStep; at += kStep) {
+      store(Bytes(), load(Bytes(), src + at), dst + at);
     }
+    store(Bytes(), load(Bytes(), src + bytes - kStep), dst + bytes - kStep);
+  } else if (bytes < kMemcpyBytes) {
+    const int64_t last = bytes - kLineBytes;
+    for (int64_t at = 0; at < last; at += kLineBytes) copy_line(src + at, dst + at);
+    copy_line(src + last, dst + last);
+  } else {
+    std::memcpy(dst, src, bytes);
+  }
+}
+
+template <int kVectors>
+void copy_runs(const RunsJob& shared, const std::byte* src, std::byte* dst) {
+  const RunsJob job = shared;  // Stores of bytes could alias the original.
+  for (int64_t r = 0; r < job.repeat.extent; ++r) {
+    const std::byte* from = src + r * job.repeat.src_stride;
+    std::byte* to = dst + r * job.repeat.dst_stride;
+    for (int64_t i = 0; i < job.inner.extent; ++i) {
+      copy_run<kVectors>(from + i * job.inner.src_stride, to + i * job.inner.dst_stride, job.bytes);
+    }
+  }
+}
+
+// For runs of more than 32 bytes.
+template <int kVectors = 2>
+Routine<RunsJob> runs_routine(int64_t bytes) {
+  if (bytes <= kVectors * kBytes<Bytes>) return copy_runs<kVectors>;
+  if constexpr (kVectors < 8) {
+    return runs_routine<kVectors + 1>(bytes);
+  } else {
+    return copy_runs<0>;
   }
 }
 

@@ -27,6 +27,7 @@ using Routine = void (*)(const Job& job, const std::byte* src, std::byte* dst);
 // Every job ends with a loop that repeats it, so that short ones do not pay a call each.
 struct RunsJob {
   int64_t bytes;
+  Loop inner;
   Loop repeat;
 };
 
@@ -96,7 +97,7 @@ using IndexRoutine = bool (*)(const IndexPlan& plan, std::byte* old_columns, std
 
 struct Simd {
   std::string_view name;
-  Routine<RunsJob> runs;
+  Routine<RunsJob> (*runs)(int64_t bytes);
   Routine<ShuffleJob> shuffle;
   Routine<InterleaveJob> (*interleave)(int64_t element_bytes, int64_t rows);
   Routine<InterleaveJob> (*deinterleave)(int64_t element_bytes, int64_t rows);
