@@ -135,6 +135,16 @@ TEST_F(Faults, SignalInMidWrite) {
   output_of("rm .restride-*.tmp");
 }
 
+// The system sends SIGBUS when a mapped file shrinks, or its disk fails.
+TEST_F(Faults, FaultInAMapping) {
+  const Pipe input;
+  const pid_t process = start_and_stall(input, "old");
+  ::kill(process, SIGBUS);
+  const Outcome outcome = finish(process);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_TRUE(contains(outcome.err, "a mapped file failed"));
+}
+
 TEST_F(Faults, TheOutputMayBeTheInput) {
   for (const std::string name : {"in.npy", "in.safetensors", "in.tns"}) {
     output_of(transpose(name + " expected"));
