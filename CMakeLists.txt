@@ -18,6 +18,7 @@ endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 include(cmake/TargetSettings.cmake)
+include(cmake/Sanitizers.cmake)
 
 add_subdirectory(src)
 

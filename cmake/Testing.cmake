@@ -7,6 +7,13 @@ function(restride_optimise_less target level)
   endif()
 endfunction()
 
+# The oracle and GoogleTest are not under test, and a sanitizer would make them the slowest part.
+function(restride_leave_unsanitized target)
+  if(RESTRIDE_SANITIZER)
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+  endif()
+endfunction()
+
 # Sources come first, since they also serve a cross build and a build with sanitizers.
 find_path(RESTRIDE_googletest_DIR src/gtest-all.cc PATHS /usr/src/googletest/googletest
           NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
@@ -30,6 +37,7 @@ if(googletest_sources)
   target_compile_features(restride_gtest PUBLIC cxx_std_20)
   target_link_libraries(restride_gtest PUBLIC Threads::Threads)
   restride_optimise_less(restride_gtest 0)
+  restride_leave_unsanitized(restride_gtest)
 else()
   add_library(restride_gtest ALIAS GTest::gtest)
 endif()

@@ -3,13 +3,13 @@ function(restride_batch_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 8)
 endfunction()
 
-restride_add_test(core_tests LIBRARIES restride_objects SOURCES
+restride_add_test(core_tests LIBRARIES restride_objects restride_test_allocations SOURCES
   base/base_test.cpp
   geometry/overlap_test.cpp
   geometry/pattern_test.cpp
   geometry/tensor_spec_test.cpp
   plan/plan_form_test.cpp
-  runtime/executor_test.cpp
+  runtime/failure_test.cpp
   runtime/plan_test.cpp
   runtime/registry_test.cpp
   runtime/tensor_test.cpp
@@ -21,13 +21,20 @@ restride_add_test(core_tests LIBRARIES restride_objects SOURCES
   ops/sparse_test.cpp
   ops/views_test.cpp)
 restride_batch_sources(core_tests)
+
+restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
+  runtime/concurrency_test.cpp runtime/executor_test.cpp)
+restride_batch_sources(thread_tests)
 if(CMAKE_CROSSCOMPILING_EMULATOR)
-  target_compile_definitions(core_tests PRIVATE RESTRIDE_EMULATED)
+  target_compile_definitions(thread_tests PRIVATE RESTRIDE_EMULATED)
 endif()
 
 add_subdirectory(backends/cpu)
-add_subdirectory(docs)
-add_subdirectory(install)
+add_subdirectory(fuzz)
+if(NOT RESTRIDE_SANITIZER)
+  add_subdirectory(docs)
+  add_subdirectory(install)
+endif()
 
 # Each of these guards itself by the option that builds its subject.
 foreach(folder io cli bindings/c backends/cuda backends/gles)

@@ -1,6 +1,4 @@
 // Plans, and the rules for `out`.
-#include <thread>
-
 #include "support/handle_device.hpp"
 #include "support/helpers.hpp"
 
@@ -75,23 +73,6 @@ TEST(Plan, ExplainsItsLoopsAndItsKernel) {
   const std::string kernel(plan.kernels()[0]);
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "3-byte elements", plan.explain());
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "kernel " + kernel, plan.explain());
-}
-
-TEST(Plan, RunsFromManyThreadsAtOnce) {
-  const Tensor x = iota({700, 600});
-  const Plan plan = plan::rearrange(x.spec(), "a b -> b a");
-  const Ints expected = values(rearrange(x, "a b -> b a", {}, {.kernel = "reference"}));
-  std::vector<std::thread> callers(4);
-  for (std::thread& caller : callers) {
-    caller = std::thread([&] {
-      for (int run = 0; run < 5; ++run) {
-        const Tensor out = Tensor::empty(int32, {600, 700});
-        plan.run(x, out);
-        EXPECT_TRUE(values(out) == expected);
-      }
-    });
-  }
-  for (std::thread& caller : callers) caller.join();
 }
 
 }  // namespace restride::test

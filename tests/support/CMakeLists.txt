@@ -4,5 +4,10 @@ add_library(restride_test_support STATIC
   placement.cpp scalar_convert.cpp sparse_cases.cpp)
 restride_target_settings(restride_test_support)
 restride_optimise_less(restride_test_support 1)
+restride_leave_unsanitized(restride_test_support)
 target_include_directories(restride_test_support PUBLIC .. "${restride_SOURCE_DIR}/include")
 target_link_libraries(restride_test_support PUBLIC restride_gtest)
+
+add_library(restride_test_allocations OBJECT allocations.cpp)
+restride_target_settings(restride_test_allocations)
+target_include_directories(restride_test_allocations PRIVATE ..)

@@ -99,6 +99,7 @@ struct SparseCase {
   std::vector<Dims> new_entries;
   DType new_dtype;
   std::optional<Placement> output = {};
+  Dims shape = {};
 };
 
 // A reshape or rearrange of up to `entries` entries. Axes that merge or split together have a

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <string_view>
 #include <utility>
 
 #include "restride/dims.hpp"
@@ -13,9 +14,15 @@ namespace restride::test {
 class Random {
  public:
   explicit Random(uint64_t seed) : state_(seed) {}
+  // For a fuzzer: each two bytes steer one choice and no other. Plain randomness follows them.
+  explicit Random(std::string_view steering) : state_(steering.size()), steering_(steering) {}
 
   uint64_t bits() {
     uint64_t z = state_ += 0x9e3779b97f4a7c15;
+    if (steering_.size() >= 2) {
+      z = static_cast<uint8_t>(steering_[0]) << 8 | static_cast<uint8_t>(steering_[1]);
+      steering_.remove_prefix(2);
+    }
     z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
     return z ^ (z >> 31);
@@ -44,6 +51,7 @@ class Random {
 
  private:
   uint64_t state_;
+  std::string_view steering_;
 };
 
 }  // namespace restride::test

@@ -81,6 +81,7 @@ SparseCase sparse_case(Random& random, int64_t entries, int merged_bits) {
   const int64_t count = random.between(0, entries);
 
   SparseCase result;
+  result.shape = shape;
   result.new_shape = pattern.shape_of(pattern.right);
   Dims asked = result.new_shape;
   if (random.one_in(2)) asked[random.between(0, asked.size() - 1)] = -1;

@@ -1,5 +1,5 @@
-restride_add_test(cpu_tests LIBRARIES restride_objects SOURCES
-  allocation_test.cpp convert_test.cpp count_allocations.cpp index_test.cpp kernels_test.cpp
+restride_add_test(cpu_tests LIBRARIES restride_objects restride_test_allocations SOURCES
+  allocation_test.cpp convert_test.cpp index_test.cpp kernels_test.cpp
   machine_test.cpp)
 restride_batch_sources(cpu_tests)
 

@@ -1,5 +1,5 @@
 // A plan allocates nothing after a thread's first run.
-#include "count_allocations.hpp"
+#include "support/allocations.hpp"
 #include "small_machine.hpp"
 
 namespace restride::test {

@@ -1,0 +1,37 @@
+#   make test-asan   the tests under AddressSanitizer and UBSan, and a short run of each fuzzer
+#   make test-tsan   the tests of threads under ThreadSanitizer
+#   make fuzz        each fuzzer for FUZZ_SECONDS; FUZZERS="npy tns" picks some
+
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
+FUZZ_SECONDS ?= 600
+CLANG := clang:clang++ libclang-rt-dev
+WITH_CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+
+.PHONY: configure-address configure-thread test-asan test-tsan fuzz
+
+# The tests ask for more memory than there is, and expect an error.
+test-asan fuzz: export ASAN_OPTIONS := allocator_may_return_null=1
+test-asan fuzz: export UBSAN_OPTIONS := print_stacktrace=1
+test-tsan: export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0
+
+configure-address configure-thread: configure-%:
+	@scripts/need $(TOOLS) $(CLANG) ninja-build:ninja $(LIBRARIES) googletest
+	$(CONFIGURE) -B $(BUILD)/$* -G Ninja $(WITH_CLANG) -DCMAKE_BUILD_TYPE=None \
+	  -DRESTRIDE_TESTS=ON -DRESTRIDE_SANITIZER=$*
+
+test-asan: configure-address
+	cmake --build $(BUILD)/address --parallel $(JOBS)
+	$(CTEST) --test-dir $(BUILD)/address
+
+test-tsan: configure-thread
+	cmake --build $(BUILD)/thread --parallel $(JOBS) --target thread_tests
+	$(CTEST) --test-dir $(BUILD)/thread -R '^thread_tests'
+
+# Each run goes on from the inputs that earlier runs have kept.
+fuzz: configure-address
+	cmake --build $(BUILD)/address --parallel $(JOBS) --target $(addprefix fuzz_,$(FUZZERS))
+	for name in $(FUZZERS); do \
+	  corpus=$(BUILD)/corpus/$$name; mkdir -p $$corpus; \
+	  $(BUILD)/address/tests/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 \
+	    -artifact_prefix=$$corpus- $$corpus $$(ls -d tests/fuzz/seeds/$$name 2>/dev/null) || exit; \
+	done
