@@ -1,13 +1,19 @@
 #   make test-asan   the tests under AddressSanitizer and UBSan, and a short run of each fuzzer
 #   make test-tsan   the tests of threads under ThreadSanitizer
 #   make fuzz        each fuzzer for FUZZ_SECONDS; FUZZERS="npy tns" picks some
+#   make test-large  more than 2^32 elements through each kernel; needs 9 GB of memory
+#   make test-all    the tests with clang and g++, static and shared, an old and a new Highway,
+#                    and each public header alone. NEW_HIGHWAY=FOLDER names one that holds hwy/.
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 FUZZ_SECONDS ?= 600
 CLANG := clang:clang++ libclang-rt-dev
 WITH_CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
+NEW_HIGHWAY_VERSION := 1.4.0
+FETCHED_HIGHWAY := $(abspath $(BUILD))/highway-$(NEW_HIGHWAY_VERSION)/include
+NEW_HIGHWAY ?= $(FETCHED_HIGHWAY)
 
-.PHONY: configure-address configure-thread test-asan test-tsan fuzz
+.PHONY: configure-address configure-thread test-asan test-tsan fuzz test-large test-all test-headers
 
 # The tests ask for more memory than there is, and expect an error.
 test-asan fuzz: export ASAN_OPTIONS := allocator_may_return_null=1
@@ -35,3 +41,38 @@ fuzz: configure-address
 	  $(BUILD)/address/tests/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 \
 	    -artifact_prefix=$$corpus- $$corpus $$(ls -d tests/fuzz/seeds/$$name 2>/dev/null) || exit; \
 	done
+
+test-large: configure-tests
+	cmake --build $(BUILD) --parallel $(JOBS) --target large_tests
+	$(BUILD)/tests/large/large_tests
+
+# $(call test_build,NAME,CMAKE_OPTIONS)
+define test_build
+	$(CONFIGURE) -B $(BUILD)/$(1) -DRESTRIDE_EXAMPLES=ON -DRESTRIDE_TESTS=ON $(2)
+	cmake --build $(BUILD)/$(1) --parallel $(JOBS)
+	$(CTEST) --test-dir $(BUILD)/$(1)
+endef
+
+# `make test` is the fourth: the default compiler, static, with the system's Highway.
+test-all: test test-headers $(NEW_HIGHWAY)
+	$(call test_build,clang,$(WITH_CLANG) -DBUILD_SHARED_LIBS=ON)
+	$(call test_build,clang-new-highway,$(WITH_CLANG) -DRESTRIDE_highway_DIR=$(NEW_HIGHWAY))
+	$(call test_build,new-highway,-DRESTRIDE_highway_DIR=$(NEW_HIGHWAY) -DBUILD_SHARED_LIBS=ON)
+
+test-headers:
+	@scripts/need $(TOOLS) clang:clang++ libdlpack-dev
+	for compiler in $(CXX) clang++; do for header in include/restride/*; do \
+	  echo "#include <$${header#include/}>" | $$compiler -x c++ -std=c++20 $(ALONE) || exit; \
+	done; done
+	for compiler in $(CC) clang; do \
+	  echo "#include <restride/restride.h>" | $$compiler -x c -std=c99 $(ALONE) || exit; \
+	done
+test-headers: ALONE := -Iinclude -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -
+
+$(FETCHED_HIGHWAY):
+	if [ -n "$(CONDA)" ]; then \
+	  "$(CONDA)" create -y -q -p $(@D) --override-channels -c conda-forge --no-deps \
+	    libhwy=$(NEW_HIGHWAY_VERSION); \
+	else \
+	  git clone --depth 1 --branch $(NEW_HIGHWAY_VERSION) https://github.com/google/highway.git $@; \
+	fi

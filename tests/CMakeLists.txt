@@ -25,15 +25,16 @@ restride_batch_sources(core_tests)
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
   runtime/concurrency_test.cpp runtime/executor_test.cpp)
 restride_batch_sources(thread_tests)
-if(CMAKE_CROSSCOMPILING_EMULATOR)
-  target_compile_definitions(thread_tests PRIVATE RESTRIDE_EMULATED)
-endif()
+target_compile_definitions(thread_tests PRIVATE
+  $<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:RESTRIDE_EMULATED>
+  $<$<BOOL:${RESTRIDE_SANITIZER}>:RESTRIDE_SANITIZED>)
 
 add_subdirectory(backends/cpu)
 add_subdirectory(fuzz)
 if(NOT RESTRIDE_SANITIZER)
   add_subdirectory(docs)
   add_subdirectory(install)
+  add_subdirectory(large)
 endif()
 
 # Each of these guards itself by the option that builds its subject.

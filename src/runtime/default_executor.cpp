@@ -12,6 +12,7 @@
 #endif
 
 #include "base/check.hpp"
+#include "base/once.hpp"
 #include "restride/executor.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -60,11 +61,10 @@ void abandon_pool_on_fork() {
 }
 
 ThreadPool& pool() {
-  ThreadPool* existing = current_pool;
-  if (existing != nullptr) return *existing;
-  abandon_pool_on_fork();
-  auto fresh = std::make_unique<ThreadPool>();
-  return current_pool.compare_exchange_strong(existing, fresh.get()) ? *fresh.release() : *existing;
+  return made_once(current_pool, [] {
+    abandon_pool_on_fork();
+    return std::make_unique<ThreadPool>();
+  });
 }
 
 class DefaultExecutor final : public Executor {
@@ -77,8 +77,8 @@ class DefaultExecutor final : public Executor {
 
 Executor& default_executor() {
   // Never destroyed, so that it still works while the program exits.
-  static auto* const executor = new DefaultExecutor;
-  return *executor;
+  static constinit std::atomic<DefaultExecutor*> executor = nullptr;
+  return made_once(executor, [] { return std::make_unique<DefaultExecutor>(); });
 }
 
 void set_num_threads(int count) {

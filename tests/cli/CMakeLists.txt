@@ -12,7 +12,11 @@ file(GENERATE OUTPUT "${folder}/restride" CONTENT "#!/bin/sh\nexec '${words}' \"
 restride_add_test(cli_test
   SOURCES bench_test.cpp examples_test.cpp faults_test.cpp files_test.cpp shell.cpp
   LIBRARIES restride_commands restride_objects)
+# A sanitizer or an emulator would not fit under the caps.
+if(NOT RESTRIDE_SANITIZER AND NOT CMAKE_CROSSCOMPILING)
+  target_sources(cli_test PRIVATE limits_test.cpp)
+endif()
+restride_batch_sources(cli_test)
 add_dependencies(cli_test restride_cli)
-set_source_files_properties(shell.cpp PROPERTIES COMPILE_DEFINITIONS "COMMAND_FOLDER=\"${folder}\"")
-set_source_files_properties(examples_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS "ROOT=\"${restride_SOURCE_DIR}\"")
+target_compile_definitions(cli_test PRIVATE
+  "COMMAND_FOLDER=\"${folder}\"" "ROOT=\"${restride_SOURCE_DIR}\"")

@@ -1,4 +1,7 @@
 // Ops inside a process that has threads of its own, forks and exits.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdlib>
 #include <string>
@@ -96,7 +99,6 @@ TEST_F(ConcurrencyDeathTest, AChildRunsItsParentsPlans) {
   EXPECT_TRUE(run_all());
 }
 
-// The busy thread allocates nothing, since a sanitizer's allocator does not survive fork().
 TEST_F(ConcurrencyDeathTest, AChildMayBeForkedInTheMiddleOfAnOp) {
   const Tensor x = iota({500, 300});
   const Tensor out = iota({300, 500});

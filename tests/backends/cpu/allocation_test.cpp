@@ -1,6 +1,6 @@
 // A plan allocates nothing after a thread's first run.
-#include "support/allocations.hpp"
 #include "small_machine.hpp"
+#include "support/allocations.hpp"
 
 namespace restride::test {
 namespace {
