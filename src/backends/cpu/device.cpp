@@ -66,11 +66,11 @@ class HostDevice final : public Device {
 }  // namespace
 
 Mover best_mover(Nest nest) {
-  Mover mover;
-  for (const auto& [kernel, match] : kCopyKernels) {
-    if (!mover) mover = match(nest);
+  const std::span rows = kCopyKernels;
+  for (const auto& [kernel, match] : rows.first(rows.size() - 1)) {
+    if (Mover mover = match(nest)) return mover;
   }
-  return mover;
+  return rows.back().second(std::move(nest));  // It takes whatever `runs` does not.
 }
 
 const Device& device() {

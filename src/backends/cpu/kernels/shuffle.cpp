@@ -69,10 +69,12 @@ bool pays(const std::vector<ShuffleChunk>& chunks, const Nest& period) {
 }
 
 // The loops over periods. Where a period does not divide a loop, one more overlaps its end.
-std::vector<Nest> repeats_of(const Nest& nest, const Extents& period) {
-  std::vector<Nest> parts{nest};
+std::vector<Nest> repeats_of(Nest nest, const Extents& period) {
+  const std::vector<Loop> loops = nest.loops;
+  std::vector<Nest> parts;
+  parts.push_back(std::move(nest));
   for (size_t i = 0; i < period.size(); ++i) {
-    const Loop loop = nest.loops[i];
+    const Loop loop = loops[i];
     for (size_t count = parts.size(), p = 0; p < count; ++p) {
       parts[p].loops[i] = {loop.extent / period[i], loop.src_stride * period[i],
                            loop.dst_stride * period[i], 0};
@@ -105,7 +107,7 @@ Mover match_shuffle(Nest nest) {
   const ShuffleJob job{make_shuffle_program(period), {}};
   if (!pays(job.chunks, period)) return {};
   std::vector<Mover> parts;
-  for (Nest& part : repeats_of(nest, extents)) {
+  for (Nest& part : repeats_of(std::move(nest), extents)) {
     parts.push_back(make_mover(simd->shuffle, job, std::move(part)));
   }
   return [movers = std::move(parts)](const std::byte* src, std::byte* dst) {

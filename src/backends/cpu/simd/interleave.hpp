@@ -132,11 +132,10 @@ HWY_INLINE void move_blocks(D d, const InterleaveJob& job, const std::byte* src,
 
 template <class Direction, class T, int kRows>
 void move_rows(const InterleaveJob& job, const std::byte* src, std::byte* dst) {
-  if (kBytes<Full<T>> == kLaneBytes || job.width >= kCount<Full<T>>) {
-    move_blocks<Direction, kRows>(Full<T>(), job, src, dst);
-  } else {
-    move_blocks<Direction, kRows>(OneLane<T>(), job, src, dst);
+  if (kBytes<Full<T>> != kLaneBytes && job.width < kCount<Full<T>>) {
+    return move_blocks<Direction, kRows>(OneLane<T>(), job, src, dst);
   }
+  move_blocks<Direction, kRows>(Full<T>(), job, src, dst);
 }
 
 template <class Direction, class T, int kRows = 2>

@@ -121,22 +121,20 @@ HWY_INLINE void transpose_wide(D d, const TransposeJob& job, const std::byte* sr
 }
 
 template <class T>
-void transpose(const TransposeJob& job, const std::byte* src, std::byte* dst) {
+HWY_INLINE void transpose_once(const TransposeJob& job, const std::byte* src, std::byte* dst) {
   constexpr int64_t kVector = kCount<Full<T>>;
+  if (kVector != kSide<T> && std::ssize(job.src_rows) < kVector) {
+    if (std::ssize(job.dst_rows) < kVector) return transpose_wide(OneLane<T>(), job, src, dst);
+    return transpose_wide(Full<T>(), job, src, dst);
+  }
+  if (job.packs) return transpose_packed<T>(job, src, dst);
+  transpose_tall<T>(job, src, dst);
+}
+
+template <class T>
+void transpose(const TransposeJob& job, const std::byte* src, std::byte* dst) {
   for (int64_t i = 0; i < job.repeat.extent; ++i) {
-    const std::byte* from = src + i * job.repeat.src_stride;
-    std::byte* to = dst + i * job.repeat.dst_stride;
-    if (kVector == kSide<T> || std::ssize(job.src_rows) >= kVector) {
-      if (job.packs) {
-        transpose_packed<T>(job, from, to);
-      } else {
-        transpose_tall<T>(job, from, to);
-      }
-    } else if (std::ssize(job.dst_rows) >= kVector) {
-      transpose_wide(Full<T>(), job, from, to);
-    } else {
-      transpose_wide(OneLane<T>(), job, from, to);
-    }
+    transpose_once<T>(job, src + i * job.repeat.src_stride, dst + i * job.repeat.dst_stride);
   }
 }
 
