@@ -17,13 +17,6 @@ namespace {
 
 constexpr int64_t kKiB = 1024;
 
-// WebAssembly can neither store past the cache nor prefetch, so staging would only add a pass.
-#if defined(__wasm__)
-constexpr bool kCanStream = false;
-#else
-constexpr bool kCanStream = true;
-#endif
-
 // RESTRIDE_ISA names the best set that may be used.
 std::string_view isa_cap() {
   constexpr std::string_view kKnown[] = {"", "scalar", "sse4", "avx2", "neon", "wasm"};
@@ -81,7 +74,7 @@ Machine detect() {
   return {.simd = choose_simd(),
           .l1_bytes = cache_bytes(0, 32 * kKiB),
           .l2_bytes = cache_bytes(2, 512 * kKiB),
-          .stream_bytes = kCanStream ? l3_bytes / 2 : INT64_MAX,
+          .stream_bytes = l3_bytes / 2,
           .thread_bytes = 128 * kKiB};
 }
 

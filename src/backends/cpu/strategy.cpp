@@ -22,6 +22,13 @@ static_assert(kMostConvertedElements * Grid::kMaxGrowth * ConvertPass::kScratchP
 // A thread's share should be many blocks, or the last one leaves the others waiting.
 constexpr int64_t kLeastBlocks = 16;
 
+// WebAssembly can neither store past the cache nor prefetch, so staging would only add a pass.
+#if defined(__wasm__)
+constexpr bool kCanStream = false;
+#else
+constexpr bool kCanStream = true;
+#endif
+
 // The limits are in bytes here.
 
 // Memory rests while a kernel fills the stage, unless that is so brief that the stores and fetches
@@ -78,8 +85,12 @@ Strategy choose_strategy(const CopyPlan& plan) {
   const Machine& m = machine();
   const int64_t read = element_count(plan) * plan.element_bytes;
   const int64_t written = element_count(plan) * dst_element_bytes(plan);
-  strategy.streams = m.simd != nullptr && written >= m.stream_bytes - read;
-  const BoxLimits tile = strategy.streams || plan.conversion ? staged_tile(m) : direct_tile(m);
+  const bool outgrows_cache = written >= m.stream_bytes - read;
+  strategy.streams = kCanStream && m.simd != nullptr && outgrows_cache;
+  BoxLimits tile = strategy.streams || plan.conversion ? staged_tile(m) : direct_tile(m);
+  // Even unstaged, small tiles keep memory's reads and writes going together. They pay where the
+  // kernel has no table to load for each.
+  if (outgrows_cache && plan.element_bytes >= kLaneBytes) tile.least = staged_tile(m).least;
   strategy.block = in_elements(block(m, written, tile), strategy);
   strategy.tile = in_elements(tile, strategy);
   if (plan.conversion) strategy.tile.most = std::min(strategy.tile.most, kMostConvertedElements);
