@@ -8,7 +8,9 @@ import { registerKernels, unregisterKernels } from 'restride/tfjs';
 import { brief, checkEqual, medians } from './timing.js';
 
 const FRAME = [1, 360, 640, 12];
-const ROUNDS = 15;
+const ROUNDS = 9;
+// With one call a turn, the allocator would give one side fresh pages and the other recycled ones.
+const CALLS_IN_A_ROW = 5;
 const MARGINS = [
   [1, 1],
   [1, 1],
@@ -60,7 +62,7 @@ async function timeKernels(backend) {
     const x = tf.tidy(() => makeInput(shape));
     checkEqual(...versions.map((config) => runWith(config, () => op(x).dataSync().slice())));
     const calls = versions.map((config) => () => runWith(config, () => void op(x)));
-    const repeats = Math.ceil(50000 / (x.size + 50));
+    const repeats = Math.max(CALLS_IN_A_ROW, Math.ceil(50000 / (x.size + 50)));
     const [original, ours] = medians(calls, { rounds: ROUNDS, repeats });
     install(versions[0]);
     x.dispose();
@@ -83,8 +85,7 @@ function timeResident() {
     'rs.depthToSpace, DCR': () => rs.depthToSpace(x, 2).dispose(),
     'rs.depthToSpace, CRD': () => rs.depthToSpace(x, 2, 'NHWC', 'CRD').dispose(),
   };
-  // A few calls in a row, as for the frames of a video, so that none always meets a cold cache.
-  const times = medians(Object.values(calls), { rounds: ROUNDS, repeats: 4 });
+  const times = medians(Object.values(calls), { rounds: ROUNDS, repeats: CALLS_IN_A_ROW });
   return Object.keys(calls).map((call, i) => {
     return { call, ms: brief(times[i]), ratio: brief(times[0] / times[i]) };
   });

@@ -70,9 +70,8 @@ export function bytesOf(array: TypedArray): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 }
 
-/** Quicker than filling a new array, which is first cleared. */
-export function copyAsArray(dtype: DType, bytes: Uint8Array): TypedArray {
-  return new ARRAY_TYPES[dtype](new Uint8Array(bytes).buffer);
+export function createArray(dtype: DType, length: number): TypedArray {
+  return new ARRAY_TYPES[dtype](length);
 }
 
 /** The shape and dtype that the first element at each depth suggests. */
@@ -107,7 +106,7 @@ function pack(elements: Element[], dtype: DType): TypedArray {
   if (dtype.endsWith('float16')) {
     throw new TypeError(`${dtype} takes bits in a Uint16Array; the convert option makes them`);
   }
-  const array: TypedArray = new ARRAY_TYPES[dtype](elements.length);
+  const array = createArray(dtype, elements.length);
   const [wide, rounds] = [dtype.endsWith('int64'), dtype.startsWith('float')];
   elements.forEach((element, i) => {
     const whole = typeof element !== 'number' || Number.isInteger(element);

@@ -1,4 +1,4 @@
-import { bytesOf, copyAsArray, holds } from './arrays.js';
+import { bytesOf, createArray, holds } from './arrays.js';
 import type { DType, FlatValues, TypedArray } from './arrays.js';
 import { Channel, integers, refuse, text } from './message.js';
 import type { Reply } from './message.js';
@@ -134,10 +134,9 @@ export class Tensor {
     const runtime = this.#runtime;
     const flat = new Tensor(runtime, runtime.call('contiguousOnHost', this.handleFor()));
     try {
-      const bytes = runtime.bytesOf(flat);
-      if (into === undefined) return copyAsArray(this.dtype, bytes);
-      bytesOf(into).set(bytes);
-      return into;
+      const array = into ?? createArray(this.dtype, this.size);
+      bytesOf(array).set(runtime.bytesOf(flat));
+      return array;
     } finally {
       flat.dispose();
     }
