@@ -41,11 +41,12 @@ class Worker:
             text=True,
             env=os.environ | settings,
         )
+        self.who = who
         self.version = self.answer()
 
     def answer(self) -> Any:
         assert self.process.stdout
-        return json.loads(self.process.stdout.readline() or sys.exit("a contestant stopped"))
+        return json.loads(self.process.stdout.readline() or sys.exit(f"{self.who} stopped"))
 
     def ask(self, task: object) -> Any:
         print(json.dumps(task), file=self.process.stdin, flush=True)
@@ -83,6 +84,7 @@ def race_case(case: dict[str, Any], workers: dict[str, Worker], command: list[st
         rounds.append({who: s and ours["floor_seconds"] / s for who, s in seconds.items()})
     row = Row(case["name"], ours["bytes"], medians(rounds))
     print(row.name, *(f"{who} {share:.0%}" for who, share in row.shares.items()), sep="  ")
+    sys.stdout.flush()
     return row
 
 

@@ -14,8 +14,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from jobs import JOBS
-from layout import make_layout
+from jobs import JOBS, Job
+from layout import Layout, make_layout
 from ways import WAYS, onednn_library
 
 MODULES = {"PyTorch": "torch", "XLA": "jaxlib", "OpenCV": "cv2"}
@@ -34,13 +34,11 @@ def version(who: str) -> str | None:
     return str(module.__version__)
 
 
-def checked_ways(who: str, task: str | dict[str, Any]) -> list[Callable[[], Any]]:
-    if isinstance(task, str):
-        job = JOBS[task]()
-        ways, expected, out = list(job.ways(who)), job.expected, np.empty(0)
+def checked_ways(who: str, work: Job | Layout) -> list[Callable[[], Any]]:
+    if isinstance(work, Job):
+        ways, expected, out = list(work.ways(who)), work.expected, np.empty(0)
     else:
-        layout = make_layout(task)
-        ways, expected, out = list(WAYS[who](layout)), layout.view, layout.out
+        ways, expected, out = list(WAYS[who](work)), work.view, work.out
     wanted = np.ascontiguousarray(expected).ravel()
     for way in ways:
         out.fill(0)
@@ -49,7 +47,7 @@ def checked_ways(who: str, task: str | dict[str, Any]) -> list[Callable[[], Any]
             result = np.stack(result, axis=1)
         found = np.asarray(out if result is None else result).ravel()
         if not np.array_equal(found, wanted):
-            sys.exit(f"{who} gives a wrong result for {task}")
+            sys.exit(f"{who} gives a wrong result")
     return ways
 
 
@@ -68,7 +66,9 @@ def serve(who: str) -> None:
     for line in sys.stdin:
         task = json.loads(line)
         if task is not None:
-            ways = checked_ways(who, task)
+            # Kept until the next task, since some peers hold bare pointers into it.
+            work = JOBS[task]() if isinstance(task, str) else make_layout(task)
+            ways = checked_ways(who, work)
         seconds = None if task else min(map(median_seconds, ways), default=None)
         time.sleep(0.02)  # Its threads stop spinning before the next contestant starts.
         print(json.dumps(seconds), flush=True)
