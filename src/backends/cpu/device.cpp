@@ -13,14 +13,14 @@
 namespace restride::cpu {
 namespace {
 
-template <Matcher kMatch>
+template <Matcher kMatch, Gait kGait>
 CopyFunction tiled(const CopyPlan& plan, const Device& /*device*/) {
-  return prepare_tiled_copy(plan, kMatch);
+  return prepare_tiled_copy(plan, kMatch, kGait);
 }
 
-template <Matcher kMatch>
+template <Matcher kMatch, Gait kGait = Gait::InOrder>
 constexpr std::pair<Kernel, Matcher> copy_kernel(std::string_view name, std::string_view accepts) {
-  return {{name, accepts, tiled<kMatch>}, kMatch};
+  return {{name, accepts, tiled<kMatch, kGait>}, kMatch};
 }
 
 constexpr std::pair<Kernel, Matcher> kCopyKernels[] = {
@@ -29,10 +29,12 @@ constexpr std::pair<Kernel, Matcher> kCopyKernels[] = {
     copy_kernel<match_fill>("cpu.fill", "one element, repeated for 16 bytes or more"),
     copy_kernel<match_interleave>("cpu.interleave", "a few rows that become pixels"),
     copy_kernel<match_deinterleave>("cpu.deinterleave", "pixels that become a few rows"),
-    copy_kernel<match_transpose>("cpu.transpose", "matrices with sides of 16 bytes or more"),
-    copy_kernel<match_shuffle>("cpu.shuffle", "a small permutation, repeated"),
+    copy_kernel<match_transpose, Gait::Hopping>("cpu.transpose",
+                                                "matrices with sides of 16 bytes or more"),
+    copy_kernel<match_shuffle, Gait::Hopping>("cpu.shuffle", "a small permutation, repeated"),
     copy_kernel<match_gather>("cpu.gather", "odd short runs that are packed end to end"),
-    copy_kernel<match_short_runs>("cpu.short_runs", "any strides, with runs of up to 32 bytes")};
+    copy_kernel<match_short_runs, Gait::Hopping>("cpu.short_runs",
+                                                 "any strides, with runs of up to 32 bytes")};
 
 constexpr auto kKernels = [] {
   std::array<Kernel, std::size(kCopyKernels) + 2> table;

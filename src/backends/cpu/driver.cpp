@@ -36,8 +36,8 @@ void plan_fetching(Block& block, const Box& box, const Strategy& strategy) {
 
 class TiledCopy {
  public:
-  explicit TiledCopy(const CopyPlan& plan)
-      : strategy_(choose_strategy(plan)),
+  TiledCopy(const CopyPlan& plan, Gait gait)
+      : strategy_(choose_strategy(plan, gait)),
         grid_(strategy_.whole, strategy_.block),
         bytes_(element_count(plan) * dst_element_bytes(plan)),
         first_index_(plan.conversion ? plan.conversion->first_index : 0) {}
@@ -112,7 +112,7 @@ class TiledCopy {
 
 }  // namespace
 
-CopyFunction prepare_tiled_copy(const CopyPlan& plan, Matcher match) {
+CopyFunction prepare_tiled_copy(const CopyPlan& plan, Matcher match, Gait gait) {
   if (is_one_tile(plan)) {
     Mover mover = match(make_nest(plan.element_bytes, plan.loops));
     if (!mover) return {};
@@ -120,7 +120,7 @@ CopyFunction prepare_tiled_copy(const CopyPlan& plan, Matcher match) {
       move(args.src.pointer(), args.dst.pointer());
     };
   }
-  auto copy = std::make_shared<TiledCopy>(plan);
+  auto copy = std::make_shared<TiledCopy>(plan, gait);
   if (!copy->prepare(match)) return {};
   return [copy = std::move(copy)](const KernelArgs& args) { copy->run(args); };
 }

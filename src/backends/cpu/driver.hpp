@@ -8,6 +8,6 @@
 namespace restride::cpu {
 
 // Empty if the kernel does not accept the plan's main tile. Edge tiles take any kernel.
-CopyFunction prepare_tiled_copy(const CopyPlan& plan, Matcher match);
+CopyFunction prepare_tiled_copy(const CopyPlan& plan, Matcher match, Gait gait);
 
 }  // namespace restride::cpu

@@ -74,7 +74,7 @@ Machine detect() {
   return {.simd = choose_simd(),
           .l1_bytes = cache_bytes(0, 32 * kKiB),
           .l2_bytes = cache_bytes(2, 512 * kKiB),
-          .stream_bytes = l3_bytes / 2,
+          .stream_bytes = l3_bytes * 3 / 4,
           .thread_bytes = 128 * kKiB};
 }
 

@@ -29,6 +29,12 @@ constexpr bool kCanStream = false;
 constexpr bool kCanStream = true;
 #endif
 
+// Streaming halves the speed of a copy that would have stayed in the cache. But the processor
+// cannot prefetch for a hopping kernel, so there a few misses cost more than that.
+int64_t least_streamed_bytes(const Machine& m, Gait gait) {
+  return gait == Gait::InOrder ? m.stream_bytes : m.stream_bytes / 3 * 2;
+}
+
 // The limits are in bytes here.
 
 // Memory rests while a kernel fills the stage, unless that is so brief that the stores and fetches
@@ -73,7 +79,7 @@ bool is_one_tile(const CopyPlan& plan) {
   return !plan.conversion && element_count(plan) * plan.element_bytes <= machine().l1_bytes;
 }
 
-Strategy choose_strategy(const CopyPlan& plan) {
+Strategy choose_strategy(const CopyPlan& plan, Gait gait) {
   Strategy strategy{.whole = plan.loops};
   if (plan.conversion) {
     strategy.conversion = &*plan.conversion;
@@ -85,7 +91,7 @@ Strategy choose_strategy(const CopyPlan& plan) {
   const Machine& m = machine();
   const int64_t read = element_count(plan) * plan.element_bytes;
   const int64_t written = element_count(plan) * dst_element_bytes(plan);
-  const bool outgrows_cache = written >= m.stream_bytes - read;
+  const bool outgrows_cache = written >= least_streamed_bytes(m, gait) - read;
   strategy.streams = kCanStream && m.simd != nullptr && outgrows_cache;
   BoxLimits tile = strategy.streams || plan.conversion ? staged_tile(m) : direct_tile(m);
   // Even unstaged, small tiles keep memory's reads and writes going together. They pay where the

@@ -1,6 +1,7 @@
 // How a copy is cut and staged, chosen from its plan and the sizes of the caches.
 #pragma once
 
+#include "backends/cpu/kernels/kernels.hpp"
 #include "backends/cpu/tiling.hpp"
 
 namespace restride::cpu {
@@ -20,6 +21,6 @@ struct Strategy {
 bool is_one_tile(const CopyPlan& plan);
 
 // The result refers to the plan.
-Strategy choose_strategy(const CopyPlan& plan);
+Strategy choose_strategy(const CopyPlan& plan, Gait gait);
 
 }  // namespace restride::cpu

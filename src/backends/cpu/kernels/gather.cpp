@@ -11,37 +11,56 @@ namespace {
 
 // With fewer runs in a row, the exact move of the last one costs what the others save.
 constexpr int64_t kLeastRuns = 8;
+constexpr int64_t kEnoughRuns = 32;
 
+// Where the runs of one stretch of the destination come from: evenly spaced, or listed.
+struct Spaced {
+  int64_t stride;
+  Spaced view() const { return *this; }
+  int64_t operator[](int64_t run) const { return run * stride; }
+};
+
+struct Listed {
+  std::vector<int32_t> offsets;
+  const int32_t* view() const { return offsets.data(); }
+};
+
+template <class Sources>
 struct GatherJob {
   int64_t bytes;
-  std::vector<int32_t> sources;
+  int64_t count;
+  Sources sources;
   Loop repeat;
 };
 
-template <int64_t kWidth>
-void gather(const GatherJob& job, const std::byte* src, std::byte* dst) {
+template <int64_t kWidth, class Sources>
+void gather(const GatherJob<Sources>& job, const std::byte* src, std::byte* dst) {
   constexpr int64_t kHalf = kWidth / 2;
   const int64_t bytes = job.bytes;
+  const int64_t last = job.count - 1;
+  const auto sources = job.sources.view();
   const Loop repeat = job.repeat;
-  const int32_t* const first = job.sources.data();
-  const int32_t* const last = first + job.sources.size() - 1;
   for (int64_t r = 0; r < repeat.extent; ++r) {
     const std::byte* from = src + r * repeat.src_stride;
     std::byte* to = dst + r * repeat.dst_stride;
-    const int32_t* at = first;
-    for (; last - at >= 4; at += 4) {
-      for (int i = 0; i < 4; ++i, to += bytes) move_bytes<kWidth>(from + at[i], to);
+    int64_t i = 0;
+    for (; i + 4 <= last; i += 4, to += 4 * bytes) {
+      for (int j = 0; j < 4; ++j) move_bytes<kWidth>(from + sources[i + j], to + j * bytes);
     }
-    for (; at < last; ++at, to += bytes) move_bytes<kWidth>(from + *at, to);
-    move_bytes<kHalf>(from + *last, to);
-    move_bytes<kHalf>(from + *last + bytes - kHalf, to + bytes - kHalf);
+    for (; i < last; ++i, to += bytes) move_bytes<kWidth>(from + sources[i], to);
+    move_bytes<kHalf>(from + sources[last], to);
+    move_bytes<kHalf>(from + sources[last] + bytes - kHalf, to + bytes - kHalf);
   }
 }
 
-Routine<GatherJob> gather_routine(int64_t bytes) {
-  if (bytes <= 4) return gather<4>;
-  if (bytes <= 8) return gather<8>;
-  return bytes <= 16 ? gather<16> : gather<32>;
+template <class Sources>
+Mover gather_mover(int64_t count, Sources sources, Nest nest) {
+  const int64_t bytes = nest.element_bytes;
+  Routine<GatherJob<Sources>> routine = gather<32, Sources>;
+  if (bytes <= 16) routine = gather<16, Sources>;
+  if (bytes <= 8) routine = gather<8, Sources>;
+  if (bytes <= 4) routine = gather<4, Sources>;
+  return make_mover(routine, {bytes, count, std::move(sources), {}}, std::move(nest));
 }
 
 }  // namespace
@@ -53,11 +72,14 @@ Mover match_gather(Nest nest) {
   while (const auto loop = take_loop(nest, &Loop::dst_stride, bytes * std::ssize(sources))) {
     // With rising addresses, the excess that is read ends before the last run does.
     if (loop->src_stride < bytes) return {};
+    if (sources.size() == 1 && loop->extent >= kEnoughRuns) {
+      return gather_mover(loop->extent, Spaced{loop->src_stride}, std::move(nest));
+    }
     extend_offsets(sources, loop->extent, loop->src_stride);
   }
   if (std::ssize(sources) < kLeastRuns || sources.back() > INT32_MAX) return {};
-  GatherJob job{bytes, {sources.begin(), sources.end()}, {}};
-  return make_mover(gather_routine(bytes), std::move(job), std::move(nest));
+  return gather_mover(std::ssize(sources), Listed{{sources.begin(), sources.end()}},
+                      std::move(nest));
 }
 
 }  // namespace restride::cpu

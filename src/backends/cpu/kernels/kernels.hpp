@@ -7,6 +7,9 @@ namespace restride::cpu {
 
 using Matcher = Mover (*)(Nest nest);
 
+// How a kernel goes through a tile's memory: along a few runs, or hopping among many.
+enum class Gait { InOrder, Hopping };
+
 // The longest element that short_runs takes. Anything longer is a long run.
 inline constexpr int64_t kShortRunBytes = 32;
 
