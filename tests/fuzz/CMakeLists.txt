@@ -19,8 +19,9 @@ function(restride_add_fuzzer name runs)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)
     file(GLOB seeds "${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}/*")
     list(JOIN seeds , seeds)
-    add_test(NAME ${target} COMMAND ${target} -seed=1 -runs=${runs} -verbosity=0 -max_len=512
-                                    "$<$<BOOL:${seeds}>:-seed_inputs=${seeds}>" COMMAND_EXPAND_LISTS)
+    list(TRANSFORM seeds PREPEND -seed_inputs=)
+    add_test(NAME ${target}
+             COMMAND ${target} -seed=1 -runs=${runs} -max_len=512 -verbosity=0 ${seeds})
   else()
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)  # For clang-tidy.
   endif()
