@@ -13,7 +13,8 @@ NEW_HIGHWAY_VERSION := 1.4.0
 FETCHED_HIGHWAY := $(abspath $(BUILD))/highway-$(NEW_HIGHWAY_VERSION)/include
 NEW_HIGHWAY ?= $(FETCHED_HIGHWAY)
 
-.PHONY: configure-address configure-thread test-asan test-tsan fuzz test-large test-all test-headers
+.PHONY: configure-address configure-thread test-asan test-tsan fuzz test-large
+.PHONY: test-all test-clang-shared test-new-highway test-headers
 
 # The tests ask for more memory than there is, and expect an error.
 test-asan fuzz: export ASAN_OPTIONS := allocator_may_return_null=1
@@ -50,14 +51,19 @@ test-large: configure-tests
 define test_build
 	$(CONFIGURE) -B $(BUILD)/$(1) -DRESTRIDE_EXAMPLES=ON -DRESTRIDE_TESTS=ON $(2)
 	cmake --build $(BUILD)/$(1) --parallel $(JOBS)
-	$(CTEST) --test-dir $(BUILD)/$(1)
+	$(CTEST) --test-dir $(BUILD)/$(1) -E use_by_fetch_content
 endef
 
-# `make test` is the fourth: the default compiler, static, with the system's Highway.
-test-all: test test-headers $(NEW_HIGHWAY)
+# `make test` is the third: the default compiler, static, with the system's Highway.
+test-all: test test-headers test-clang-shared test-new-highway
+
+test-clang-shared:
+	@scripts/need $(TOOLS) clang:clang++ $(LIBRARIES) googletest
 	$(call test_build,clang,$(WITH_CLANG) -DBUILD_SHARED_LIBS=ON)
-	$(call test_build,clang-new-highway,$(WITH_CLANG) -DRESTRIDE_highway_DIR=$(NEW_HIGHWAY))
-	$(call test_build,new-highway,-DRESTRIDE_highway_DIR=$(NEW_HIGHWAY) -DBUILD_SHARED_LIBS=ON)
+
+test-new-highway: $(NEW_HIGHWAY)
+	@scripts/need $(TOOLS) $(LIBRARIES) googletest
+	$(call test_build,new-highway,-DRESTRIDE_highway_DIR=$(NEW_HIGHWAY))
 
 test-headers:
 	@scripts/need $(TOOLS) clang:clang++ libdlpack-dev

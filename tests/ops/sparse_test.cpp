@@ -1,4 +1,5 @@
 #include "support/helpers.hpp"
+#include "support/oracle.hpp"
 
 namespace restride::test {
 namespace {
@@ -48,6 +49,28 @@ TEST(SparseReshape, OnlyAxesThatMergeAreLimited) {
             Longs({6, big - 7, 38}));
   EXPECT_REFUSED(sparse_reshape(entry, {big, big, 8}, {8, big, big}), "2^127");
   EXPECT_REFUSED(sparse_reshape(entry, {big, big, 4}, {-1}), "64-bit");
+}
+
+// There are enough entries for a vector kernel, and they are the shape's highest.
+TEST(SparseReshape, IsExactOnEitherSideOf64Bits) {
+  constexpr int64_t kEntries = 1000;
+  constexpr int64_t kColumns = int64_t{1} << 32;
+  for (const int64_t rows :
+       {kColumns / 2 + 1, kColumns - 1, kColumns, kColumns + 1, 2 * kColumns + 1}) {
+    const Dims shape{rows, kColumns};
+    const Dims target{kColumns, rows};
+    Longs entries;
+    Longs expected;
+    for (int64_t i = 0; i < kEntries; ++i) {
+      const Dims entry{rows - 1 - i % 3, kColumns - 1 - i};
+      const Dims moved = oracle::sparse_reshape(entry, shape, target);
+      entries.insert(entries.end(), entry.begin(), entry.end());
+      expected.insert(expected.end(), moved.begin(), moved.end());
+    }
+    const Tensor indices = tensor_of({kEntries, 2}, entries);
+    EXPECT_TRUE(values<int64_t>(sparse_reshape(indices, shape, target).indices) == expected)
+        << rows;
+  }
 }
 
 TEST(SparseReshape, TakesNoEntriesAndNoAxes) {
