@@ -87,7 +87,9 @@ def compare(restride: str, source: Path, command: str, *arguments: str) -> None:
     lines = [["cp", "--reflink=never", *files], [restride, command, *files, *arguments]]
     os.sync()
     run_once(lines[0], output)
-    copies, runs = zip(*([run_once(line, output) for line in lines] for _ in range(RUNS)), strict=True)
+    copies, runs = zip(
+        *([run_once(line, output) for line in lines] for _ in range(RUNS)), strict=True
+    )
     copy_seconds = statistics.median(seconds for seconds, _ in copies)
     seconds = statistics.median(seconds for seconds, _ in runs)
     megabytes = source.stat().st_size / 1e6
