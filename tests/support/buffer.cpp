@@ -23,7 +23,8 @@ std::shared_ptr<void> between_guard_pages(int64_t size, bool at_the_end) {
   void* mapping = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) throw std::bad_alloc();
   std::byte* start = static_cast<std::byte*>(mapping) + page;
-  if (mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+  // QEMU refuses a length of 0.
+  if (usable > 0 && mprotect(start, usable, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
   return {at_the_end ? start + usable - size : start, [=](void*) { munmap(mapping, mapped); }};
 }
 #endif
