@@ -40,7 +40,8 @@ fuzz: configure-address
 	for name in $(FUZZERS); do \
 	  corpus=$(BUILD)/corpus/$$name; mkdir -p $$corpus; \
 	  $(BUILD)/address/tests/fuzz/fuzz_$$name -max_total_time=$(FUZZ_SECONDS) -print_final_stats=1 \
-	    -artifact_prefix=$$corpus- $$corpus $$(ls -d tests/fuzz/seeds/$$name 2>/dev/null) || exit; \
+	    -len_control=0 -max_len=1000 -artifact_prefix=$$corpus- \
+	    $$corpus $$(ls -d tests/fuzz/seeds/$$name 2>/dev/null) || exit; \
 	done
 
 test-large: configure-tests

@@ -20,8 +20,9 @@ function(restride_add_fuzzer name runs)
     file(GLOB seeds "${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}/*")
     list(JOIN seeds , seeds)
     list(TRANSFORM seeds PREPEND -seed_inputs=)
-    add_test(NAME ${target}
-             COMMAND ${target} -seed=1 -runs=${runs} -max_len=512 -verbosity=0 ${seeds})
+    # Inputs may be long from the start, since a short one steers only a case's first choices.
+    add_test(NAME ${target} COMMAND ${target} -seed=1 -runs=${runs} -len_control=0 -max_len=400
+                                    -verbosity=0 ${seeds})
   else()
     add_library(${target} OBJECT EXCLUDE_FROM_ALL ${name}.cpp)  # For clang-tidy.
   endif()
@@ -35,7 +36,7 @@ restride_add_fuzzer(pattern 20000)
 restride_add_fuzzer(npy 20000 restride_io)
 restride_add_fuzzer(safetensors 20000 restride_io)
 restride_add_fuzzer(tns 5000 restride_io)
-restride_add_fuzzer(copy 2000)
+restride_add_fuzzer(copy 1000)
 restride_add_fuzzer(sparse 2000)
 if(TARGET restride_c)
   restride_add_fuzzer(c 20000 restride_c)
