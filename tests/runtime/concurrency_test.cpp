@@ -161,6 +161,36 @@ TEST(FirstUseDeathTest, MayComeFromManyThreadsAtOnce) {
   };
   EXPECT_EXIT(start_together(), testing::ExitedWithCode(7), "");
 }
+
+// A sanitizer's allocator does not survive a fork() while it is in use.
+#ifndef RESTRIDE_SANITIZED
+TEST(FirstUseDeathTest, MayBeUnderWayWhenAnotherThreadForks) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto use = [] { rearrange(iota({300, 500}), "a b -> b a"); };
+  const auto fork_beside_first_use = [&] {
+    std::atomic<bool> started = false;
+    std::thread([&] {
+      started = true;
+      use();
+    }).detach();
+    while (!started) {
+    }
+    for (int child = 0; child < 4; ++child) {
+      if (fork() != 0) continue;
+      alarm(120);  // Ends a child that waits for ever.
+      use();
+      std::_Exit(0);
+    }
+    int status = 0;
+    while (wait(&status) > 0 && status == 0) {
+    }
+    std::_Exit(status == 0 ? 7 : 1);
+  };
+  for (int trial = 0; trial < 10; ++trial) {
+    ASSERT_EXIT(fork_beside_first_use(), testing::ExitedWithCode(7), "");
+  }
+}
+#endif
 #endif
 
 }  // namespace restride::test

@@ -65,6 +65,7 @@ TEST(Plan, NeedsNoMemoryToDescribeAHugeMove) {
   const int64_t side = int64_t{1} << 28;
   const Plan plan = plan::depth_to_space({float16, {1, 4, side, side}}, 2, Layout::NCHW);
   EXPECT_EQ(plan.output().shape(), Dims({1, 1, 2 * side, 2 * side}));
+  EXPECT_EQ(plan::copy({uint8, {INT64_MAX}}).output().byte_count(), INT64_MAX);
 }
 
 TEST(Plan, ExplainsItsLoopsAndItsKernel) {

@@ -8,6 +8,7 @@
 #include "backends/cpu/index.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/reference/reference.hpp"
+#include "base/once.hpp"
 #include "runtime/host_memory.hpp"
 
 namespace restride::cpu {
@@ -77,8 +78,8 @@ Mover best_mover(Nest nest) {
 
 const Device& device() {
   // Never destroyed, so that it outlives every tensor.
-  static const auto* const instance = new HostDevice;
-  return *instance;
+  static constinit std::atomic<HostDevice*> instance = nullptr;
+  return made_once(instance, [] { return std::make_unique<HostDevice>(); });
 }
 
 }  // namespace restride::cpu

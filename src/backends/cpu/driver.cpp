@@ -1,6 +1,7 @@
 #include "backends/cpu/driver.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <memory>
 
@@ -110,9 +111,22 @@ class TiledCopy {
   std::vector<Block> blocks_;  // For each of the grid's shapes.
 };
 
+// A plan may describe tensors that no memory could hold. Below this size, rounding a length up or
+// taking a multiple of a stride cannot overflow.
+bool fits_an_address_space(const CopyPlan& plan) {
+  int64_t src_span = plan.element_bytes;
+  int64_t dst_span = dst_element_bytes(plan);
+  for (const Loop& loop : plan.loops) {
+    src_span += (loop.extent - 1) * std::abs(loop.src_stride);
+    dst_span += (loop.extent - 1) * loop.dst_stride;
+  }
+  return std::max(src_span, dst_span) <= int64_t{1} << 56;
+}
+
 }  // namespace
 
 CopyFunction prepare_tiled_copy(const CopyPlan& plan, Matcher match, Gait gait) {
+  if (!fits_an_address_space(plan)) return {};
   if (is_one_tile(plan)) {
     Mover mover = match(make_nest(plan.element_bytes, plan.loops));
     if (!mover) return {};

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "base/check.hpp"
+#include "base/once.hpp"
 
 #if defined(RESTRIDE_SIMD_X86) && defined(_MSC_VER) && !defined(__clang__)
 #include <isa_availability.h>
@@ -81,8 +82,8 @@ Machine detect() {
 }  // namespace
 
 Machine& machine() {
-  static Machine instance = detect();
-  return instance;
+  static constinit std::atomic<Machine*> instance = nullptr;
+  return made_once(instance, [] { return std::make_unique<Machine>(detect()); });
 }
 
 }  // namespace restride::cpu
