@@ -107,8 +107,8 @@ class RESTRIDE_API Tensor {
     return static_cast<T*>(checked_pointer(size, !std::is_const_v<T>));
   }
 
-  /// This tensor if it is on `device`, else a C-contiguous copy there. Waits for the transfer.
-  Tensor to(const Device& device, void* stream = nullptr) const;
+  /// This tensor if it is on `target`, else a C-contiguous copy there. Waits for the transfer.
+  Tensor to(const Device& target, void* stream = nullptr) const;
 
  private:
   static TensorSpec strided_spec(DType dtype, const Dims& shape, const Dims& element_strides);

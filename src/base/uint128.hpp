@@ -10,6 +10,7 @@ struct Uint128 {
   uint64_t high = 0;
   uint64_t low = 0;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the implied comparison with 0.
   friend auto operator<=>(const Uint128&, const Uint128&) = default;
 };
 

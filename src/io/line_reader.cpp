@@ -29,7 +29,7 @@ size_t find_line_end(std::string_view bytes, size_t from) {
 }  // namespace
 
 LineReader::LineReader(ReadBytes read)
-    : read_(std::move(read)), buffer_(4 * kMaxLineBytes), unread_(buffer_.data(), 0) {
+    : read_(std::move(read)), buffer_(4 * kMaxLineBytes), unread_(buffer_.data(), buffer_.data()) {
   while (unread_.size() < kSignatureBytes && refill()) {
   }
   if (unread_.starts_with(kByteOrderMark)) unread_.remove_prefix(kByteOrderMark.size());
