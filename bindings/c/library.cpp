@@ -23,6 +23,8 @@ restride_status record(restride_status status, const char* message) noexcept {
 restride_status current_failure() noexcept {
   try {
     throw;
+  } catch (const OutOfMemory& error) {
+    return record(RESTRIDE_OUT_OF_MEMORY, error.what());
   } catch (const Error& error) {
     return record(RESTRIDE_ERROR, error.what());
   } catch (const std::bad_alloc&) {

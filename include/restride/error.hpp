@@ -12,4 +12,10 @@ class RESTRIDE_API Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The host or a device had no room. The same call may succeed once memory is freed.
+class RESTRIDE_API OutOfMemory : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace restride

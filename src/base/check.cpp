@@ -24,24 +24,32 @@ size_t printable_length(std::string_view rest) {
   return length;
 }
 
+// Takes characters off the front of `rest` until what shows them has `limit` bytes.
+std::string take_escaped(std::string_view& rest, size_t limit) {
+  std::string shown;
+  while (!rest.empty() && shown.size() < limit) {
+    const size_t length = printable_length(rest);
+    if (length > 0) {
+      shown += rest.substr(0, length);
+    } else {
+      shown += text("\\x{:02x}", static_cast<uint8_t>(rest[0]));
+    }
+    rest.remove_prefix(length > 0 ? length : 1);
+  }
+  return shown;
+}
+
 }  // namespace
 
 std::string format_arguments(fmt::string_view format, fmt::format_args arguments) {
   return fmt::vformat(format, arguments);
 }
 
+std::string escape(std::string_view user_text) { return take_escaped(user_text, SIZE_MAX); }
+
 std::string quote(std::string_view user_text) {
   constexpr size_t kLongest = 160;
-  std::string shown;
-  while (!user_text.empty() && shown.size() < kLongest) {
-    const size_t length = printable_length(user_text);
-    if (length > 0) {
-      shown += user_text.substr(0, length);
-    } else {
-      shown += text("\\x{:02x}", static_cast<uint8_t>(user_text[0]));
-    }
-    user_text.remove_prefix(length > 0 ? length : 1);
-  }
+  const std::string shown = take_escaped(user_text, kLongest);
   return text("'{}'{}", shown, user_text.empty() ? "" : " (shortened)");
 }
 

@@ -36,12 +36,15 @@ std::string text(Format<Args...> format, const Args&... arguments) {
   return format_all(printable(arguments)...);
 }
 
-template <class... Args>
+template <class Failure = Error, class... Args>
 [[noreturn]] void fail(Format<Args...> format, const Args&... arguments) {
-  throw Error(text<Args...>(format, arguments...));
+  throw Failure(text<Args...>(format, arguments...));
 }
 
-// A user's text in quotes, shortened, and with control characters and invalid UTF-8 escaped.
+// A user's text with control characters and invalid UTF-8 escaped, so that it steers no terminal.
+std::string escape(std::string_view user_text);
+
+// The same in quotes, and shortened.
 std::string quote(std::string_view user_text);
 
 // Runs `work`, and puts `describe_call()` before the message of any Error. Only then is it built.
@@ -49,6 +52,8 @@ template <class Describe, class Work>
 auto in_call(const Describe& describe_call, const Work& work) {
   try {
     return work();
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory(describe_call() + ": " + error.what());
   } catch (const Error& error) {
     throw Error(describe_call() + ": " + error.what());
   }

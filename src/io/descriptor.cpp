@@ -10,7 +10,10 @@
 namespace restride::io {
 
 void fail_to(std::string_view action, std::string_view name, int error) {
-  fail("cannot {} {}: {}", action, name, std::generic_category().message(error));
+  const std::string message =
+      text("cannot {} {}: {}", action, name, std::generic_category().message(error));
+  if (error == ENOMEM) throw OutOfMemory(message);
+  throw Error(message);
 }
 
 bool Descriptor::reset(int number) {

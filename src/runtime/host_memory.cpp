@@ -26,7 +26,7 @@ std::shared_ptr<void> allocate_host(int64_t bytes) {
   size_t space = size + alignment;
   // Aligned by hand: glibc's aligned allocations are slow, and large ones are seldom reused.
   void* block = addressable ? std::malloc(space) : nullptr;
-  if (block == nullptr) fail("out of memory: cannot allocate {} bytes", bytes);
+  if (block == nullptr) fail<OutOfMemory>("out of memory: cannot allocate {} bytes", bytes);
   void* start = block;
   std::align(alignment, size, start, space);
 #ifdef MADV_HUGEPAGE

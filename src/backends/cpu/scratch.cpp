@@ -22,7 +22,8 @@ struct Owner {
 Scratch& thread_scratch() {
   if (scratch == nullptr) {
     scratch = new (std::nothrow) Scratch;
-    if (scratch == nullptr) fail("out of memory: cannot allocate {} bytes", sizeof(Scratch));
+    if (scratch == nullptr)
+      fail<OutOfMemory>("out of memory: cannot allocate {} bytes", sizeof(Scratch));
     thread_local const Owner owner;
   }
   return *scratch;

@@ -7,7 +7,10 @@ namespace restride::cuda {
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or a caller who shares this runtime would meet the error again.
-  fail("CUDA could not {}: {} ({})", action, cudaGetErrorString(status), cudaGetErrorName(status));
+  const std::string message = text("CUDA could not {}: {} ({})", action, cudaGetErrorString(status),
+                                   cudaGetErrorName(status));
+  if (status == cudaErrorMemoryAllocation) throw OutOfMemory(message);
+  throw Error(message);
 }
 
 DeviceScope::DeviceScope(int index) : index_(index) {

@@ -30,7 +30,7 @@ ContextLock::~ContextLock() {
 bool take_errors() {
   bool any = false;
   for (GLenum error = glGetError(); error != GL_NO_ERROR; error = glGetError()) {
-    if (error == GL_OUT_OF_MEMORY) fail("the GPU is out of memory");
+    if (error == GL_OUT_OF_MEMORY) fail<OutOfMemory>("the GPU is out of memory");
     if (error == kContextLost || error == kContextLostWebgl) fail("the GPU's context was lost");
     any = true;
   }

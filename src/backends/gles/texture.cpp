@@ -92,11 +92,13 @@ Image create_image(GLenum format, int width, int height) {
   glTexStorage2D(GL_TEXTURE_2D, 1, format, width, height);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
   glTexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-  if (glGetError() != GL_NO_ERROR) {
-    glDeleteTextures(1, &image.name);
-    fail("the GPU cannot allocate {} bytes", kTexelBytes * width * height);
-  }
-  return image;
+  const GLenum error = glGetError();
+  if (error == GL_NO_ERROR) return image;
+  glDeleteTextures(1, &image.name);
+  const int64_t bytes = kTexelBytes * width * height;
+  if (error == GL_OUT_OF_MEMORY)
+    fail<OutOfMemory>("out of memory: the GPU cannot allocate {} bytes", bytes);
+  fail("the GPU cannot allocate {} bytes", bytes);
 }
 
 Texture::Texture(int64_t bytes) : Texture(bytes, square_width_shift(bytes)) {}
