@@ -49,6 +49,7 @@ TEST(Quote, KeepsAUsersTextPrintableAndShort) {
   EXPECT_EQ(quote("a\x1b[2J\n"), "'a\\x1b[2J\\x0a'");
   EXPECT_EQ(quote("\xff\xc2\x9b\xc3"), "'\\xff\\xc2\\x9b\\xc3'");
   EXPECT_LT(quote(std::string(5000, 'a')).size(), 200U);
+  EXPECT_EQ(escape(std::string(5000, 'a') + '\x7f'), std::string(5000, 'a') + "\\x7f");
 }
 
 }  // namespace restride::test

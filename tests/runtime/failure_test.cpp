@@ -66,10 +66,13 @@ TEST_F(Failure, OfAnyAllocationOfAParallelRun) {
   EXPECT_TRUE(run_all());
 }
 
-TEST_F(Failure, OfTheOutputsAllocationIsAnError) {
+TEST_F(Failure, OfTheOutputsAllocationIsAnErrorOfItsOwnClass) {
   const uint8_t one = 1;
-  EXPECT_REFUSED(copy(Tensor::borrow(&one, {int64_t{1} << 62}, {0})), "out of memory");
+  const Tensor vast = Tensor::borrow(&one, {int64_t{1} << 62}, {0});
+  EXPECT_REFUSED(copy(vast), "out of memory");
+  EXPECT_THROW(copy(vast), OutOfMemory);
   EXPECT_REFUSED(Tensor::empty(uint8, {INT64_MAX}), "out of memory");
+  EXPECT_THROW(Tensor::empty(uint8, {INT64_MAX}), OutOfMemory);
 }
 
 #ifdef __GLIBC__

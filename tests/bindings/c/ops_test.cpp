@@ -245,6 +245,19 @@ TEST(C, NoExceptionOfAnExecutorGetsOut) {
   EXPECT_STREQ(restride_last_error(), "out of memory");
 }
 
+TEST(C, TheCoresLackOfMemoryIsNotBadInput) {
+  const auto run = [](void*, int, void (*)(void*, int), void*) {
+    Tensor::empty(uint8, {INT64_MAX});
+  };
+  const restride_executor executor{nullptr, 2, run};
+  restride_options options{};
+  options.executor = &executor;
+  const Dl x(iota({1024, 1024}));
+  const Dl out(minus_ones({1024, 1024}));
+  EXPECT_EQ(restride_copy(&x, &out, &options), RESTRIDE_OUT_OF_MEMORY);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "cannot allocate", restride_last_error());
+}
+
 TEST(C, VersionAndThreads) {
   EXPECT_EQ(restride_version(), version());
   int count = 0;
