@@ -4,6 +4,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/check.hpp"
 #include "console.hpp"
 #include "help.hpp"
 #include "request.hpp"
@@ -65,7 +66,7 @@ class Parser {
       print(out.str());
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
-      throw UsageError(error.what());
+      throw UsageError(escape(error.what()));
     }
     if (app_.get_subcommands().empty()) throw UsageError("a command is needed");
     return request_;

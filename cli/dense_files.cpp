@@ -57,6 +57,10 @@ void check_is_numeric(const io::NpyArray& array) {
        quote(array.descriptor), array.descriptor.starts_with('>') ? "is big-endian" : "is opaque");
 }
 
+bool is_integer(DType dtype) {
+  return dtype.kind == DType::Kind::Int || dtype.kind == DType::Kind::UInt;
+}
+
 bool matches(const std::string& glob, const std::string& name) {
   return glob == name || ::fnmatch(glob.c_str(), name.c_str(), 0) == 0;
 }
@@ -82,6 +86,23 @@ class CheckpointRewrite {
     for (size_t i = 0; i < new_entries_.size(); ++i) {
       move_for(old_.entries[i]).run(data + new_entries_[i].begin, progress);
     }
+  }
+
+  // A checkpoint's integers are often counters, indices or packed weights, which a conversion
+  // ruins.
+  void note_converted_integers() const {
+    if (!request_.convert || !request_.tensor_globs.empty()) return;
+    const DType to = request_.convert->dtype;
+    const auto is_converted_integer = [&](const CheckpointEntry& entry) {
+      const DType from = old_.tensor(entry).dtype();
+      return is_integer(from) && from != to;
+    };
+    const auto first = std::find_if(old_.entries.begin(), old_.entries.end(), is_converted_integer);
+    if (first == old_.entries.end()) return;
+    const int64_t count = std::count_if(first, old_.entries.end(), is_converted_integer);
+    note(text("{} integer tensor{} became {}{}, {}{} ({}); --tensor picks which to change", count,
+              count == 1 ? "" : "s", to, is_integer(to) ? "" : " floats",
+              count == 1 ? "namely " : "the first being ", quote(first->name), first->dtype));
   }
 
  private:
@@ -152,8 +173,10 @@ void transform_npy(const Request& request, io::InputFile& input) {
   in_file(input, [&] {
     Progress progress(result.byte_count());
     move.run(data, progress);
+    input.check_unchanged();
   });
-  if (request.shape) print(comma_separated(move.plan.dense_shape()) + '\n');
+  if (request.shape && !output.is_standard_output())
+    print(comma_separated(move.plan.dense_shape()) + '\n');
   output.commit();
 }
 
@@ -162,7 +185,9 @@ void transform_safetensors(const Request& request, io::InputFile& input) {
   const auto rewrite = in_file(input, [&] { return CheckpointRewrite(request, file); });
   io::OutputFile output(request.output);
   rewrite.write(output);
+  in_file(input, [&] { input.check_unchanged(); });
   output.commit();
+  rewrite.note_converted_integers();
 }
 
 }  // namespace restride::cli

@@ -1,6 +1,7 @@
 #include "files.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include "commands.hpp"
@@ -31,11 +32,27 @@ std::optional<Format> format_by_name(std::string_view path) {
   return std::nullopt;
 }
 
+// What other programs would take for a format of their own.
+bool has_foreign_extension(std::string_view path) {
+  constexpr std::array kForeign = {
+      ".mtx",  ".mm",   ".csv", ".tsv",    ".json",  ".parquet", ".arrow", ".feather", ".mat",
+      ".h5",   ".hdf5", ".nc",  ".zarr",   ".pt",    ".pth",     ".ckpt",  ".pkl",     ".pickle",
+      ".onnx", ".gguf", ".pb",  ".tflite", ".keras", ".png",     ".jpg",   ".jpeg",    ".tif",
+      ".tiff", ".zip",  ".tar", ".tgz",    ".bz2",   ".xz",      ".zst",   ".lz4"};
+  return std::any_of(kForeign.begin(), kForeign.end(),
+                     [path](const char* foreign) { return has_extension(path, foreign); });
+}
+
 void check_output_name(const std::string& path, Format format) {
   if (format_by_name(path).value_or(format) != format || has_extension(path, ".npz") ||
       has_extension(path, ".gz")) {
     throw UsageError(text("the output would be a {} file like the input, but is named {}",
                           extension(format), quote(path)));
+  }
+  // Scripts may rely on these names, so they are not refused.
+  if (has_foreign_extension(path)) {
+    note(text("the output is a {} file like the input, although it is named {}", extension(format),
+              quote(path)));
   }
 }
 

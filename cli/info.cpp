@@ -33,10 +33,11 @@ void describe_npy(io::InputFile& input) {
              spec.shape(), spec.is_contiguous() ? "" : ", in Fortran order"));
 }
 
-// A file's text, with whatever could steer a terminal escaped.
+// A name as the header spells it. JSON lets DEL and the C1 controls pass, which steer terminals
+// too.
 std::string escaped(const std::string& words) {
   const std::string json = io::json_string(words);
-  return json.substr(1, json.size() - 2);
+  return escape(json.substr(1, json.size() - 2));
 }
 
 void describe_safetensors(io::InputFile& input) {

@@ -27,7 +27,7 @@ void check_names(const std::vector<std::string>& names, const std::vector<CaseGr
   std::vector<std::string_view> known;
   std::string group_names;
   for (const CaseGroup& group : groups) {
-    group_names += (group_names.empty() ? "" : ", ") + group.name;
+    group_names += (group_names.empty() ? "" : ", ") + escape(group.name);
     known.emplace_back(group.name);
     for (const Case& row : group.cases) known.emplace_back(row.name);
   }

@@ -54,7 +54,7 @@ auto reading(const Work& work) {
     return work();
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.kind.number] words"
-    fail("{}", message.substr(message.find(' ') + 1));
+    fail("{}", escape(message.substr(message.find(' ') + 1)));
   }
 }
 

@@ -13,7 +13,7 @@ std::string line(const CaseGroup& group, std::string_view name, std::string_view
                  std::string_view figures, std::string_view share) {
   size_t width = std::max(kMean.size(), group.name.size());
   for (const Case& row : group.cases) width = std::max(width, row.name.size());
-  return text("{:<{}}  {:<14}{:>35}{:>7}\n", name, width, kernel, figures, share);
+  return text("{:<{}}  {:<14}{:>35}{:>7}\n", escape(name), width, kernel, figures, share);
 }
 
 std::string percent(double share) { return text("{:.0f}%", 100 * share); }

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "io/descriptor.hpp"
 #include "io/mapping.hpp"
@@ -25,15 +26,20 @@ class InputFile {
   // All the bytes, for as long as this object lives.
   std::string_view map();
 
-  // Returns how many bytes it read: 0 only at the end.
+  // Returns how many bytes it read: 0 only at the end, where it also calls check_unchanged().
   size_t read(std::span<char> buffer);
   void rewind();
+
+  // Throws if a regular file was cut or written to since it was opened. Nothing else tells: a read
+  // just ends early, and the last page of a mapping shows zeros.
+  void check_unchanged() const;
 
  private:
   std::string name_;
   Descriptor file_;
   std::optional<int64_t> size_;
   int64_t start_ = 0;  // Standard input may begin in the middle of a file.
+  std::pair<int64_t, int64_t> modified_;
   std::optional<Mapping> mapping_;
 };
 

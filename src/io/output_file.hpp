@@ -13,12 +13,12 @@
 namespace restride::io {
 
 // A file that appears whole or not at all: until commit(), an older one stays untouched.
-// Standard output ("-"), pipes and devices cannot be replaced, and are written as they are.
+// Open streams ("-", /dev/fd/N), pipes and devices cannot be replaced, and are written as they are.
 class OutputFile {
  public:
   explicit OutputFile(const std::string& path);
 
-  bool is_standard_output() const { return is_standard_output_; }
+  bool is_standard_output() const;
 
   // Reserves the space of the whole file, so that a full disk is an error here, and maps it.
   std::span<char> map(int64_t size);
@@ -29,12 +29,12 @@ class OutputFile {
   void commit();
 
  private:
-  void open_temporary(const std::string& path, unsigned mode);
+  void open_temporary(unsigned mode);
   void reserve(int64_t size);
 
   std::string name_;
   std::string target_;
-  bool is_standard_output_ = false;
+  std::optional<int> stream_;  // The caller's descriptor.
   bool replaces_file_ = false;
   std::optional<TemporaryPath> temporary_;
   Descriptor file_;

@@ -7,8 +7,10 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "files.hpp"
 #include "io/descriptor.hpp"
 #include "shell.hpp"
+#include "support/helpers.hpp"
 
 namespace restride::cli {
 namespace {
@@ -143,6 +145,53 @@ TEST_F(Faults, FaultInAMapping) {
   const Outcome outcome = finish(process);
   EXPECT_EQ(outcome.status, 1);
   EXPECT_TRUE(contains(outcome.err, "a mapped file failed"));
+}
+
+// A cut within the last page raises no signal. The file changes here just after it is opened.
+TEST_F(Faults, AnInputThatChangesDuringTheRun) {
+  Request request;
+  request.operation.pattern = "a b -> b a";
+  request.output = folder() / "old";
+  for (const auto& [name, transform] :
+       {std::pair("in.npy", &transform_npy), std::pair("in.safetensors", &transform_safetensors),
+        std::pair("in.tns", &transform_tns)}) {
+    const fs::path path = folder() / name;
+    const std::string whole = read(name);
+    const auto run_it = transform;
+    io::InputFile cut(path);
+    fs::resize_file(path, whole.size() - 100);
+    EXPECT_REFUSED(run_it(request, cut), "the file shrank from " + std::to_string(whole.size()));
+
+    write(name, whole);
+    fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
+    io::InputFile rewritten(path);
+    write(name, whole);
+    EXPECT_REFUSED(run_it(request, rewritten), "the file was written to while it was read");
+  }
+}
+
+TEST_F(Faults, AnOpenStreamIsWrittenWhereItStands) {
+  output_of("ln -s /dev/fd/1 link");
+  for (const std::string input : {"in.tns", "in.npy"}) {
+    output_of(transpose(input + " expected"));
+    for (const std::string stream :
+         {" /dev/fd/1", " /dev//fd/./1", " link", " /dev/stderr 2>&1", " /dev/fd/7 7>&1"}) {
+      const std::string line = "{ " + transpose(input + stream) + " && echo after; }";
+      output_of("echo before > log; " + line + " >> log");
+      EXPECT_TRUE(read("log") == "before\n" + read("expected") + "after\n") << line;
+      output_of(line + " > log");
+      EXPECT_TRUE(read("log") == read("expected") + "after\n") << line;
+    }
+    output_of("cat in.npy in.npy > long; " + transpose(input + " /dev/fd/7 7<> long"));
+    EXPECT_TRUE(read("long") == read("expected"));
+  }
+}
+
+// The input itself has that number.
+TEST_F(Faults, AStreamThatTheCallerDidNotOpen) {
+  const std::string before = read("in.tns");
+  EXPECT_TRUE(fails(transpose("in.tns /dev/fd/3 3>&-"), 1, "cannot write '/dev/fd/3'"));
+  EXPECT_TRUE(read("in.tns") == before);
 }
 
 TEST_F(Faults, TheOutputMayBeTheInput) {

@@ -91,6 +91,43 @@ TEST_F(Files, CheckpointKeepsWhatIsNotChosen) {
   EXPECT_TRUE(fails(command, 1, "tensor 'n' (--tensor picks some)"));
 }
 
+TEST_F(Files, CheckpointSaysWhenItConvertsIntegersThatNobodyPicked) {
+  write("m.safetensors",
+        safetensors("{" + entry("w", "F16", "[1]", 0, 2) + "," + entry("step", "I16", "[1]", 2, 4) +
+                        "," + entry("packed", "U8", "[1]", 4, 5) + "}",
+                    "wwssp"));
+  const auto warning = [&](const std::string& flags) {
+    const Outcome outcome =
+        run("restride rearrange m.safetensors n.safetensors '... -> ...' " + flags);
+    EXPECT_EQ(outcome.status, 0);
+    return outcome.err;
+  };
+  EXPECT_TRUE(contains(warning("--dtype bfloat16"),
+                       "2 integer tensors became bfloat16 floats, the first being 'step' (I16)"));
+  EXPECT_TRUE(contains(warning("--dtype uint8"), "1 integer tensor became uint8, namely 'step'"));
+  EXPECT_EQ(warning("--dtype bfloat16 --tensor step"), "");
+  EXPECT_EQ(warning(""), "");
+}
+
+TEST_F(Files, ANameOfAnotherFormatGetsAWarning) {
+  write("a.tns", "# shape: 1 2\n1 2 x\n");
+  write("a.npy", npy("|u1", "(1, 1)", "x"));
+  const Outcome outcome = run("restride rearrange a.tns b.MTX 'a b -> b a'");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_TRUE(contains(outcome.err, "a .tns file like the input, although it is named 'b.MTX'"));
+  EXPECT_EQ(read("b.MTX"), "# shape: 2 1\n2 1 x\n");
+  EXPECT_TRUE(contains(run("restride rearrange a.npy b.pt 'a b -> b a'").err, "a .npy file"));
+  EXPECT_EQ(run("restride rearrange a.tns b.txt 'a b -> b a'").err, "");
+}
+
+TEST_F(Files, NamesCannotSteerATerminal) {
+  write("m.safetensors",
+        safetensors("{" + entry(R"(a\u001b\u007f\u009b\u00e9)", "X\x7f", "[1]", 0, 1) + "}", "x"));
+  EXPECT_EQ(output_of("restride info m.safetensors"),
+            "a\\u001b\\x7f\\xc2\\x9b\xc3\xa9 X\\x7f [1]\n");
+  EXPECT_TRUE(fails("restride info m.safetensors 'b\x1b'", 2, "b\\x1b"));
+}
+
 TEST_F(Files, TnsSaysWhenItFindsTheShapeItself) {
   write("in.tns", "1 1 1 a\n1 2 1 0.10\n2 3 6 c\n");
   const Outcome outcome = run("restride sparse-reshape in.tns out.tns --to 9,-1");
