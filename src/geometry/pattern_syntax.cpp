@@ -38,6 +38,8 @@ class SideParser {
   explicit SideParser(std::string_view side_name) : side_name_(side_name) { tokens_.reserve(16); }
 
   std::vector<Token> parse(std::string_view rest) {
+    lacks_a_close_ =
+        std::count(rest.begin(), rest.end(), '(') > std::count(rest.begin(), rest.end(), ')');
     while (!rest.empty()) {
       size_t length = 0;
       while (length < rest.size() && is_word_character(rest[length])) ++length;
@@ -48,14 +50,19 @@ class SideParser {
       }
       rest.remove_prefix(std::max<size_t>(length, 1));
     }
-    if (in_group_) fail("a '(' on the {} is never closed", side_name_);
+    if (in_group_) fail_unclosed();
     return std::move(tokens_);
   }
 
  private:
+  [[noreturn]] void fail_unclosed() const {
+    fail("a '(' on the {} is never closed: a ')' is missing", side_name_);
+  }
+
   void add_bracket(std::string_view character) {
     if (character != "(" && character != ")") fail("unexpected character {}", quote(character));
     const bool opens = character == "(";
+    if (opens && in_group_ && lacks_a_close_) fail_unclosed();
     if (opens && in_group_) fail("groups may not be nested");
     if (!opens && !in_group_) fail("a ')' on the {} was never opened", side_name_);
     in_group_ = opens;
@@ -80,6 +87,7 @@ class SideParser {
   std::string_view side_name_;
   std::vector<Token> tokens_;
   bool in_group_ = false;
+  bool lacks_a_close_ = false;
 };
 
 }  // namespace

@@ -41,6 +41,8 @@ TEST(Pattern, RefusesBadSyntax) {
       {"a -> b -> a", "exactly one '->'"},
       {"((a) b) -> a b", "nested"},
       {"(a b -> a b", "never closed"},
+      {"(a p (b q) -> a p b q", "'(' on the left is never closed"},
+      {"a b -> (a (b)", "'(' on the right is never closed"},
       {"a b -> a b)", "never opened"},
       {"a 2 -> a 2", "only number"},
       {"a 0 -> a", "only number"},
