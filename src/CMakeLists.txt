@@ -32,6 +32,7 @@ add_library(restride_objects OBJECT
   plan/index_entries.cpp
   plan/index_groups.cpp
   plan/simplify.cpp
+  runtime/cpu_quota.cpp
   runtime/default_executor.cpp
   runtime/host_memory.cpp
   runtime/output_checks.cpp

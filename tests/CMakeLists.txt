@@ -23,7 +23,7 @@ restride_add_test(core_tests LIBRARIES restride_objects restride_test_allocation
 restride_batch_sources(core_tests)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
-  runtime/concurrency_test.cpp runtime/executor_test.cpp)
+  runtime/concurrency_test.cpp runtime/cpu_quota_test.cpp runtime/executor_test.cpp)
 restride_batch_sources(thread_tests)
 target_compile_definitions(thread_tests PRIVATE
   $<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:RESTRIDE_EMULATED>

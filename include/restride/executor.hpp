@@ -28,7 +28,7 @@ class RESTRIDE_API Executor {
 RESTRIDE_API Executor& default_executor();
 
 /// How many threads the built-in pool uses, the caller's among them. Until this is called:
-/// RESTRIDE_THREADS, else the number of CPUs that the process may run on.
+/// RESTRIDE_THREADS, else the number of CPUs that the process may run on, within its CPU quota.
 RESTRIDE_API void set_num_threads(int count);
 RESTRIDE_API int num_threads();
 

@@ -14,6 +14,7 @@
 #include "base/check.hpp"
 #include "base/once.hpp"
 #include "restride/executor.hpp"
+#include "runtime/cpu_quota.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace restride {
@@ -30,12 +31,22 @@ constexpr int kMaxThreads = 1024;
 constinit std::atomic<int> thread_count = 0;  // 0 until it is first needed.
 constinit std::atomic<ThreadPool*> current_pool = nullptr;
 
-int usable_cpus() {
+int allowed_cpus() {
 #if defined(__linux__) && defined(CPU_COUNT)
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
 #endif
   return static_cast<int>(std::thread::hardware_concurrency());
+}
+
+// Threads beyond a container's quota would spend it on spinning, and then all would be stopped.
+int usable_cpus() {
+#ifdef __linux__
+  if (const std::optional<int64_t> quota = cpu_quota()) {
+    return static_cast<int>(std::min<int64_t>(*quota, allowed_cpus()));
+  }
+#endif
+  return allowed_cpus();
 }
 
 int default_thread_count() {
