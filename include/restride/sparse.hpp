@@ -1,5 +1,5 @@
 /// Sparse ops rewrite an N x rank matrix of int32 or int64 indices. Entries keep their order, so
-/// the values need not move. int32 comes back as int64 when a new axis needs it.
+/// the values need not move. int32 comes back as int64 when a new axis needs it or `out` is int64.
 #pragma once
 
 #include <string_view>

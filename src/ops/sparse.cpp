@@ -23,7 +23,8 @@ void check_indices(const TensorSpec& indices, const Dims& shape) {
   }
 }
 
-DType index_type(DType old_type, const Dims& new_shape) {
+DType index_type(DType old_type, const Dims& new_shape, const PlanOptions& options) {
+  if (options.out && options.out->dtype() == int64) return int64;
   const auto is_long = [](int64_t size) { return size - 1 > INT32_MAX; };
   return std::any_of(new_shape.begin(), new_shape.end(), is_long) ? int64 : old_type;
 }
@@ -43,8 +44,8 @@ Plan plan_indices(std::string_view op, const TensorSpec& indices, const Dims& sh
                   const PlanOptions& options) {
   if (options.convert) fail("indices cannot be converted");
   const int64_t entries = indices.shape()[0];
-  const TensorSpec fresh(index_type(indices.dtype(), new_shape), {entries, new_shape.size()},
-                         indices.device());
+  const TensorSpec fresh(index_type(indices.dtype(), new_shape, options),
+                         {entries, new_shape.size()}, indices.device());
   auto state = std::make_shared<Plan::State>(op, indices, fresh, options);
   state->dense_shape = new_shape;
   if (entries > 0) {

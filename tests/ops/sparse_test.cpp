@@ -33,6 +33,16 @@ TEST(SparseReshape, Int32StaysUnlessANewAxisNeedsMore) {
   EXPECT_EQ(values(reshaped({16777217}, {20000000}, {1, -1})), Ints({0, 16777217}));
 }
 
+TEST(SparseReshape, OutMayWidenIndicesButNotNarrowThem) {
+  const Tensor wide = one_entry(Longs{-1, -1});
+  sparse_reshape(one_entry(Ints{1, 2}), {2, 3}, {3, 2}, {.out = wide});
+  EXPECT_EQ(values<int64_t>(wide), Longs({2, 1}));
+  sparse_rearrange(one_entry(Ints{0, 2}), {2, 3}, "a b -> b a", {}, {.out = wide});
+  EXPECT_EQ(values<int64_t>(wide), Longs({2, 0}));
+  EXPECT_REFUSED(sparse_reshape(wide, {3, 2}, {2, 3}, {.out = one_entry(Ints{0, 0})}),
+                 "out has dtype int32, not int64");
+}
+
 TEST(SparseReshape, TheDenseSizeMayExceed64Bits) {
   const SparseResult result = sparse_reshape(one_entry(Longs{1604, 4197, 1630, 4208, 868130}),
                                              {1605, 4198, 1631, 4209, 868131}, {6737790, -1});

@@ -96,6 +96,7 @@ SparseCase sparse_case(Random& random, int64_t entries, int merged_bits) {
   // Each entry needs bytes of its own, so the input is placed as an output is.
   result.input = random_placement(random, {count, shape.size()}, result.dtype.size, Role::Output);
   if (random.one_in(2)) {
+    if (random.one_in(3)) result.new_dtype = int64;
     result.output = random_placement(random, {count, result.new_shape.size()},
                                      result.new_dtype.size, Role::Output);
   }

@@ -98,7 +98,7 @@ def sparse_reshape(
     """Reshape the tensor that N x rank `indices` describe. Return its new indices and shape.
 
     Entries keep their order, so the values need not move. The indices are int32 or int64; int32
-    comes back as int64 when a new axis needs it. The dense size may exceed 2**63.
+    comes back as int64 when a new axis needs it or `out` is int64. The dense size may exceed 2**63.
 
     Each index is checked against its axis. On a GPU that waits for the device, unless
     `check_indices` is False.

@@ -91,3 +91,11 @@ REFUSED = {
 def test_refusals(message):
     with pytest.raises(rs.Error, match=message):
         REFUSED[message]()
+
+
+@pytest.mark.parametrize("library", [np, torch])
+def test_int32_indices_into_an_int64_out(library):
+    indices = library.asarray([[0, 1, 0], [1, 2, 3]], dtype=library.int32)
+    out = library.zeros((2, 2), dtype=library.int64)
+    assert rs.sparse_reshape(indices, (2, 3, 6), (9, -1), out=out)[0] is out
+    assert out.tolist() == [[1, 2], [8, 1]]
