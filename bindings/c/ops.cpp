@@ -93,7 +93,6 @@ restride_status restride_reshape(const DLTensor* x, const int64_t* shape, int ra
   // Not through a plan: some gaps in `out` take two passes.
   return guarded([&] {
     const RunSettings settings(options);
-    check_opaque_dtypes(required(x, "x"), required(out, "out"));
     restride::reshape(to_tensor(x, "x"), to_dims(shape, rank, "shape"),
                       {.out = to_tensor(out, "out"),
                        .convert = to_convert(options),

@@ -2,12 +2,9 @@
 
 namespace restride::c {
 
-PlanOptions plan_options(const DLTensor* x, const DLTensor* out, const restride_options* options) {
+PlanOptions plan_options(const DLTensor* out, const restride_options* options) {
   PlanOptions result{.convert = to_convert(options)};
-  if (out != nullptr) {
-    check_opaque_dtypes(required(x, "x"), *out);
-    result.out = to_spec(out, "out");
-  }
+  if (out != nullptr) result.out = to_spec(out, "out");
   return result;
 }
 
@@ -52,7 +49,6 @@ restride_status restride_plan_run(const restride_plan* plan, const DLTensor* x, 
                                   const restride_options* options) {
   return guarded([&] {
     const RunSettings settings(options);
-    check_opaque_dtypes(required(x, "x"), required(out, "out"));
     required(plan, "plan").plan.run(to_tensor(x, "x"), to_tensor(out, "out"), settings.options());
   });
 }

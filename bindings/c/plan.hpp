@@ -18,7 +18,7 @@ struct restride_plan {
 
 namespace restride::c {
 
-PlanOptions plan_options(const DLTensor* x, const DLTensor* out, const restride_options* options);
+PlanOptions plan_options(const DLTensor* out, const restride_options* options);
 
 // `make(spec, options)` reads the op's own arguments and calls its twin in restride::plan.
 template <class Make>
@@ -26,7 +26,7 @@ restride_status create(const DLTensor* x, const DLTensor* out, const restride_op
                        restride_plan** plan, const Make& make) {
   return guarded([&] {
     required(plan, "plan") = nullptr;
-    const Plan made = make(to_spec(x, "x"), plan_options(x, out, options));
+    const Plan made = make(to_spec(x, "x"), plan_options(out, options));
     *plan = new restride_plan{made, {nullptr, x->device, 0, x->dtype, nullptr, nullptr, 0}};
   });
 }

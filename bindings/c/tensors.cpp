@@ -46,13 +46,6 @@ Tensor to_tensor(const DLTensor* tensor, const char* name) {
   return {spec, Address{tensor->data, static_cast<int64_t>(tensor->byte_offset)}};
 }
 
-void check_opaque_dtypes(const DLTensor& x, const DLTensor& out) {
-  if (to_type(x.dtype) == to_type(out.dtype)) return;
-  if (bindings::from_dlpack(to_type(x.dtype)).kind == DType::Kind::Opaque) {
-    fail("out has another dtype than the input");
-  }
-}
-
 void describe(const TensorSpec& spec, DLTensor like, restride_view& view) {
   const bindings::DlpackType type = bindings::result_type(spec.dtype(), to_type(like.dtype));
   for (int axis = 0; axis < spec.rank(); ++axis) {

@@ -14,9 +14,6 @@ inline bindings::DlpackType to_type(DLDataType dtype) {
 TensorSpec to_spec(const DLTensor* tensor, const char* name);
 Tensor to_tensor(const DLTensor* tensor, const char* name);
 
-// The core cannot tell two opaque dtypes of one size apart.
-void check_opaque_dtypes(const DLTensor& x, const DLTensor& out);
-
 // Describes `spec`, with no data, on the device of `like` and in its dtype unless that changed.
 void describe(const TensorSpec& spec, DLTensor like, restride_view& view);
 

@@ -1,8 +1,12 @@
-#include "restride/dtype.hpp"
+#include "base/dtype.hpp"
 
+#include <atomic>
 #include <charconv>
+#include <functional>
+#include <memory>
 
 #include "base/check.hpp"
+#include "base/once.hpp"
 
 namespace restride {
 namespace {
@@ -22,9 +26,46 @@ constexpr NamedDType kNames[] = {
 
 constexpr std::string_view kOpaquePrefix = "bytes";
 
+// Interned names lie in a hash table whose chains only grow, so it needs no lock that a fork could
+// leave held. A name's kind says where it is: its chain, and its depth in that.
+struct Interned {
+  explicit Interned(std::string_view given) : name(given) {}
+  std::string name;
+  std::atomic<Interned*> next = nullptr;
+};
+
+constexpr int kChains = 1024;
+constexpr int kFirstInterned = static_cast<int>(DType::Kind::Complex) + 1;
+constinit std::atomic<Interned*> chains[kChains] = {};
+
+DType::Kind intern(std::string_view name) {
+  int place = static_cast<int>(std::hash<std::string_view>()(name) % kChains);
+  for (std::atomic<Interned*>* link = &chains[place];; place += kChains) {
+    Interned& entry = made_once(*link, [&] { return std::make_unique<Interned>(name); });
+    if (entry.name == name) return static_cast<DType::Kind>(kFirstInterned + place);
+    link = &entry.next;
+  }
+}
+
+const Interned* find_interned(DType::Kind kind) {
+  if (static_cast<int>(kind) < kFirstInterned) return nullptr;
+  const int place = static_cast<int>(kind) - kFirstInterned;
+  const Interned* entry = chains[place % kChains];
+  for (int depth = place / kChains; depth > 0 && entry != nullptr; --depth) entry = entry->next;
+  return entry;
+}
+
 }  // namespace
 
+DType named_dtype(std::string_view name, int64_t size) {
+  for (const NamedDType& known : kNames) {
+    if (known.dtype.size == size && known.name == name) return known.dtype;
+  }
+  return {intern(name), size};
+}
+
 std::string to_string(DType dtype) {
+  if (const Interned* entry = find_interned(dtype.kind)) return entry->name;
   for (const NamedDType& known : kNames) {
     if (known.dtype == dtype) return std::string(known.name);
   }

@@ -1,6 +1,7 @@
 #include "runtime/output_checks.hpp"
 
 #include "base/check.hpp"
+#include "base/dtype.hpp"
 #include "geometry/overlap.hpp"
 #include "restride/device.hpp"
 
@@ -44,6 +45,13 @@ bool is_identical(const TensorSpec& a, const TensorSpec& b) {
   return true;
 }
 
+// A plan for an opaque dtype serves any other of its size. Returns `planned` as it is for `x`.
+TensorSpec adapted(const TensorSpec& planned, DType x) {
+  if (!is_opaque(x) || !is_opaque(planned.dtype()) || x.size != planned.dtype().size)
+    return planned;
+  return {x, planned.shape(), planned.byte_strides(), planned.device()};
+}
+
 }  // namespace
 
 void check_output_spec(const TensorSpec& out, const TensorSpec& expected) {
@@ -66,8 +74,10 @@ void check_output_memory(const Tensor& out, const Tensor& x) {
 void check_run(const Tensor& x, const TensorSpec& input, const Tensor& out,
                const TensorSpec& output) {
   // On a tiny tensor these checks cost more than the move, so the usual case comes first.
-  if (!is_identical(x.spec(), input)) check_matches_plan(x.spec(), input, "the input");
-  if (!is_identical(out.spec(), output)) check_matches_plan(out.spec(), output, "out");
+  if (!is_identical(x.spec(), input) || !is_identical(out.spec(), output)) {
+    check_matches_plan(x.spec(), adapted(input, x.dtype()), "the input");
+    check_matches_plan(out.spec(), adapted(output, x.dtype()), "out");
+  }
   check_output_memory(out, x);
 }
 

@@ -1,4 +1,5 @@
 #include "base/arithmetic.hpp"
+#include "base/dtype.hpp"
 #include "support/helpers.hpp"
 
 namespace restride::test {
@@ -17,6 +18,21 @@ TEST(DType, RefusesPackedAndUnknownTypes) {
   for (const char* name : {"int4", "float", "", "bytes", "bytes0", "bytes-1", "bytes3x",
                            "bytes99999999999999999999"}) {
     EXPECT_REFUSED(parse_dtype(name), "is not a dtype");
+  }
+}
+
+TEST(DType, ANameMakesAnOpaqueDtypeOfItsOwn) {
+  EXPECT_EQ(named_dtype("float32", 4), float32);
+  EXPECT_NE(named_dtype(">u2", 2), named_dtype(">i2", 2));
+  EXPECT_TRUE(is_opaque(named_dtype(">u2", 2)));
+  EXPECT_TRUE(is_opaque(DType::opaque(2)));
+  EXPECT_FALSE(is_opaque(complex128));
+  // Enough names that many share a chain of the table.
+  std::vector<DType> made(5000);
+  for (int i = 0; i < 5000; ++i) made[i] = named_dtype("name" + std::to_string(i), 3);
+  for (int i = 0; i < 5000; ++i) {
+    ASSERT_EQ(to_string(made[i]), "name" + std::to_string(i));
+    ASSERT_EQ(named_dtype(to_string(made[i]), 3), made[i]);
   }
 }
 

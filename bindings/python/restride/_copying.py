@@ -9,7 +9,11 @@ from ._convert import Convert, plain
 from ._dispatch import apply
 from ._types import Array, Ints, Margins
 
-_REAL = ("bool", "int", "uint", "float", "bfloat")
+# The dtypes whose numbers the core can write.
+_REAL = (
+    *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
+    *("float16", "bfloat16", "float32", "float64"),
+)
 
 
 def depth_to_space(
@@ -142,7 +146,7 @@ def _element(value: Any, x: object) -> Any:
     """A Python number, which the core checks against the dtype, or bytes that NumPy encoded."""
     if type(value) is int and value == 0:
         return value
-    if isinstance(x, np.ndarray) and not _core.dtype_name(x.dtype).startswith(_REAL):
+    if isinstance(x, np.ndarray) and _core.core_dtype(x.dtype)[0] not in _REAL:
         return np.array(value, x.dtype).tobytes()
     return plain(value, "value")
 

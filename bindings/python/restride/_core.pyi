@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 from ._convert import Convert
-from ._types import Arguments, Shape
+from ._types import Arguments, DType, Shape
 
 version: str
 
@@ -17,7 +17,7 @@ class Buffer:
     def __init__(
         self,
         pointer: int,
-        dtype: str,
+        dtype: DType,
         shape: Sequence[int],
         strides: Sequence[int],
         stride_unit: int,
@@ -70,7 +70,7 @@ def call_buffer(
     """
 
 def dry_run(
-    op: str, dtype: str, shape: Sequence[int], arguments: Arguments, convert: Convert | None, /
+    op: str, dtype: DType, shape: Sequence[int], arguments: Arguments, convert: Convert | None, /
 ) -> tuple[Shape, str, Shape]:
     """Check a call. Return its result's shape and dtype, and the dense shape."""
 
@@ -80,8 +80,6 @@ def axis_map(
     """Return the output's rank, and the fields of each `_axis_map.Factor`."""
 
 def can_view(shape: Sequence[int], strides: Sequence[int], new_shape: Sequence[int], /) -> bool: ...
-def dtype_name(dtype: np.dtype[Any], /) -> str:
-    """The core's name for a dtype, such as "float32", or "bytes3" for one that it only moves."""
-
+def core_dtype(dtype: np.dtype[Any], /) -> DType: ...
 def num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...

@@ -5,7 +5,7 @@ from typing import Any
 import cupy
 
 from ._convert import Convert
-from ._core import Buffer, Error, call_buffer, dtype_name
+from ._core import Buffer, call_buffer, core_dtype
 from ._dtypes import numpy_dtype
 from ._types import Arguments, Shape
 
@@ -13,7 +13,7 @@ from ._types import Arguments, Shape
 def apply(
     op: str, x: Any, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
 ) -> Any:
-    target = None if out is None else _borrow_out(op, out, x)
+    target = None if out is None else _borrow(out, x)
     array = out
 
     def allocate(shape: Shape, dtype: str) -> int:
@@ -24,7 +24,7 @@ def apply(
     with x.device:
         stream = cupy.cuda.get_current_stream().ptr
         result, dense_shape = call_buffer(
-            op, _borrow(x), arguments, target, convert, copy, allocate, stream
+            op, _borrow(x, x), arguments, target, convert, copy, allocate, stream
         )
         if array is None:
             memory = x.data + (result.pointer - x.data.ptr) if x.size else x.data
@@ -32,13 +32,8 @@ def apply(
     return array if dense_shape is None else (array, dense_shape)
 
 
-def _borrow(x: Any) -> Buffer:
-    return Buffer(x.data.ptr, dtype_name(x.dtype), x.shape, x.strides, 1, f"cuda:{x.device.id}")
-
-
-def _borrow_out(op: str, out: Any, x: Any) -> Buffer:
-    if not isinstance(out, cupy.ndarray):
-        raise TypeError(f"out must be a CuPy array, as the input is, not {type(out).__name__}")
-    if out.dtype != x.dtype and dtype_name(x.dtype).startswith("bytes"):
-        raise Error(f"{op}: out has dtype {out.dtype}, but the result has {x.dtype}")
-    return _borrow(out)
+def _borrow(array: Any, x: Any) -> Buffer:
+    if not isinstance(array, cupy.ndarray):
+        raise TypeError(f"out must be a CuPy array, as the input is, not {type(array).__name__}")
+    dtype = core_dtype(x.dtype if array.dtype == x.dtype else array.dtype)  # Names may differ.
+    return Buffer(array.data.ptr, dtype, array.shape, array.strides, 1, f"cuda:{array.device.id}")

@@ -14,7 +14,7 @@ import numpy as np
 from . import _dispatch
 from ._axis_map import AxisMap, output_order
 from ._convert import Convert
-from ._core import Error, dry_run, dtype_name
+from ._core import Error, core_dtype, dry_run
 from ._dtypes import numpy_dtype
 from ._types import Arguments, Shape
 
@@ -31,7 +31,7 @@ def apply(
     known = [1 if op == "expand_dims" and math.isnan(size) else size for size in x.shape]
     if any(math.isnan(size) for size in known):
         raise Error(f"{op} needs the array's shape; call compute_chunk_sizes() first")
-    shape, dtype, _ = dry_run(op, dtype_name(x.dtype), known, arguments, convert)
+    shape, dtype, _ = dry_run(op, core_dtype(x.dtype), known, arguments, convert)
     if op == "expand_dims":
         return _expand_dims(x, arguments[0], len(shape))
     meta = da.utils.meta_from_array(x, ndim=len(shape), dtype=numpy_dtype(dtype, x.dtype))

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from ._convert import Convert
 from ._coo import index_call
-from ._core import Error, call_numpy, dry_run, dtype_name
+from ._core import Error, call_numpy, core_dtype, dry_run
 from ._types import Arguments
 
 
@@ -18,7 +18,7 @@ def apply(
     if x.format != "coo":
         raise Error(f"{op} takes the COO format, not {x.format.upper()}; call tocoo() first")
     indices = np.stack(x.coords).T
-    _, dtype, shape = dry_run(index_op, dtype_name(indices.dtype), indices.shape, arguments, None)
+    _, dtype, shape = dry_run(index_op, core_dtype(indices.dtype), indices.shape, arguments, None)
     if not shape or (len(shape) != 2 and not isinstance(x, sparse.sparray)):
         raise Error(f"{op}: a {type(x).__name__} cannot have the shape {shape}")
     coords = np.empty((len(shape), len(indices)), dtype)  # SciPy keeps each axis in one piece.

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/check.hpp"
+#include "base/dtype.hpp"
 
 namespace restride::python {
 namespace {
@@ -81,6 +82,10 @@ std::string_view to_text(nb::handle value, const char* name) {
   const char* characters = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
   if (characters == nullptr) throw nb::python_error();
   return {characters, static_cast<size_t>(size)};
+}
+
+DType to_dtype(nb::handle value) {
+  return named_dtype(to_text(value[0], "dtype"), to_integer(value[1], "itemsize"));
 }
 
 Sizes to_sizes(nb::handle value) {

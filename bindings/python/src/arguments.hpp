@@ -19,6 +19,8 @@ std::optional<int64_t> to_optional_integer(nb::handle value, const char* name);
 Dims to_dims(nb::handle value, const char* name);
 // The text lives as long as `value` does.
 std::string_view to_text(nb::handle value, const char* name);
+// A name and a size in bytes.
+DType to_dtype(nb::handle value);
 Sizes to_sizes(nb::handle value);
 Margins to_margins(nb::handle value, const char* name);
 Scalar to_scalar(nb::handle value);

@@ -28,12 +28,11 @@ struct Buffer {
 
 void* to_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
-void describe_memory(Buffer* self, uintptr_t pointer, nb::handle dtype_name, nb::handle shape,
+void describe_memory(Buffer* self, uintptr_t pointer, nb::handle dtype, nb::handle shape,
                      nb::handle strides, int64_t stride_unit, nb::handle device) {
-  const DType dtype = parse_dtype(to_text(dtype_name, "dtype"));
   const std::string_view device_name = to_text(device, "device");
   const TensorSpec spec(
-      dtype, to_dims(shape, "shape"),
+      to_dtype(dtype), to_dims(shape, "shape"),
       bindings::byte_strides(to_dims(strides, "strides"), DType::opaque(stride_unit)),
       device_name == "cpu" ? host() : find_device(device_name));
   new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec)};
@@ -103,11 +102,7 @@ nb::object call_buffer(nb::handle op, const Buffer& x, nb::tuple arguments, cons
   Options options{.convert = to_convert(convert),
                   .copy = to_optional_bool(copy, "copy"),
                   .stream = to_pointer(stream)};
-  if (out != nullptr) {
-    const bool opaque = x.tensor.dtype().kind == DType::Kind::Opaque;
-    if (opaque && out->dlpack_type != x.dlpack_type) fail("out has another dtype than the result");
-    options.out = out->tensor;
-  }
+  if (out != nullptr) options.out = out->tensor;
   if (!allocate.is_none()) {
     options.allocate = [allocate](const TensorSpec& s) { return allocate_through(allocate, s); };
   }

@@ -15,7 +15,7 @@ namespace {
 
 nb::tuple dry_run(nb::handle op, nb::handle dtype, nb::handle shape, nb::tuple arguments,
                   nb::handle convert) {
-  const TensorSpec spec(parse_dtype(to_text(dtype, "dtype")), to_dims(shape, "shape"));
+  const TensorSpec spec(to_dtype(dtype), to_dims(shape, "shape"));
   const Tensor x = placeholder(spec);
   Options options{.convert = to_convert(convert)};
   Call call{x, std::move(arguments), options, true};

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/check.hpp"
+#include "base/dtype.hpp"
 #include "ops.hpp"
 
 namespace restride::python {
@@ -23,9 +24,17 @@ PyArray_Descr* as_descr(nb::handle object) {
 nb::handle descr_of(nb::handle array) {
   return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
 }
-std::string name_of(nb::handle descr) { return nb::str(descr).c_str(); }
-std::string scalar_name(PyArray_Descr* descr) {
-  return nb::str(nb::handle(descr->typeobj).attr("__name__")).c_str();
+
+// What str() gives. That is written in Python and costs several tiny calls, so it comes last.
+std::string name_of(nb::handle object) {
+  PyArray_Descr* descr = as_descr(object);
+  const bool is_native = PyArray_ISNBO(descr->byteorder);
+  if (is_native && PyTypeNum_ISUSERDEF(descr->type_num)) {
+    return nb::str(nb::handle(descr->typeobj).attr("__name__")).c_str();
+  }
+  const bool has_code =
+      !PyDataType_HASFIELDS(descr) && (!is_native || PyDataType_ISFLEXIBLE(descr));
+  return has_code ? nb::str(object.attr("str")).c_str() : nb::str(object).c_str();
 }
 
 DType dtype_of_descr(nb::handle object) {
@@ -35,15 +44,13 @@ DType dtype_of_descr(nb::handle object) {
   }
   const int64_t size = PyDataType_ELSIZE(descr);
   const int type = descr->type_num;
-  if (!PyArray_ISNBO(descr->byteorder)) return DType::opaque(size);
+  if (!PyArray_ISNBO(descr->byteorder)) return named_dtype(name_of(object), size);
   if (PyTypeNum_ISBOOL(type)) return bool8;
   if (PyTypeNum_ISSIGNED(type)) return {DType::Kind::Int, size};
   if (PyTypeNum_ISUNSIGNED(type)) return {DType::Kind::UInt, size};
   if (PyTypeNum_ISFLOAT(type) && size <= 8) return {DType::Kind::Float, size};
   if (PyTypeNum_ISCOMPLEX(type) && size <= 16) return {DType::Kind::Complex, size};
-  const bool is_bfloat16 =
-      PyTypeNum_ISUSERDEF(type) && size == 2 && scalar_name(descr) == "bfloat16";
-  return is_bfloat16 ? bfloat16 : DType::opaque(size);
+  return named_dtype(name_of(object), size);  // Among them is ml_dtypes' bfloat16.
 }
 
 // The dtype of an op's result: the input's own, with its fields and metadata, unless it changed.
@@ -53,20 +60,20 @@ nb::object result_descr(DType dtype, nb::handle input, DType input_dtype) {
   return nb::module_::import_("numpy").attr("dtype")(to_str(to_string(dtype)));
 }
 
-Tensor borrow_array(nb::handle object, const char* name) {
-  if (!PyArray_Check(object.ptr())) wrong_type(object, name, "a NumPy array, as the input is");
+Tensor borrow_array(nb::handle object, DType dtype) {
   PyArrayObject* array = as_array(object);
   const auto rank = static_cast<size_t>(PyArray_NDIM(array));
-  return {TensorSpec(dtype_of_descr(descr_of(object)), std::span(PyArray_DIMS(array), rank),
+  return {TensorSpec(dtype, std::span(PyArray_DIMS(array), rank),
                      std::span(PyArray_STRIDES(array), rank)),
           Address{PyArray_DATA(array), 0}, nullptr,
           PyArray_ISWRITEABLE(array) ? Access::ReadWrite : Access::ReadOnly};
 }
 
-// The core cannot tell two opaque dtypes of one size apart.
-void check_opaque_out(nb::handle x, nb::handle out) {
-  if (PyArray_EquivTypes(as_descr(descr_of(x)), as_descr(descr_of(out)))) return;
-  fail("out has dtype {}, but the result has {}", name_of(descr_of(out)), name_of(descr_of(x)));
+Tensor borrow_out(nb::handle out, nb::handle x, DType input_dtype) {
+  if (!PyArray_Check(out.ptr())) wrong_type(out, "out", "a NumPy array, as the input is");
+  // Equal dtypes may differ in name, as a record's and a struct's do.
+  const bool same = is_opaque(input_dtype) && descr_of(out).equal(descr_of(x));
+  return borrow_array(out, same ? input_dtype : dtype_of_descr(descr_of(out)));
 }
 
 nb::object keep_alive(const std::shared_ptr<void>& memory) {
@@ -92,14 +99,12 @@ nb::object make_array(const Tensor& tensor, nb::object descr, nb::object base) {
 
 nb::object call_numpy(nb::handle op, nb::handle x, nb::tuple arguments, nb::handle out,
                       nb::handle convert, nb::handle copy) {
-  const Tensor input = borrow_array(x, "x");
+  if (!PyArray_Check(x.ptr())) wrong_type(x, "x", "a NumPy array");
+  const Tensor input = borrow_array(x, dtype_of_descr(descr_of(x)));
   Options options;
   options.convert = to_convert(convert);
   options.copy = to_optional_bool(copy, "copy");
-  if (!out.is_none()) {
-    options.out = borrow_array(out, "out");
-    if (input.dtype().kind == DType::Kind::Opaque && !options.convert) check_opaque_out(x, out);
-  }
+  if (!out.is_none()) options.out = borrow_out(out, x, input.dtype());
   Call call{input, std::move(arguments), options};
   const Tensor result = run_op(op, call);
   if (options.out) return with_dense_shape(nb::borrow(out), call);
@@ -115,9 +120,10 @@ void bind_numpy(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   module.def("call_numpy", call_numpy, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
              nb::arg().none(), nb::arg().none());
-  module.def("dtype_name", [](nb::handle descr) {
+  module.def("core_dtype", [](nb::handle descr) {
     if (!PyArray_DescrCheck(descr.ptr())) wrong_type(descr, "dtype", "a NumPy dtype");
-    return to_str(to_string(dtype_of_descr(descr)));
+    const DType dtype = dtype_of_descr(descr);
+    return nb::make_tuple(to_str(to_string(dtype)), dtype.size);
   });
 }
 

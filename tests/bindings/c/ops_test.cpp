@@ -171,7 +171,34 @@ TEST(C, AnUnknownDtypeMovesAsBitsAndKeepsItsName) {
   EXPECT_OK(restride_copy(&view.tensor, &out, nullptr));
   EXPECT_EQ(values(out.tensor), (Ints{1, 0}));
   out.dtype.code = 12;
-  EXPECT_FAILS(restride_copy(&x, &out, nullptr), "another dtype");
+  EXPECT_FAILS(restride_copy(&x, &out, nullptr), "float8_e5m2x4, not float8_e4m3fnx4");
+}
+
+TEST(C, MessagesNameTheCallersDtype) {
+  const Dl x(iota({2}));
+  Dl out(minus_ones({2}));
+  const std::pair<DLDataType, const char*> names[] = {{{14, 8, 1}, "float8_e8m0fnu,"},
+                                                      {{kDLFloat, 16, 2}, "float16x2,"},
+                                                      {{kDLComplex, 32, 1}, "complex32,"},
+                                                      {{99, 32, 1}, "(DLPack code 99, 32 bits),"}};
+  for (const auto& [dtype, name] : names) {
+    out.dtype = dtype;
+    EXPECT_FAILS(restride_copy(&x, &out, nullptr), name);
+  }
+}
+
+TEST(C, APlanServesEveryUnknownDtypeOfItsSize) {
+  Dl x(iota({2}));
+  Dl out(minus_ones({2}));
+  x.dtype = out.dtype = {10, 8, 4};
+  restride_plan* plan = nullptr;
+  EXPECT_OK(restride_plan_copy(&x, nullptr, nullptr, &plan));
+  x.dtype.code = 12;
+  EXPECT_FAILS(restride_plan_run(plan, &x, &out, nullptr), "out has dtype float8_e4m3fnx4");
+  out.dtype.code = 12;
+  EXPECT_OK(restride_plan_run(plan, &x, &out, nullptr));
+  EXPECT_EQ(values(out.tensor), (Ints{0, 1}));
+  restride_plan_destroy(plan);
 }
 
 TEST(C, ConvertsAlongAnAxisAndPadsInTheOutputsDtype) {

@@ -13,4 +13,4 @@ from . import _schemas
 def dense_shape(op: str, *flat: Any) -> Shape:
     """The shape that a sparse op's new indices refer to."""
     arguments = _schemas.decode(op, flat)
-    return dry_run(op, "int64", (0, len(arguments[0])), arguments, None)[2]
+    return dry_run(op, ("int64", 8), (0, len(arguments[0])), arguments, None)[2]

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from .._convert import Convert
 from .._core import Buffer, Error, call_buffer
-from .._types import Arguments, Shape
+from .._types import Arguments, DType, Shape
 
-# The dtypes that the core knows by name. It moves the others as bytes.
+# The dtypes that the core has itself. It moves the others as bytes.
 DTYPES = {
     name: getattr(torch, name)
     for name in (
@@ -22,11 +22,11 @@ DTYPES = {
 
 
 @functools.cache
-def dtype_name(dtype: torch.dtype) -> str:
+def core_dtype(dtype: torch.dtype) -> DType:
     name = str(dtype).removeprefix("torch.")
     if re.search(r"^q|x\d$", name):
         raise Error(f"{dtype} is quantized or packed, and its elements cannot be moved one by one")
-    return name if name in DTYPES else f"bytes{dtype.itemsize}"
+    return name, dtype.itemsize
 
 
 def run(
@@ -48,7 +48,7 @@ def run(
     if op == "space_to_batch" and convert is None:
         arguments = (*arguments[:2], _element(arguments[2], x.dtype))
     source = _borrow(x)
-    target = None if out is None else _borrow_out(op, out, x)
+    target = None if out is None else _borrow(out)
     stream = _stream(x)
     result, dense_shape = call_buffer(
         op, source, arguments, target, convert, copy, allocate, stream
@@ -73,14 +73,8 @@ def _stream(x: Tensor) -> int:
 
 
 def _borrow(x: Tensor) -> Buffer:
-    name = dtype_name(x.dtype)
-    return Buffer(x.data_ptr(), name, x.shape, x.stride(), x.itemsize, _device_name(x))
-
-
-def _borrow_out(op: str, out: Tensor, x: Tensor) -> Buffer:
-    if out.dtype != x.dtype and dtype_name(x.dtype) not in DTYPES:
-        raise Error(f"{op}: out has dtype {out.dtype}, but the result has {x.dtype}")
-    return _borrow(out)
+    dtype = core_dtype(x.dtype)
+    return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), x.itemsize, _device_name(x))
 
 
 def _runs_backwards(view: Buffer) -> bool:
@@ -98,6 +92,6 @@ def _view(x: Tensor, view: Buffer) -> Tensor:
 
 def _element(value: Any, dtype: torch.dtype) -> Any:
     """A padding value as the core takes it: as bytes, for dtypes whose numbers it cannot write."""
-    if not dtype.is_complex and dtype_name(dtype) in DTYPES:
+    if not dtype.is_complex and core_dtype(dtype)[0] in DTYPES:
         return value
     return bytes(torch.tensor([value], dtype=dtype, device="cpu").view(torch.uint8).tolist())

@@ -6,7 +6,7 @@ import torch
 
 from .._convert import Convert
 from .._types import Arguments
-from ._direct import DTYPES, dtype_name
+from ._direct import DTYPES
 
 LIBRARY = torch.library.Library("restride", "DEF")
 
@@ -88,4 +88,4 @@ def encode_convert(convert: Convert | None) -> list[Any]:
 
 def decode_convert(flat: Arguments) -> Convert | None:
     dtype, scale, bias, axis = flat[-len(CONVERT) :]
-    return None if dtype is None else Convert(dtype_name(dtype), scale, bias, axis)
+    return None if dtype is None else Convert(dtype, scale, bias, axis)

@@ -15,7 +15,7 @@ from .. import _core
 from .._axis_map import AxisMap, output_order
 from .._convert import Convert
 from .._types import Arguments, Shape
-from ._direct import dtype_name
+from ._direct import core_dtype
 
 
 def current(value: Any) -> Any:
@@ -32,7 +32,7 @@ def current(value: Any) -> Any:
 def dry_run(
     op: str, x: Tensor, arguments: Arguments, convert: Convert | None = None
 ) -> tuple[Shape, str, Shape]:
-    return _core.dry_run(op, dtype_name(x.dtype), current(x.shape), current(arguments), convert)
+    return _core.dry_run(op, core_dtype(x.dtype), current(x.shape), current(arguments), convert)
 
 
 class Rearrangement(NamedTuple):
