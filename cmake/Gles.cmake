@@ -5,7 +5,7 @@ if(NOT RESTRIDE_GLES)
 endif()
 
 set(gles_sources
-    context.cpp copy_kernel.cpp device.cpp draw.cpp gather.cpp index_kernel.cpp texture.cpp)
+    context.cpp copy_draw.cpp copy_kernel.cpp device.cpp draw.cpp index_kernel.cpp texture.cpp)
 if(EMSCRIPTEN)
   list(APPEND gles_sources context_webgl.cpp exchange.cpp)
 else()

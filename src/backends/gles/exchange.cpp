@@ -29,7 +29,7 @@ void main() { store(bitsAt(ivec2(targetTexel() % imageWidth, targetTexel() / ima
 )";
 
 template <const char* const& From, const char* const& To>
-const Program& mover() {
+const Program& texel_program() {
   static const Program program{From, To, kMove};
   return program;
 }
@@ -55,7 +55,8 @@ Tensor from_texture(const Image& image, DType dtype, const Dims& shape) {
   }
   Tensor x = Tensor::empty(dtype, shape, device());
   const bool floats = dtype == float32;
-  const Program& program = floats ? mover<kFromFloat, kToUint>() : mover<kFromUint, kToUint>();
+  const Program& program =
+      floats ? texel_program<kFromFloat, kToUint>() : texel_program<kFromUint, kToUint>();
   if (!move_texels(program, image, Texture::at(x.address()).image())) {
     fail("cannot read the texture: {} needs an {} texture of this context", dtype,
          floats ? "RGBA32F" : "RGBA32UI");
@@ -66,7 +67,8 @@ Tensor from_texture(const Image& image, DType dtype, const Dims& shape) {
 Image to_texture(const Tensor& x) {
   const ContextLock lock;
   const bool floats = x.dtype() == float32;
-  const Program& program = floats ? mover<kFromUint, kToFloat>() : mover<kFromUint, kToUint>();
+  const Program& program =
+      floats ? texel_program<kFromUint, kToFloat>() : texel_program<kFromUint, kToUint>();
   const Image& from = Texture::at(x.address()).image();
   const Image to = create_image(floats ? GL_RGBA32F : GL_RGBA32UI, from.width, from.height);
   if (!move_texels(program, from, to)) {

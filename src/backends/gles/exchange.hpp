@@ -1,4 +1,4 @@
-// Passing tensors to and from the other users of a shared context, without leaving the GPU.
+// Exchanges tensors with the other users of a shared context, without leaving the GPU.
 // Their textures hold the elements in order, row by row: RGBA32F for float32, else RGBA32UI.
 // Both functions make their own ContextLock.
 #pragma once

@@ -2,7 +2,7 @@
 #include <array>
 #include <vector>
 
-#include "backends/gles/gather.hpp"
+#include "backends/gles/copy_draw.hpp"
 #include "backends/gles/index_shaders.hpp"
 #include "backends/gles/kernels.hpp"
 #include "base/check.hpp"
@@ -12,41 +12,43 @@ namespace restride::gles {
 namespace {
 
 // These agree with index_shaders.hpp.
-enum class Step : GLuint { Merge, Split, TakeRest };
-constexpr size_t kWordsPerStep = 8;
-constexpr size_t kMaxSteps = 64;
+enum class Opcode : GLuint { Merge, Split, TakeRest };
+constexpr size_t kWordsPerInstruction = 8;
+constexpr size_t kMaxInstructions = 64;
 constexpr GLuint kNoEntry = ~GLuint{0};
 
 // Entries that one fragment checks: few enough for any driver's limit on loops.
-constexpr int64_t kChunk = 64;
+constexpr int64_t kBatch = 64;
 
 void push64(std::vector<GLuint>& words, uint64_t value) {
   words.push_back(static_cast<GLuint>(value));
   words.push_back(static_cast<GLuint>(value >> 32));
 }
 
-void push_step(std::vector<GLuint>& words, Step kind, const IndexDigit& digit, GLuint needed_by) {
+void push_instruction(std::vector<GLuint>& words, Opcode opcode, const IndexDigit& digit,
+                      GLuint needed_by) {
   push64(words, digit.extent);
   push64(words, digit.weight);
   push64(words, digit.divisor.magic);
-  words.push_back(static_cast<GLuint>(kind) | digit.axis << 8 | digit.divisor.shift << 16);
+  words.push_back(static_cast<GLuint>(opcode) | digit.axis << 8 | digit.divisor.shift << 16);
   words.push_back(needed_by);
 }
 
-std::vector<GLuint> encode_steps(const IndexPlan& plan) {
+std::vector<GLuint> encode_instructions(const IndexPlan& plan) {
   std::vector<GLuint> words;
   for (const IndexGroup& group : plan.groups) {
     if (group.bits > 64) fail("gles does not support merging sparse axes past a size of 2^64");
     GLuint needed_by = 0;
     for (const IndexDigit& digit : group.digits) needed_by |= GLuint{1} << digit.axis;
     for (const int64_t axis : group.axes) {
-      push_step(words, Step::Merge, {plan.shape[axis], static_cast<int>(axis), 0, {}}, needed_by);
+      push_instruction(words, Opcode::Merge, {plan.shape[axis], static_cast<int>(axis), 0, {}},
+                       needed_by);
     }
     for (size_t i = group.digits.size(); i-- > 0;) {
-      push_step(words, i > 0 ? Step::Split : Step::TakeRest, group.digits[i], needed_by);
+      push_instruction(words, i > 0 ? Opcode::Split : Opcode::TakeRest, group.digits[i], needed_by);
     }
   }
-  if (words.size() > kMaxSteps * kWordsPerStep) {
+  if (words.size() > kMaxInstructions * kWordsPerInstruction) {
     fail("gles does not support sparse ops that merge and split more than 64 axes in all");
   }
   return words;
@@ -78,14 +80,14 @@ int64_t find_bad_entry(const IndexPlan& plan, Address src) {
     push64(shape, size);
     push64(shape, 0);
   }
-  const Texture findings((plan.entry_count + kChunk - 1) / kChunk * kTexelBytes);
+  const Texture findings((plan.entry_count + kBatch - 1) / kBatch * kTexelBytes);
   program.use();
   program.set_source(Texture::at(src));
   set_matrix(program, plan.src, src);
   program.set_vectors("shape", shape);
   program.set("rank", plan.src.rank);
   program.set("entryCount", plan.entry_count);
-  program.set("chunk", kChunk);
+  program.set("batch", kBatch);
   Target(findings.image()).draw(program, 0, findings.image().height);
 
   std::vector<GLuint> entries(static_cast<size_t>(findings.bytes()) / sizeof(GLuint));
@@ -98,9 +100,9 @@ class IndexKernel {
  public:
   explicit IndexKernel(const IndexPlan& plan)
       : plan_(plan),
-        steps_(encode_steps(plan)),
+        instructions_(encode_instructions(plan)),
         store_(store_plan(plan)),
-        gather_(store_, plan.dst.index_bytes) {}
+        draw_(store_, plan.dst.index_bytes) {}
 
   int64_t operator()(const KernelArgs& args) const {
     if (plan_.entry_count == 0) return -1;
@@ -113,22 +115,22 @@ class IndexKernel {
 
  private:
   void write_indices(Address src, Address dst) const {
-    static const Program program{kOldIndexShader, kArithmeticShader, kNewIndexShader,
-                                 kGatherShader};
+    static const Program program{kOldIndexShader, kArithmeticShader, kNewIndexShader, kCopyShader};
     program.use();
     set_matrix(program, plan_.src, src);
-    program.set_vectors("steps", steps_);
-    program.set("stepCount", static_cast<int64_t>(steps_.size() / kWordsPerStep));
+    program.set_vectors("instructions", instructions_);
+    program.set("instructionCount",
+                static_cast<int64_t>(instructions_.size() / kWordsPerInstruction));
     program.set("newRank", plan_.dst.rank);
     program.set("newIndexBytes", plan_.dst.index_bytes);
-    gather_.run(program, Texture::at(src), store_.src_offset,
-                {dst.handle, dst.offset + store_.dst_offset});
+    draw_.run(program, Texture::at(src), store_.src_offset,
+              {dst.handle, dst.offset + store_.dst_offset});
   }
 
   const IndexPlan& plan_;
-  std::vector<GLuint> steps_;
+  std::vector<GLuint> instructions_;
   CopyPlan store_;
-  Gather gather_;
+  CopyDraw draw_;
 };
 
 }  // namespace

@@ -21,17 +21,17 @@ uvec2 oldIndex(uint entry, uint axis) {
 }
 )";
 
-// Each texel looks at a chunk of entries, and holds the first that is out of range, or ~0.
+// Each texel looks at a batch of entries, and holds the first that is out of range, or ~0.
 inline constexpr const char* kCheckShader = R"(
 uniform uvec4 shape[32];
 uniform uint rank;
 uniform uint entryCount;
-uniform uint chunk;
+uniform uint batch;
 out uvec4 result;
 
 void main() {
-  uint begin = targetTexel() * chunk;
-  uint end = min(begin + chunk, entryCount);
+  uint begin = targetTexel() * batch;
+  uint end = min(begin + batch, entryCount);
   uint bad = ~0u;
   for (uint entry = begin; entry < end; ++entry) {
     for (uint axis = 0u; axis < rank; ++axis) {
@@ -70,29 +70,30 @@ uvec2 divide(uvec2 n, uvec2 magic, uint shift) {
 }
 )";
 
-// The source of a gather: the C-contiguous matrix of new indices, computed as it is read.
-// A step is two vectors: extent and weight; then the divisor's magic number, an instruction (bytes:
-// kind, axis, shift), and one bit for each new axis that needs the step.
+// The source of a CopyDraw: the C-contiguous matrix of new indices, computed as it is read.
+// An instruction is two vectors. The first holds an extent and a weight. The second holds the
+// divisor's magic number; a word whose bytes are the opcode, the axis and the shift; and a word
+// with a bit for each new axis that needs the instruction.
 inline constexpr const char* kNewIndexShader = R"(
 const uint MERGE = 0u, SPLIT = 1u;
-uniform uvec4 steps[128];
-uniform uint stepCount;
+uniform uvec4 instructions[128];
+uniform uint instructionCount;
 uniform uint newRank;
 uniform uint newIndexBytes;
 
 uvec2 newIndex(uint entry, uint newAxis) {
   uvec2 merged = uvec2(0u);
   uvec2 index = uvec2(0u);
-  for (uint i = 0u; i < stepCount; ++i) {
-    uvec4 sizes = steps[2u * i];
-    uvec4 action = steps[2u * i + 1u];
+  for (uint i = 0u; i < instructionCount; ++i) {
+    uvec4 sizes = instructions[2u * i];
+    uvec4 action = instructions[2u * i + 1u];
     if ((action.w >> newAxis & 1u) == 0u) continue;
-    uint kind = action.z & 255u;
+    uint opcode = action.z & 255u;
     uint axis = action.z >> 8 & 255u;
-    if (kind == MERGE) {
+    if (opcode == MERGE) {
       merged = add(multiply(merged, sizes.xy), oldIndex(entry, axis));
     } else {
-      uvec2 quotient = kind == SPLIT ? divide(merged, action.xy, action.z >> 16) : uvec2(0u);
+      uvec2 quotient = opcode == SPLIT ? divide(merged, action.xy, action.z >> 16) : uvec2(0u);
       uvec2 digit = subtract(merged, multiply(quotient, sizes.xy));
       if (axis == newAxis) index = add(index, multiply(digit, sizes.zw));
       merged = quotient;

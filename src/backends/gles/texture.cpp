@@ -86,7 +86,7 @@ void for_each_piece(int64_t row_bytes, int64_t offset, const std::byte* host, in
 
 Image create_image(GLenum format, int width, int height) {
   Image image{0, width, height};
-  take_errors();  // Those of a shared context's other users.
+  take_errors();  // Clears those that a shared context's other users left.
   glGenTextures(1, &image.name);
   bind_texture(0, image);
   glTexStorage2D(GL_TEXTURE_2D, 1, format, width, height);

@@ -1,5 +1,5 @@
-// A strided copy, turned around. A fragment shader cannot choose where it writes, so each texel of
-// the destination works out which of its bytes the copy covers, and where they come from.
+// A strided copy as one draw call. A fragment shader cannot choose where it writes, so each texel
+// of the destination works out which of its bytes the copy covers, and where they come from.
 #pragma once
 
 #include <cstdint>
@@ -10,15 +10,15 @@
 
 namespace restride::gles {
 
-// The end of a shader for Gather::run. The pieces before it define `uvec4 load(uint address)`: the
-// 16 aligned bytes of the source that hold `address`.
-extern const char* const kGatherShader;
+// The end of a shader for CopyDraw::run. The pieces before it define `uvec4 load(uint address)`:
+// the 16 aligned bytes of the source that hold `address`.
+extern const char* const kCopyShader;
 
-class Gather {
+class CopyDraw {
  public:
   // Moves up to `widest_unit` bytes at a time. The plan's offsets are left to the caller.
   // Throws if the loops interleave in the destination, which no slice or permutation does.
-  Gather(const CopyPlan& plan, int64_t widest_unit);
+  CopyDraw(const CopyPlan& plan, int64_t widest_unit);
 
   // `program` is in use, with its own uniforms set. `load` reads `src`, and is given addresses
   // that start from `src_offset`.

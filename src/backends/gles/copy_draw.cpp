@@ -1,4 +1,4 @@
-#include "backends/gles/gather.hpp"
+#include "backends/gles/copy_draw.hpp"
 
 #include "base/check.hpp"
 
@@ -6,7 +6,7 @@ namespace restride::gles {
 
 // The shape is all in uniforms, so this one shader serves every copy. Addresses wrap around in 32
 // bits, which is how negative strides work.
-const char* const kGatherShader = R"(
+const char* const kCopyShader = R"(
 uniform uvec4 loops[32];  // Extent, source stride, destination stride.
 uniform uint loopCount;
 uniform uint elementBytes;
@@ -61,7 +61,7 @@ void main() {
   result = texel;
 })";
 
-Gather::Gather(const CopyPlan& plan, int64_t widest_unit)
+CopyDraw::CopyDraw(const CopyPlan& plan, int64_t widest_unit)
     : element_bytes_(plan.element_bytes),
       span_(element_bytes_),
       alignment_(element_bytes_ | widest_unit) {
@@ -81,14 +81,14 @@ Gather::Gather(const CopyPlan& plan, int64_t widest_unit)
 }
 
 // Whether some texel holds both bytes that the copy writes and bytes that it must leave.
-bool Gather::shares_texels(const Texture& dst, int64_t begin, int64_t unit) const {
+bool CopyDraw::shares_texels(const Texture& dst, int64_t begin, int64_t unit) const {
   if (unit == kTexelBytes) return false;
   const int64_t end = begin + span_;
   return !dense_ || begin % kTexelBytes != 0 || (end % kTexelBytes != 0 && end != dst.bytes());
 }
 
-void Gather::run(const Program& program, const Texture& src, int64_t src_offset,
-                 Address dst) const {
+void CopyDraw::run(const Program& program, const Texture& src, int64_t src_offset,
+                   Address dst) const {
   const Texture& target = Texture::at(dst);
   const int64_t alignment = alignment_ | src_offset | dst.offset;
   const int64_t unit = alignment & -alignment;
