@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/check.hpp"
+#include "base/numbers.hpp"
 #include "console.hpp"
 #include "help.hpp"
 #include "request.hpp"
@@ -180,8 +181,7 @@ class Parser {
     };
     may_repeat(add(app, "--flip", "AXIS", "First reverse this axis of the input; may be repeated",
                    [this](Word v) { append(request_.flipped_axes, parse_dims(v)); }));
-    CLI::Option* dtype = add(app, "--dtype", "NAME",
-                             "Convert to uint8, int8, uint16, int16, float16, bfloat16 or float32",
+    CLI::Option* dtype = add(app, "--dtype", "NAME", "Convert to one of " + result_type_names(),
                              [convert](Word v) { convert().dtype = parse_dtype(v); });
     add(app, "--scale", "X,...",
         "Multiply by a number or a fraction, or by one per index of --axis",

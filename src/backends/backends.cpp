@@ -35,6 +35,10 @@ int cuda_index(std::string_view name) {
 
 const Device& host() { return cpu::device(); }
 
+Choice<CopyFunction> choose_kernel_quickly(const CopyPlan& plan, const Device& device) {
+  return &device == &host() ? cpu::choose_kernel(plan) : Choice<CopyFunction>{};
+}
+
 const Device& find_device(std::string_view name) {
   if (name == "cpu") return host();
   if (name == "gles") return open_gles();

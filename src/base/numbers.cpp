@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
 
 namespace restride {
 namespace {
@@ -21,14 +22,6 @@ void store(T value, std::byte* to) {
   std::memcpy(to, &value, sizeof value);
 }
 
-template <class T>
-void store_saturated(float value, std::byte* to) {
-  constexpr float kLowest = std::numeric_limits<T>::lowest();
-  constexpr float kHighest = std::numeric_limits<T>::max();
-  const float bounded = std::isnan(value) ? 0.0F : std::clamp(value, kLowest, kHighest);
-  store(static_cast<T>(std::nearbyint(bounded)), to);
-}
-
 uint32_t shift_right_to_even(uint32_t bits, int count) {
   return (bits + (1U << (count - 1)) - 1 + ((bits >> count) & 1)) >> count;
 }
@@ -36,7 +29,15 @@ uint32_t shift_right_to_even(uint32_t bits, int count) {
 constexpr uint32_t kInfinity = 0x7f800000;
 constexpr uint32_t kExponentGap = (127 - 15) << 23;  // Between float32's bias and float16's.
 
-float from_half(uint32_t half) {
+template <class T>
+float to_float(T value) {
+  return static_cast<float>(value);
+}
+
+float to_float(BFloat16 value) { return std::bit_cast<float>(uint32_t{value.bits} << 16); }
+
+float to_float(Float16 value) {
+  const uint32_t half = value.bits;
   const uint32_t magnitude = half & 0x7fff;
   uint32_t bits = (magnitude << 13) + kExponentGap;
   if (magnitude >= 0x7c00) bits |= kInfinity;
@@ -51,37 +52,50 @@ uint32_t half_magnitude(float magnitude) {
   return shift_right_to_even(std::bit_cast<uint32_t>(magnitude) - kExponentGap, 13);
 }
 
-uint16_t to_half(float value) {
-  return static_cast<uint16_t>(half_magnitude(std::abs(value)) |
-                               (std::signbit(value) ? 0x8000 : 0));
+template <class T>
+T from_float(float value) {
+  if constexpr (std::is_integral_v<T>) {
+    constexpr float kLowest = std::numeric_limits<T>::lowest();
+    constexpr float kHighest = std::numeric_limits<T>::max();
+    const float bounded = std::isnan(value) ? 0.0F : std::clamp(value, kLowest, kHighest);
+    return static_cast<T>(std::nearbyint(bounded));
+  } else {
+    return value;
+  }
 }
 
-uint16_t to_bfloat(float value) {
+template <>
+Float16 from_float(float value) {
+  return {
+      static_cast<uint16_t>(half_magnitude(std::abs(value)) | (std::signbit(value) ? 0x8000 : 0))};
+}
+
+template <>
+BFloat16 from_float(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
-  return static_cast<uint16_t>(std::isnan(value) ? (bits >> 16) | 0x40
-                                                 : shift_right_to_even(bits, 16));
+  return {static_cast<uint16_t>(std::isnan(value) ? (bits >> 16) | 0x40
+                                                  : shift_right_to_even(bits, 16))};
+}
+
+std::string names_of(std::span<const DType> dtypes) {
+  std::string names = to_string(dtypes.front());
+  for (size_t i = 1; i < dtypes.size(); ++i) {
+    names += (i + 1 < dtypes.size() ? ", " : " and ") + to_string(dtypes[i]);
+  }
+  return names;
 }
 
 }  // namespace
 
+std::string source_type_names() { return names_of(SourceTypes::kDTypes); }
+std::string result_type_names() { return names_of(ResultTypes::kDTypes); }
+
 float load_as_float(DType dtype, const std::byte* from) {
-  if (dtype == uint8) return load<uint8_t>(from);
-  if (dtype == int8) return load<int8_t>(from);
-  if (dtype == uint16) return load<uint16_t>(from);
-  if (dtype == int16) return load<int16_t>(from);
-  if (dtype == float16) return from_half(load<uint16_t>(from));
-  if (dtype == bfloat16) return std::bit_cast<float>(uint32_t{load<uint16_t>(from)} << 16);
-  return load<float>(from);
+  return SourceTypes::visit(dtype, [&]<class T>(T) { return to_float(load<T>(from)); });
 }
 
 void store_float_as(DType dtype, float value, std::byte* to) {
-  if (dtype == uint8) return store_saturated<uint8_t>(value, to);
-  if (dtype == int8) return store_saturated<int8_t>(value, to);
-  if (dtype == uint16) return store_saturated<uint16_t>(value, to);
-  if (dtype == int16) return store_saturated<int16_t>(value, to);
-  if (dtype == float16) return store(to_half(value), to);
-  if (dtype == bfloat16) return store(to_bfloat(value), to);
-  store(value, to);
+  ResultTypes::visit(dtype, [&]<class T>(T) { store(from_float<T>(value), to); });
 }
 
 }  // namespace restride

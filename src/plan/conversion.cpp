@@ -9,12 +9,15 @@
 namespace restride {
 namespace {
 
-void check_type(DType dtype, std::string_view direction) {
-  if (convertible_index(dtype) >= 0) return;
-  fail(
-      "cannot convert {} {}; the types are uint8, int8, uint16, int16, float16, bfloat16 and "
-      "float32, in the machine's byte order",
-      direction, dtype);
+void check_types(DType from, DType to) {
+  if (SourceTypes::index_of(from) < 0) {
+    fail("cannot convert from {}; the types are {}, in the machine's byte order", from,
+         source_type_names());
+  }
+  if (ResultTypes::index_of(to) < 0) {
+    fail("cannot convert to {}; the types are {}, in the machine's byte order", to,
+         result_type_names());
+  }
 }
 
 void check_length(const std::vector<float>& values, std::string_view name, const Dims& shape,
@@ -34,8 +37,7 @@ std::vector<float> stretch(const std::vector<float>& values, size_t length, floa
 }  // namespace
 
 CheckedConvert check_convert(const Convert& convert, const TensorSpec& input) {
-  check_type(input.dtype(), "from");
-  check_type(convert.dtype, "to");
+  check_types(input.dtype(), convert.dtype);
   const int axis = convert.axis ? normalize_axis(*convert.axis, input.rank()) : -1;
   check_length(convert.scale, "scale", input.shape(), axis);
   check_length(convert.bias, "bias", input.shape(), axis);

@@ -48,6 +48,12 @@ const Kernel* find_kernel(const Device& device, const Predicate& found) {
   return nullptr;
 }
 
+bool has_added_kernels(const Device& device) {
+  const auto* node = added_kernels.first();
+  while (node != nullptr && node->value.device != &device) node = node->next;
+  return node != nullptr;
+}
+
 const Kernel* find_named(const Device& device, std::string_view name) {
   return find_kernel(device, [&](const Kernel& kernel) { return kernel.name == name; });
 }
@@ -83,6 +89,10 @@ const Kernel& named_kernel(const Device& device, std::string_view name) {
 
 Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
                                    std::string_view forced) {
+  if (forced.empty() && !has_added_kernels(device)) {
+    Choice<CopyFunction> choice = choose_kernel_quickly(plan, device);
+    if (choice.kernel != nullptr) return choice;
+  }
   return choose(&Kernel::prepare_copy, plan, device, forced);
 }
 

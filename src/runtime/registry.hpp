@@ -20,6 +20,10 @@ Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
 Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,
                                     std::string_view forced);
 
+// The choice that going through the device's own table would give, if its back end has a quicker
+// way to find it. Otherwise an empty choice. It is defined with the list of back ends.
+Choice<CopyFunction> choose_kernel_quickly(const CopyPlan& plan, const Device& device);
+
 std::vector<const Device*> registered_devices();
 
 }  // namespace restride

@@ -1,14 +1,12 @@
 target_sources(restride_objects PRIVATE
-  convert_pass.cpp
+  converter.cpp
   device.cpp
   driver.cpp
   index.cpp
+  loops.cpp
   machine.cpp
-  nest.cpp
-  scratch.cpp
-  seams.cpp
-  strategy.cpp
-  tile_program.cpp
+  streaming.cpp
+  threads.cpp
   tiling.cpp
   kernels/fill.cpp
   kernels/gather.cpp
@@ -16,7 +14,6 @@ target_sources(restride_objects PRIVATE
   kernels/runs.cpp
   kernels/short_runs.cpp
   kernels/shuffle.cpp
-  kernels/shuffle_program.cpp
   kernels/transpose.cpp
   # Each is empty unless it suits the processor. None takes an -m flag: see simd/highway.hpp.
   simd/avx2.cpp

@@ -14,37 +14,31 @@
 namespace restride::cpu {
 namespace {
 
-template <Matcher kMatch, Gait kGait>
-CopyFunction tiled(const CopyPlan& plan, const Device& /*device*/) {
-  return prepare_tiled_copy(plan, kMatch, kGait);
+constexpr TileKernel kTileKernels[] = {
+    {"cpu.tiny", "up to 64 elements of up to 32 bytes", match_tiny, Access::Sequential},
+    {"cpu.runs", "contiguous runs of more than 32 bytes", match_runs, Access::Sequential},
+    {"cpu.fill", "one element, repeated for 16 bytes or more", match_fill, Access::Sequential},
+    {"cpu.interleave", "a few rows that become pixels", match_interleave, Access::Sequential},
+    {"cpu.deinterleave", "pixels that become a few rows", match_deinterleave, Access::Sequential},
+    {"cpu.transpose", "matrices with sides of 16 bytes or more", match_transpose,
+     Access::Scattered},
+    {"cpu.shuffle", "a small permutation, repeated", match_shuffle, Access::Scattered},
+    {"cpu.gather", "odd short runs that are packed end to end", match_gather, Access::Sequential},
+    {"cpu.short_runs", "any strides, with runs of up to 32 bytes", match_short_runs,
+     Access::Scattered}};
+
+template <size_t kRow>
+CopyFunction prepare_row(const CopyPlan& plan, const Device& /*device*/) {
+  return prepare_tiled_copy(plan, {&kTileKernels[kRow], 1}).function;
 }
 
-template <Matcher kMatch, Gait kGait = Gait::InOrder>
-constexpr std::pair<Kernel, Matcher> copy_kernel(std::string_view name, std::string_view accepts) {
-  return {{name, accepts, tiled<kMatch, kGait>}, kMatch};
+// The device's table starts with the tile kernels, in the same order.
+constexpr auto kKernels = []<size_t... kRows>(std::index_sequence<kRows...>) {
+  return std::array{
+      Kernel{kTileKernels[kRows].name, kTileKernels[kRows].accepts, prepare_row<kRows>}...,
+      Kernel{"cpu.index", "any sparse indices", nullptr, prepare_index}, reference::kKernel};
 }
-
-constexpr std::pair<Kernel, Matcher> kCopyKernels[] = {
-    copy_kernel<match_tiny>("cpu.tiny", "up to 64 elements of up to 32 bytes"),
-    copy_kernel<match_runs>("cpu.runs", "contiguous runs of more than 32 bytes"),
-    copy_kernel<match_fill>("cpu.fill", "one element, repeated for 16 bytes or more"),
-    copy_kernel<match_interleave>("cpu.interleave", "a few rows that become pixels"),
-    copy_kernel<match_deinterleave>("cpu.deinterleave", "pixels that become a few rows"),
-    copy_kernel<match_transpose, Gait::Hopping>("cpu.transpose",
-                                                "matrices with sides of 16 bytes or more"),
-    copy_kernel<match_shuffle, Gait::Hopping>("cpu.shuffle", "a small permutation, repeated"),
-    copy_kernel<match_gather>("cpu.gather", "odd short runs that are packed end to end"),
-    copy_kernel<match_short_runs, Gait::Hopping>("cpu.short_runs",
-                                                 "any strides, with runs of up to 32 bytes")};
-
-constexpr auto kKernels = [] {
-  std::array<Kernel, std::size(kCopyKernels) + 2> table;
-  size_t row = 0;
-  for (const auto& [kernel, match] : kCopyKernels) table[row++] = kernel;
-  table[row++] = {"cpu.index", "any sparse indices", nullptr, prepare_index};
-  table[row] = reference::kKernel;
-  return table;
-}();
+(std::make_index_sequence<std::size(kTileKernels)>());
 
 class HostDevice final : public Device {
  public:
@@ -68,12 +62,21 @@ class HostDevice final : public Device {
 
 }  // namespace
 
-Mover best_mover(Nest nest) {
-  const std::span rows = kCopyKernels;
-  for (const auto& [kernel, match] : rows.first(rows.size() - 1)) {
-    if (Mover mover = match(nest)) return mover;
+TileFunction best_tile_function(const CopyPlan& tile) {
+  TileFunction function;
+  CopyPlan offered;
+  // Between them, `runs` and `short_runs` accept every tile.
+  for (const TileKernel* kernel = kTileKernels; !function; ++kernel) {
+    offered = tile;
+    function = kernel->match(offered);
   }
-  return rows.back().second(std::move(nest));  // It takes whatever `runs` does not.
+  return function;
+}
+
+Choice<CopyFunction> choose_kernel(const CopyPlan& plan) {
+  TiledChoice choice = prepare_tiled_copy(plan, kTileKernels);
+  if (choice.kernel == nullptr) return {};
+  return {&kKernels[choice.kernel - kTileKernels], std::move(choice.function)};
 }
 
 const Device& device() {

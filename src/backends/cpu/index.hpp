@@ -1,4 +1,4 @@
-// Sparse indices. The copy kernels turn a block of entries into columns in the L1 cache, vector
+// Sparse indices. The copy kernels turn a batch of entries into columns in the L1 cache, vector
 // arithmetic rewrites the columns, and the copy kernels turn them into entries again.
 #pragma once
 

@@ -13,7 +13,7 @@ struct Machine {
   int64_t l2_bytes;
   // A copy that reads and writes this many bytes in all is written past the cache.
   int64_t stream_bytes;
-  // A thread is worth starting on this many bytes.
+  // Work is given to another thread only in shares of at least this many bytes.
   int64_t thread_bytes;
 };
 

@@ -1,106 +1,193 @@
 #include "backends/cpu/tiling.hpp"
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
+#include <array>
+#include <optional>
+
+#include "backends/cpu/converter.hpp"
+#include "backends/cpu/machine.hpp"
+#include "backends/cpu/threads.hpp"
+#include "plan/simplify.hpp"
 
 namespace restride::cpu {
 namespace {
 
-// The loops' numbers, from the shortest stride on a side to the longest.
-std::vector<size_t> innermost_first(const Box& box, Side side) {
-  std::vector<size_t> order(box.size());
-  std::iota(order.begin(), order.end(), size_t{0});
-  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
-    return std::pair(std::abs(box[a].*side), b) < std::pair(std::abs(box[b].*side), a);
-  });
-  return order;
+// The largest tiles that scratch memory has room for. Padding may triple a short run.
+constexpr int64_t kMostStagedBytes = 20 << 10;
+constexpr int64_t kMostConvertedBytes = 16 << 10;  // In each of a Converter's arrays.
+static_assert(kMostStagedBytes * Partition::kMaxGrowth * 3 <= Scratch::kStageBytes);
+static_assert(kMostStagedBytes * Partition::kMaxGrowth <= PartialLines::kMostRuns * kLineBytes);
+static_assert(kMostConvertedBytes <= kMostStagedBytes);
+static_assert(kMostConvertedBytes * Partition::kMaxGrowth * Converter::kArrays <=
+              Scratch::kStageBytes);
+
+// Each thread should get many blocks. Otherwise the threads would wait long for the last one.
+constexpr int64_t kLeastBlocks = 16;
+
+// WebAssembly can neither store past the cache nor prefetch, so staging would only add work.
+#if defined(__wasm__)
+constexpr bool kCanStream = false;
+#else
+constexpr bool kCanStream = true;
+#endif
+
+// The next three functions give their limits in bytes.
+
+// While a kernel fills the stage, nothing new is asked of main memory. It stays busy only as long
+// as the previous tile's stores and prefetches are under way, so a staged tile should be small. It
+// still needs whole source lines, and destination runs in which few of the lines are partial.
+PartLimits staged_tile(const Machine& m) {
+  return {.src_run = kLineBytes,
+          .dst_run = 4 * kLineBytes,
+          .least = m.l1_bytes * 3 / 32,
+          .most = std::min(m.l1_bytes / 2, kMostStagedBytes)};
 }
 
-// How far one side's run reaches, and the loop that would lengthen it.
-struct Reach {
-  int64_t run = 1;
+// A tile that is written directly need not fit in L1, as a kernel works on a few rows at a time.
+// Long runs suit the processor's own prefetching.
+PartLimits direct_tile(const Machine& m) {
+  return {.src_run = 4 * kLineBytes,
+          .dst_run = 8 * kLineBytes,
+          .least = m.l1_bytes / 2,
+          .most = m.l1_bytes * 2};
+}
+
+// Runs of 1 KiB use main memory well. This block and the next must stay in L2 with room to spare,
+// since their lines fall unevenly on its sets.
+PartLimits block(const Machine& m, int64_t copy_bytes, const PartLimits& tile) {
+  return {.src_run = 16 * kLineBytes,
+          .dst_run = 16 * kLineBytes,
+          .least = m.l1_bytes / 2,
+          .most = std::max(tile.most, std::min(m.l2_bytes / 8, copy_bytes / kLeastBlocks))};
+}
+
+PartLimits in_elements(const PartLimits& limits, const Conversion& conversion) {
+  const int64_t widest = std::max(conversion.from.size, conversion.to.size);
+  return {.src_run = limits.src_run / conversion.from.size,
+          .dst_run = limits.dst_run / conversion.to.size,
+          .least = limits.least / widest,
+          .most = limits.most / widest};
+}
+
+using Extents = std::array<int64_t, kMostLoops>;
+
+// The length of a part's run on one side, and the loop that would make it longer.
+struct Run {
+  int64_t length = 1;
   std::optional<size_t> next;
 };
 
-Reach reach(const Box& box, const Extents& extents, const std::vector<size_t>& order) {
-  int64_t run = 1;
+Run run_of(const Loops& whole, const Extents& extents, const LoopOrder& order) {
+  int64_t length = 1;
   for (const size_t i : order) {
-    run *= extents[i];
-    if (extents[i] < box[i].extent) return {run, i};
+    length *= extents[i];
+    if (extents[i] < whole[i].extent) return {length, i};
   }
-  return {run, std::nullopt};
+  return {length, std::nullopt};
 }
 
-// Keeps doubling the side whose run falls shorter of its aim.
-Extents choose_extents(const Box& box, const BoxLimits& limits) {
-  const std::vector<size_t> src_order = innermost_first(box, &Loop::src_stride);
-  const std::vector<size_t> dst_order = innermost_first(box, &Loop::dst_stride);
-  Extents extents(box.size(), 1);
+// Starts from one element, and keeps doubling the run that is further from its aim.
+void choose_extents(const Loops& whole, const PartLimits& limits, Extents& extents) {
+  const LoopOrder src_order(whole, &Loop::src_stride);
+  const LoopOrder dst_order(whole, &Loop::dst_stride);
+  std::fill_n(extents.begin(), whole.size(), 1);
   for (int64_t elements = 1;;) {
-    const Reach src = reach(box, extents, src_order);
-    const Reach dst = reach(box, extents, dst_order);
-    const bool has_runs = src.run >= limits.src_run && dst.run >= limits.dst_run;
-    if (!src.next || !dst.next || (has_runs && elements >= limits.least)) return extents;
-    const size_t i = dst.run * limits.src_run <= src.run * limits.dst_run ? *dst.next : *src.next;
-    const int64_t longer = std::min(2 * extents[i], box[i].extent);
-    elements = elements / extents[i] * longer;
-    if (elements > limits.most) return extents;
+    const Run src = run_of(whole, extents, src_order);
+    const Run dst = run_of(whole, extents, dst_order);
+    const bool has_runs = src.length >= limits.src_run && dst.length >= limits.dst_run;
+    if (!src.next || !dst.next || (has_runs && elements >= limits.least)) return;
+    const size_t i =
+        dst.length * limits.src_run <= src.length * limits.dst_run ? *dst.next : *src.next;
+    const int64_t longer = std::min(2 * extents[i], whole[i].extent);
+    elements = longer == 2 * extents[i] ? 2 * elements : elements / extents[i] * longer;
+    if (elements > limits.most) return;
     extents[i] = longer;
   }
 }
 
 }  // namespace
 
-Grid::Grid(const Box& box, const BoxLimits& limits) : shapes_{box} {
-  const Extents extents = choose_extents(box, limits);
-  for (size_t i = box.size(); i-- > 0;) {
-    const Loop& loop = box[i];
-    const int64_t step = extents[i];
-    const int64_t count = (loop.extent + (step - 1) / 2) / step;
+Partition::Partition(Loops whole, const PartLimits& limits) : main_shape_(std::move(whole)) {
+  Extents extents;
+  choose_extents(main_shape_, limits, extents);
+  for (size_t i = main_shape_.size(); i-- > 0;) {
+    Loop& loop = main_shape_[i];
+    const int64_t extent = extents[i];
+    const int64_t count = (loop.extent + (extent - 1) / 2) / extent;
     if (count == 1) continue;
-    const int64_t last = loop.extent - (count - 1) * step;
-    const size_t known = shapes_.size();
-    for (Box& shape : shapes_) shape[i].extent = step;
-    for (size_t s = 0; s < known && last != step; ++s) {
-      shapes_.push_back(shapes_[s]);
-      shapes_.back()[i].extent = last;
-    }
-    const Loop steps{count, step * loop.src_stride, step * loop.dst_stride,
-                     step * loop.scale_stride};
-    axes_.push_back({steps, last != step ? known : 0});
+    const int64_t last = loop.extent - (count - 1) * extent;
+    const Loop parts{count, extent * loop.src_stride, extent * loop.dst_stride,
+                     extent * loop.scale_stride};
+    cuts_.reserve(i + 1);
+    cuts_.push_back({parts, i, last, last != extent ? shape_count_ : 0});
+    if (last != extent) shape_count_ *= 2;
     size_ *= count;
+    loop.extent = extent;
   }
 }
 
-Cell Grid::operator[](int64_t index) const {
-  Cell cell;
-  for (const auto& [steps, last_shape] : axes_) {
-    const int64_t at = index % steps.extent;
-    index /= steps.extent;
-    cell.src += at * steps.src_stride;
-    cell.dst += at * steps.dst_stride;
-    cell.scale += at * steps.scale_stride;
-    if (at + 1 == steps.extent) cell.shape += last_shape;
+Part Partition::operator[](int64_t index) const {
+  Part part;
+  for (const Cut& cut : cuts_) {
+    const int64_t at = index % cut.parts.extent;
+    index /= cut.parts.extent;
+    part.src += at * cut.parts.src_stride;
+    part.dst += at * cut.parts.dst_stride;
+    part.scale += at * cut.parts.scale_stride;
+    if (at + 1 == cut.parts.extent) part.shape += cut.shape_bit;
   }
-  return cell;
+  return part;
 }
 
-Runs runs_of(const Box& box, Side side, int64_t element_bytes) {
-  Runs runs{element_bytes, {0}};
-  for (const size_t i : innermost_first(box, side)) {
-    const int64_t stride = std::abs(box[i].*side);
-    const int64_t length = (box[i].extent - 1) * stride;
-    if (box[i].*side < 0) {
-      for (int64_t& start : runs.starts) start -= length;
-    }
-    if (stride < runs.bytes + kLineBytes && runs.starts.size() == 1) {
-      runs.bytes += length;
-    } else {
-      extend_offsets(runs.starts, box[i].extent, stride);
-    }
+Loops Partition::shape(size_t number) const {
+  Loops loops = main_shape_;
+  for (const Cut& cut : cuts_) {
+    if ((number & cut.shape_bit) != 0) loops[cut.loop].extent = cut.last_extent;
   }
-  return runs;
+  return loops;
+}
+
+bool is_one_tile(const CopyPlan& plan) {
+  return !plan.conversion && element_count(plan) * plan.element_bytes <= machine().l1_bytes;
+}
+
+// Streaming halves the speed of a copy that would have stayed in the cache. But the processor
+// cannot prefetch scattered accesses by itself, so for those a few misses cost more than that.
+bool outgrows_cache(const CopyPlan& plan, Access access) {
+  const int64_t limit = machine().stream_bytes;
+  const int64_t count = element_count(plan);
+  return count * dst_element_bytes(plan) >=
+         (access == Access::Sequential ? limit : limit / 3 * 2) - count * plan.element_bytes;
+}
+
+Strategy choose_strategy(const CopyPlan& plan, bool is_large) {
+  const Machine& m = machine();
+  Strategy strategy;
+  if (kCanStream && is_large) strategy.streamer = m.simd;
+  strategy.tile = strategy.streamer != nullptr || plan.conversion ? staged_tile(m) : direct_tile(m);
+  // Small tiles keep reads and writes going together even without a stage. They pay off for long
+  // elements, whose kernels have no table to load for each tile.
+  if (is_large && plan.element_bytes >= kLaneBytes) strategy.tile.least = staged_tile(m).least;
+  strategy.block = block(m, element_count(plan) * dst_element_bytes(plan), strategy.tile);
+  if (!plan.conversion) return strategy;
+
+  const Conversion& conversion = *plan.conversion;
+  strategy.conversion = &conversion;
+  strategy.src_element_bytes = conversion.from.size;
+  strategy.dst_element_bytes = conversion.to.size;
+  strategy.block = in_elements(strategy.block, conversion);
+  strategy.tile = in_elements(strategy.tile, conversion);
+  strategy.tile.most =
+      std::min(strategy.tile.most, kMostConvertedBytes / Converter::widest_element(conversion));
+  return strategy;
+}
+
+Partition cut_into_blocks(const CopyPlan& plan, const Strategy& strategy) {
+  Loops whole;
+  whole.reserve(plan.loops.size() + 1);
+  whole.assign(plan.loops.begin(), plan.loops.end());
+  if (!plan.conversion) whole.push_back({plan.element_bytes, 1, 1, 0});
+  return {std::move(whole), strategy.block};
 }
 
 }  // namespace restride::cpu

@@ -1,59 +1,82 @@
-// Cutting a copy into boxes: blocks that suit the L2 cache, and tiles within them that suit L1.
+// How a copy is cut into blocks that suit the L2 cache, and each block into tiles that suit L1.
 #pragma once
 
 #include <vector>
 
-#include "backends/cpu/nest.hpp"
+#include "backends/cpu/kernels/kernels.hpp"
 
 namespace restride::cpu {
 
-// A copy's loops in destination order, each over a part of its range.
-using Box = std::vector<Loop>;
-
-// A box grows until it has both runs and the least size, unless it would pass the most. All are
-// counts of elements.
-struct BoxLimits {
+// The size of a block or a tile, in elements. It grows until it has both runs and the least size,
+// but it never grows beyond the most.
+struct PartLimits {
   int64_t src_run;
   int64_t dst_run;
   int64_t least;
   int64_t most;
 };
 
-// Where a part starts, and which of the grid's shapes it has.
-struct Cell {
+// A block of a copy, or a tile of a block: where it starts, and which shape it has.
+struct Part {
   int64_t src = 0;
   int64_t dst = 0;
   int64_t scale = 0;
   size_t shape = 0;
 };
 
-// A box, cut into parts with long runs on both sides. At most two loops are cut midway. The last
-// part along each is from half as long as the others to half as long again. So there are at most
-// four shapes, and no sliver too thin for a vector.
-class Grid {
+// Cuts loops into parts that have long runs on both sides. The parts are in destination order.
+//
+// At most two loops are cut midway. The last part along each of them is between 0.5 and 1.5 times
+// as long as the others. So there are at most four shapes, and none is too thin for a vector.
+class Partition {
  public:
-  static constexpr int64_t kMaxGrowth = 3;  // Above 1.5 * 1.5.
+  // A part has less than this many times `PartLimits::most` elements, since 1.5 * 1.5 < 3.
+  static constexpr int64_t kMaxGrowth = 3;
+  static constexpr size_t kMostShapes = 4;
 
-  // Cells follow each other in destination order.
-  Grid(const Box& box, const BoxLimits& limits);
+  Partition(Loops whole, const PartLimits& limits);
 
   int64_t size() const { return size_; }
-  Cell operator[](int64_t index) const;
-  // The first is that of most cells.
-  const std::vector<Box>& shapes() const { return shapes_; }
+  Part operator[](int64_t index) const;
+
+  size_t shape_count() const { return shape_count_; }
+  // Shape 0 is the main one: that of the first part, and of most others.
+  Loops shape(size_t number) const;
 
  private:
-  struct Axis {
-    Loop steps;
-    size_t last_shape;  // What being last on this axis adds to a cell's shape.
+  // One of the loops that is cut.
+  struct Cut {
+    Loop parts;  // It goes from one part to the next.
+    size_t loop;
+    int64_t last_extent;
+    size_t shape_bit;  // Set in the last part's shape. It is 0 if that part is like the others.
   };
 
-  std::vector<Axis> axes_;  // The fastest first.
-  std::vector<Box> shapes_;
+  Loops main_shape_;
+  std::vector<Cut> cuts_;  // From the innermost to the outermost.
   int64_t size_ = 1;
+  size_t shape_count_ = 1;
 };
 
-// Gaps shorter than a cache line count as part of a run.
-Runs runs_of(const Box& box, Side side, int64_t element_bytes);
+// Whether a kernel should simply run on the whole copy.
+bool is_one_tile(const CopyPlan& plan);
+
+// Whether the copy is too large to stay in the cache, for a kernel with this kind of access.
+bool outgrows_cache(const CopyPlan& plan, Access access);
+
+// How a copy is cut and written. It refers to the plan.
+struct Strategy {
+  // Without a conversion the elements are bytes, so that a long run can be cut like any loop.
+  int64_t src_element_bytes = 1;
+  int64_t dst_element_bytes = 1;
+  const Conversion* conversion = nullptr;
+  const Simd* streamer = nullptr;  // Null unless long destination runs are streamed.
+  PartLimits block{};
+  PartLimits tile{};
+};
+
+Strategy choose_strategy(const CopyPlan& plan, bool is_large);
+
+Partition cut_into_blocks(const CopyPlan& plan, const Strategy& strategy);
 
 }  // namespace restride::cpu

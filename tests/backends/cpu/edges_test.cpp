@@ -31,7 +31,7 @@ TEST(Edges, StreamToEveryPlaceInACacheLine) {
 
 // Each step chooses 32-bit or 64-bit arithmetic from the highest number that it can meet.
 TEST(Edges, RewriteIndicesAround32Bits) {
-  constexpr int64_t kEntries = 2 * cpu::kIndexBlock;
+  constexpr int64_t kEntries = 2 * cpu::kIndexBatch;
   constexpr int64_t kEdge = int64_t{1} << 32;
   for (const int64_t size : {kEdge / 6, kEdge / 6 + 1, kEdge - 1, kEdge, kEdge + 1}) {
     for (const Dims& shape : {Dims{size, 6}, Dims{6, size}}) {

@@ -14,16 +14,16 @@ struct FillJob {
 
 template <int64_t kSize>
 void fill(const FillJob& shared, const std::byte* src, std::byte* dst) {
-  const FillJob job = shared;  // Stores of bytes could alias the original.
+  const FillJob job = shared;  // Byte stores could alias `shared`, and force reloads.
   for (int64_t r = 0; r < job.repeat.extent; ++r) {
-    std::byte pattern[kLaneBytes];
+    std::byte vector[kLaneBytes];
     for (int64_t at = 0; at < kLaneBytes; at += kSize) {
-      std::memcpy(pattern + at, src + r * job.repeat.src_stride, kSize);
+      std::memcpy(vector + at, src + r * job.repeat.src_stride, kSize);
     }
     std::byte* to = dst + r * job.repeat.dst_stride;
     const int64_t last = job.bytes - kLaneBytes;
-    for (int64_t at = 0; at < last; at += kLaneBytes) std::memcpy(to + at, pattern, kLaneBytes);
-    std::memcpy(to + last, pattern, kLaneBytes);
+    for (int64_t at = 0; at < last; at += kLaneBytes) std::memcpy(to + at, vector, kLaneBytes);
+    std::memcpy(to + last, vector, kLaneBytes);
   }
 }
 
@@ -35,12 +35,12 @@ Routine<FillJob> fill_routine(int64_t element_bytes) {
 
 }  // namespace
 
-Mover match_fill(Nest nest) {
-  const int64_t bytes = nest.element_bytes;
-  if (!has_vector_elements(nest)) return {};
-  const auto run = take_loop(nest, &Loop::dst_stride, bytes);
+TileFunction match_fill(CopyPlan& tile) {
+  const int64_t bytes = tile.element_bytes;
+  if (!has_vector_elements(tile)) return {};
+  const auto run = take_loop(tile, &Loop::dst_stride, bytes);
   if (!run || run->src_stride != 0 || run->extent * bytes < kLaneBytes) return {};
-  return make_mover(fill_routine(bytes), FillJob{run->extent * bytes, {}}, std::move(nest));
+  return make_tile_function(fill_routine(bytes), FillJob{run->extent * bytes, {}}, tile);
 }
 
 }  // namespace restride::cpu

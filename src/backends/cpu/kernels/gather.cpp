@@ -4,7 +4,6 @@
 #include <bit>
 
 #include "backends/cpu/kernels/kernels.hpp"
-#include "backends/cpu/kernels/move_bytes.hpp"
 
 namespace restride::cpu {
 namespace {
@@ -54,32 +53,31 @@ void gather(const GatherJob<Sources>& job, const std::byte* src, std::byte* dst)
 }
 
 template <class Sources>
-Mover gather_mover(int64_t count, Sources sources, Nest nest) {
-  const int64_t bytes = nest.element_bytes;
+TileFunction gather_function(int64_t count, Sources sources, CopyPlan& tile) {
+  const int64_t bytes = tile.element_bytes;
   Routine<GatherJob<Sources>> routine = gather<32, Sources>;
   if (bytes <= 16) routine = gather<16, Sources>;
   if (bytes <= 8) routine = gather<8, Sources>;
   if (bytes <= 4) routine = gather<4, Sources>;
-  return make_mover(routine, {bytes, count, std::move(sources), {}}, std::move(nest));
+  return make_tile_function(routine, {bytes, count, std::move(sources), {}}, tile);
 }
 
 }  // namespace
 
-Mover match_gather(Nest nest) {
-  const int64_t bytes = nest.element_bytes;
+TileFunction match_gather(CopyPlan& tile) {
+  const int64_t bytes = tile.element_bytes;
   if (bytes > kShortRunBytes || std::has_single_bit(static_cast<uint64_t>(bytes))) return {};
   std::vector<int64_t> sources{0};
-  while (const auto loop = take_loop(nest, &Loop::dst_stride, bytes * std::ssize(sources))) {
+  while (const auto loop = take_loop(tile, &Loop::dst_stride, bytes * std::ssize(sources))) {
     // With rising addresses, the excess that is read ends before the last run does.
     if (loop->src_stride < bytes) return {};
     if (sources.size() == 1 && loop->extent >= kEnoughRuns) {
-      return gather_mover(loop->extent, Spaced{loop->src_stride}, std::move(nest));
+      return gather_function(loop->extent, Spaced{loop->src_stride}, tile);
     }
     extend_offsets(sources, loop->extent, loop->src_stride);
   }
   if (std::ssize(sources) < kLeastRuns || sources.back() > INT32_MAX) return {};
-  return gather_mover(std::ssize(sources), Listed{{sources.begin(), sources.end()}},
-                      std::move(nest));
+  return gather_function(std::ssize(sources), Listed{{sources.begin(), sources.end()}}, tile);
 }
 
 }  // namespace restride::cpu

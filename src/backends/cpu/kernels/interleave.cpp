@@ -8,13 +8,13 @@
 namespace restride::cpu {
 namespace {
 
-// Takes the loops within a pixel, and then the one that steps along both the pixels and the rows.
-std::optional<InterleaveJob> take_rows(Nest& nest, Side pixel_side, Side row_side) {
-  if (machine().simd == nullptr || !has_vector_elements(nest)) return std::nullopt;
-  const int64_t bytes = nest.element_bytes;
+// Takes the loops within a pixel, and then the one that runs along both the pixels and the rows.
+std::optional<InterleaveJob> take_rows(CopyPlan& tile, Side pixel_side, Side row_side) {
+  if (machine().simd == nullptr || !has_vector_elements(tile)) return std::nullopt;
+  const int64_t bytes = tile.element_bytes;
   InterleaveJob job{};
   job.rows = {0};
-  while (const auto loop = take_loop(nest, pixel_side, bytes * std::ssize(job.rows))) {
+  while (const auto loop = take_loop(tile, pixel_side, bytes * std::ssize(job.rows))) {
     if (*loop.*row_side == bytes) {
       job.width = loop->extent;
       if (job.rows.size() < 2 || job.width * bytes < kLaneBytes) break;
@@ -26,8 +26,8 @@ std::optional<InterleaveJob> take_rows(Nest& nest, Side pixel_side, Side row_sid
   return std::nullopt;
 }
 
-// A lane holds whole pixels, each padded to a power of two. Calls visit(padded, packed) with both
-// places of each of their bytes, and returns how many there are.
+// A lane holds whole pixels, each padded to a power of two. Calls visit(padded, packed) with each
+// byte's place with and without the padding, and returns the number of such bytes.
 template <class Visit>
 int64_t for_each_byte(int64_t pixel_bytes, const Visit& visit) {
   const auto padded_bytes = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(pixel_bytes)));
@@ -49,7 +49,7 @@ void set_packing_shuffles(InterleaveJob& job, int64_t pixel_bytes) {
   }
 }
 
-void set_spreading_shuffles(InterleaveJob& job, int64_t pixel_bytes) {
+void set_unpacking_shuffles(InterleaveJob& job, int64_t pixel_bytes) {
   const int64_t used = for_each_byte(pixel_bytes, [&](int64_t padded, int64_t packed) {
     job.shuffle[padded] = static_cast<uint8_t>(packed);
   });
@@ -60,22 +60,22 @@ void set_spreading_shuffles(InterleaveJob& job, int64_t pixel_bytes) {
 
 }  // namespace
 
-Mover match_interleave(Nest nest) {
-  std::optional<InterleaveJob> job = take_rows(nest, &Loop::dst_stride, &Loop::src_stride);
+TileFunction match_interleave(CopyPlan& tile) {
+  std::optional<InterleaveJob> job = take_rows(tile, &Loop::dst_stride, &Loop::src_stride);
   if (!job) return {};
-  const auto routine = machine().simd->interleave(nest.element_bytes, std::ssize(job->rows));
+  const auto routine = machine().simd->interleave(tile.element_bytes, std::ssize(job->rows));
   if (routine == nullptr) return {};
-  set_packing_shuffles(*job, nest.element_bytes * std::ssize(job->rows));
-  return make_mover(routine, std::move(*job), std::move(nest));
+  set_packing_shuffles(*job, tile.element_bytes * std::ssize(job->rows));
+  return make_tile_function(routine, std::move(*job), tile);
 }
 
-Mover match_deinterleave(Nest nest) {
-  std::optional<InterleaveJob> job = take_rows(nest, &Loop::src_stride, &Loop::dst_stride);
+TileFunction match_deinterleave(CopyPlan& tile) {
+  std::optional<InterleaveJob> job = take_rows(tile, &Loop::src_stride, &Loop::dst_stride);
   if (!job) return {};
-  const auto routine = machine().simd->deinterleave(nest.element_bytes, std::ssize(job->rows));
+  const auto routine = machine().simd->deinterleave(tile.element_bytes, std::ssize(job->rows));
   if (routine == nullptr) return {};
-  set_spreading_shuffles(*job, nest.element_bytes * std::ssize(job->rows));
-  return make_mover(routine, std::move(*job), std::move(nest));
+  set_unpacking_shuffles(*job, tile.element_bytes * std::ssize(job->rows));
+  return make_tile_function(routine, std::move(*job), tile);
 }
 
 }  // namespace restride::cpu

@@ -1,4 +1,4 @@
-// Long runs: the element is itself a plain copy.
+// Long runs. Each element is a contiguous run of more than 32 bytes.
 #include <cstring>
 
 #include "backends/cpu/kernels/kernels.hpp"
@@ -15,16 +15,16 @@ void copy_runs_with_memcpy(const RunsJob& job, const std::byte* src, std::byte* 
 
 }  // namespace
 
-Mover match_runs(Nest nest) {
-  if (nest.element_bytes <= kShortRunBytes) return {};
+TileFunction match_runs(CopyPlan& tile) {
+  if (tile.element_bytes <= kShortRunBytes) return {};
   const Simd* simd = machine().simd;
-  RunsJob job{nest.element_bytes, {}, {}};
-  if (!nest.loops.empty()) {  // The innermost loop keeps the stores in order.
-    job.inner = nest.loops.back();
-    nest.loops.pop_back();
+  RunsJob job{tile.element_bytes, {}, {}};
+  if (!tile.loops.empty()) {  // The innermost loop keeps the stores in order.
+    job.inner = tile.loops.back();
+    tile.loops.pop_back();
   }
-  return make_mover(simd != nullptr ? simd->runs(job.bytes) : copy_runs_with_memcpy, job,
-                    std::move(nest));
+  return make_tile_function(simd != nullptr ? simd->runs(job.bytes) : copy_runs_with_memcpy, job,
+                            tile);
 }
 
 }  // namespace restride::cpu

@@ -2,13 +2,12 @@
 // run costs two 8-byte moves and touches nothing beyond itself. Needs no particular instruction
 // set.
 #include "backends/cpu/kernels/kernels.hpp"
-#include "backends/cpu/kernels/move_bytes.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cpu {
 namespace {
 
-// Walking loops costs more than reading a list of offsets, until the list is dear to build.
+// Walking loops costs more than reading a list of offsets, but a long list is slow to build.
 constexpr int64_t kTinyElements = 64;
 
 template <int64_t kWidth, bool kExact>
@@ -21,7 +20,7 @@ struct Move {
 
 // Calls `make` with the Move for runs of this size.
 template <int64_t kWidth = 1, class Make>
-Mover with_move(int64_t bytes, const Make& make) {
+TileFunction with_move(int64_t bytes, const Make& make) {
   if (bytes == kWidth) return make(Move<kWidth, true>());
   if constexpr (kWidth == kShortRunBytes) {
     return {};
@@ -35,35 +34,36 @@ Mover with_move(int64_t bytes, const Make& make) {
 
 template <class Move>
 void copy_short_runs(const RunsJob& shared, const std::byte* src, std::byte* dst) {
-  const RunsJob job = shared;  // Stores of bytes could alias the original.
-  const int64_t src_step = job.inner.src_stride;
-  const int64_t dst_step = job.inner.dst_stride;
+  const RunsJob job = shared;  // Byte stores could alias `shared`, and force reloads.
+  const int64_t src_stride = job.inner.src_stride;
+  const int64_t dst_stride = job.inner.dst_stride;
   for (int64_t r = 0; r < job.repeat.extent; ++r) {
     const std::byte* from = src + r * job.repeat.src_stride;
     std::byte* to = dst + r * job.repeat.dst_stride;
     int64_t i = 0;
     for (; i + 4 <= job.inner.extent; i += 4) {
       for (int64_t j = 0; j < 4; ++j) {
-        Move::run(from + (i + j) * src_step, to + (i + j) * dst_step, job.bytes);
+        Move::run(from + (i + j) * src_stride, to + (i + j) * dst_stride, job.bytes);
       }
     }
-    for (; i < job.inner.extent; ++i) Move::run(from + i * src_step, to + i * dst_step, job.bytes);
+    for (; i < job.inner.extent; ++i)
+      Move::run(from + i * src_stride, to + i * dst_stride, job.bytes);
   }
 }
 
 }  // namespace
 
-Mover match_short_runs(Nest nest) {
-  return with_move(nest.element_bytes, [&]<class Move>(Move) {
-    const RunsJob job{nest.element_bytes, take_repeat(nest), {}};
-    return make_mover(copy_short_runs<Move>, job, std::move(nest));
+TileFunction match_short_runs(CopyPlan& tile) {
+  return with_move(tile.element_bytes, [&]<class Move>(Move) {
+    const RunsJob job{tile.element_bytes, take_repeat(tile), {}};
+    return make_tile_function(copy_short_runs<Move>, job, tile);
   });
 }
 
-Mover match_tiny(Nest nest) {
-  if (element_count(nest) > kTinyElements) return {};
-  return with_move(nest.element_bytes, [&]<class Move>(Move) -> Mover {
-    return [list = all_offsets(nest), size = nest.element_bytes](const std::byte* src,
+TileFunction match_tiny(CopyPlan& tile) {
+  if (element_count(tile) > kTinyElements) return {};
+  return with_move(tile.element_bytes, [&]<class Move>(Move) -> TileFunction {
+    return [list = all_offsets(tile), size = tile.element_bytes](const std::byte* src,
                                                                  std::byte* dst) {
       const int64_t bytes = size;
       const Offsets* at = list.data();

@@ -9,13 +9,14 @@ namespace restride::cpu {
 namespace {
 
 // Takes the loop that continues a side's contiguous run. `rows` has the other side's offsets.
-bool lengthen(Nest& nest, Side side, Side other, std::vector<int64_t>& rows) {
-  const auto loop = take_loop(nest, side, nest.element_bytes * std::ssize(rows));
+bool lengthen(CopyPlan& tile, Side side, Side other, std::vector<int64_t>& rows) {
+  const auto loop = take_loop(tile, side, tile.element_bytes * std::ssize(rows));
   if (loop) extend_offsets(rows, loop->extent, *loop.*other);
   return loop.has_value();
 }
 
-// Whether a line of each row would not stay in the L1 cache, with its 64 sets of 8 lines or more.
+// Whether so many rows start in the same set of the L1 cache that they would evict each other.
+// That cache has 64 sets of at least 8 lines.
 bool crowd_a_cache_set(const std::vector<int64_t>& rows) {
   constexpr uint64_t kSets = 64;
   constexpr int kFreeWays = 6;
@@ -27,25 +28,25 @@ bool crowd_a_cache_set(const std::vector<int64_t>& rows) {
 
 }  // namespace
 
-Mover match_transpose(Nest nest) {
+TileFunction match_transpose(CopyPlan& tile) {
   const Simd* simd = machine().simd;
-  if (simd == nullptr || !has_vector_elements(nest)) return {};
+  if (simd == nullptr || !has_vector_elements(tile)) return {};
   TransposeJob job{{0}, {0}, false, {}};
   const auto taller = [&] {
-    return lengthen(nest, &Loop::dst_stride, &Loop::src_stride, job.src_rows);
+    return lengthen(tile, &Loop::dst_stride, &Loop::src_stride, job.src_rows);
   };
   const auto wider = [&] {
-    return lengthen(nest, &Loop::src_stride, &Loop::dst_stride, job.dst_rows);
+    return lengthen(tile, &Loop::src_stride, &Loop::dst_stride, job.dst_rows);
   };
-  // A loop that continues both sides goes to the shorter.
+  // A loop that continues both sides is given to the shorter side.
   while (job.src_rows.size() <= job.dst_rows.size() ? taller() || wider() : wider() || taller()) {
   }
-  const int64_t least = kLaneBytes / nest.element_bytes;
+  const int64_t least = kLaneBytes / tile.element_bytes;
   if (std::ssize(job.src_rows) < least || std::ssize(job.dst_rows) < least) return {};
-  job.packs = std::ssize(job.dst_rows) * nest.element_bytes >= kLineBytes &&
+  job.packs = std::ssize(job.dst_rows) * tile.element_bytes >= kLineBytes &&
               crowd_a_cache_set(job.src_rows);
-  const auto routine = simd->transpose(nest.element_bytes);
-  return make_mover(routine, std::move(job), std::move(nest));
+  const auto routine = simd->transpose(tile.element_bytes);
+  return make_tile_function(routine, std::move(job), tile);
 }
 
 }  // namespace restride::cpu

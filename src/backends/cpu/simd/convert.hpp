@@ -1,9 +1,11 @@
-// Convert in two steps, to float32 and from it, so that seven types need 14 routines and not 49.
+// A conversion goes to float32 and then from it, so each type needs two routines, and a pair of
+// types needs none of its own.
 #pragma once
 
 #include <array>
 
 #include "backends/cpu/simd/highway.hpp"
+#include "base/numbers.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
@@ -13,7 +15,7 @@ using Ints = Full<int32_t>;
 using FloatVec = hn::Vec<Floats>;
 using IntVec = hn::Vec<Ints>;
 
-// Elsewhere Highway 1.0.3 truncates to float16 and loses its infinities.
+// On the other instruction sets, Highway 1.0.3 truncates to float16 and loses its infinities.
 inline constexpr bool kHasFloat16 = HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64;
 inline constexpr int32_t kExponentGap = (127 - 15) << 23;
 
@@ -29,9 +31,10 @@ HWY_INLINE IntVec shift_right_to_even(IntVec bits) {
   return hn::ShiftRight<kBits>(hn::Add(hn::Add(bits, odd), splat((1 << (kBits - 1)) - 1)));
 }
 
+// Reads a vector of floats from elements of type T, or writes it as such. This general form is for
+// integers of 8 and 16 bits, which `round_to_integers` writes.
 template <class T>
-struct Integer {
-  static constexpr int64_t kSize = sizeof(T);
+struct Format {
   static HWY_INLINE IntVec load_ints(const std::byte* from) {
     return hn::PromoteTo(Ints(), load(hn::Rebind<T, Ints>(), from));
   }
@@ -43,28 +46,28 @@ struct Integer {
   }
 };
 
-using Bits16 = Integer<uint16_t>;
+using Bits16 = Format<uint16_t>;
 
-struct Float32 {
-  static constexpr int64_t kSize = 4;
+template <>
+struct Format<float> {
   static HWY_INLINE FloatVec read(const std::byte* from) { return load(Floats(), from); }
+  static HWY_INLINE void write(FloatVec v, std::byte* to) { store(Floats(), v, to); }
 };
 
-struct BFloat16 {
-  static constexpr int64_t kSize = 2;
+template <>
+struct Format<BFloat16> {
   static HWY_INLINE FloatVec read(const std::byte* from) {
     return from_bits(hn::ShiftLeft<16>(Bits16::load_ints(from)));
   }
   static HWY_INLINE void write(FloatVec v, std::byte* to) {
     const IntVec quiet = hn::Or(hn::ShiftRight<16>(bits_of(v)), splat(0x40));
     const IntVec rounded = shift_right_to_even<16>(bits_of(v));
-    Integer<int16_t>::store_ints(hn::IfThenElse(is_nan(bits_of(hn::Abs(v))), quiet, rounded), to);
+    Format<int16_t>::store_ints(hn::IfThenElse(is_nan(bits_of(hn::Abs(v))), quiet, rounded), to);
   }
 };
 
 struct HardwareFloat16 {
   using Halves = hn::Rebind<hwy::float16_t, Floats>;
-  static constexpr int64_t kSize = 2;
   static HWY_INLINE FloatVec read(const std::byte* from) {
     return hn::PromoteTo(Floats(),
                          hn::LoadU(Halves(), reinterpret_cast<const hwy::float16_t*>(from)));
@@ -75,7 +78,6 @@ struct HardwareFloat16 {
 };
 
 struct SoftwareFloat16 {
-  static constexpr int64_t kSize = 2;
   static HWY_INLINE FloatVec read(const std::byte* from) {
     const IntVec half = Bits16::load_ints(from);
     const IntVec magnitude = hn::And(half, splat(0x7fff));
@@ -89,7 +91,8 @@ struct SoftwareFloat16 {
     const IntVec magnitude = bits_of(hn::Abs(v));
     IntVec half = shift_right_to_even<13>(hn::Sub(magnitude, splat(kExponentGap)));
     half = hn::Min(half, splat(0x7c00));
-    // Beside 0.5, a float32's last bit is worth what a subnormal float16's is.
+    // In [0.5, 1) a float32's last bit is worth 2^-24, as a subnormal float16's is. So adding 0.5
+    // rounds the value, and leaves its bits at the low end.
     const IntVec subnormal =
         hn::Sub(bits_of(hn::Add(hn::Abs(v), splat(0.5F))), bits_of(splat(0.5F)));
     half = hn::IfThenElse(hn::Lt(magnitude, bits_of(splat(0x1p-14F))), subnormal, half);
@@ -98,34 +101,35 @@ struct SoftwareFloat16 {
   }
 };
 
-using Float16 = std::conditional_t<kHasFloat16, HardwareFloat16, SoftwareFloat16>;
+template <>
+struct Format<Float16> : std::conditional_t<kHasFloat16, HardwareFloat16, SoftwareFloat16> {};
 
-template <class Type>
-void widen(const std::byte* src, int64_t count, Scaling scaling, float* dst) {
+template <class T>
+void to_floats(const std::byte* src, int64_t count, Scaling scaling, float* dst) {
   const Floats d;
   if (scaling.scale == nullptr) {
     for (int64_t i = 0; i < count; i += kCount<Floats>) {
-      store(d, Type::read(src + i * Type::kSize), dst + i);
+      store(d, Format<T>::read(src + i * sizeof(T)), dst + i);
     }
   } else if (scaling.per_element) {
     for (int64_t i = 0; i < count; i += kCount<Floats>) {
       const FloatVec scaled =
-          hn::Mul(Type::read(src + i * Type::kSize), load(d, scaling.scale + i));
+          hn::Mul(Format<T>::read(src + i * sizeof(T)), load(d, scaling.scale + i));
       store(d, hn::Add(scaled, load(d, scaling.bias + i)), dst + i);
     }
   } else {
     const FloatVec scale = splat(*scaling.scale);
     const FloatVec bias = splat(*scaling.bias);
     for (int64_t i = 0; i < count; i += kCount<Floats>) {
-      store(d, hn::Add(hn::Mul(Type::read(src + i * Type::kSize), scale), bias), dst + i);
+      store(d, hn::Add(hn::Mul(Format<T>::read(src + i * sizeof(T)), scale), bias), dst + i);
     }
   }
 }
 
-template <class Type>
-void narrow(const float* src, int64_t count, std::byte* dst) {
+template <class T>
+void from_floats(const float* src, int64_t count, std::byte* dst) {
   for (int64_t i = 0; i < count; i += kCount<Floats>) {
-    Type::write(load(Floats(), src + i), dst + i * Type::kSize);
+    Format<T>::write(load(Floats(), src + i), dst + i * sizeof(T));
   }
 }
 
@@ -143,7 +147,7 @@ HWY_INLINE hn::Vec<Bytes> round_into_low_bits(FloatVec v) {
 
 // Each lane of the result takes the low bytes of several lanes of floats.
 template <class T>
-void narrow_to_integers(const float* src, int64_t count, std::byte* dst) {
+void round_to_integers(const float* src, int64_t count, std::byte* dst) {
   constexpr int kSize = sizeof(T);
   constexpr int kParts = 4 / kSize;
   constexpr int kFloatsPerLane = kLaneBytes / 4;
@@ -170,24 +174,18 @@ void narrow_to_integers(const float* src, int64_t count, std::byte* dst) {
   }
 }
 
-inline WidenRoutine widen_routine(DType from) {
-  if (from == uint8) return widen<Integer<uint8_t>>;
-  if (from == int8) return widen<Integer<int8_t>>;
-  if (from == uint16) return widen<Integer<uint16_t>>;
-  if (from == int16) return widen<Integer<int16_t>>;
-  if (from == float16) return widen<Float16>;
-  if (from == bfloat16) return widen<BFloat16>;
-  return widen<Float32>;
+inline ToFloatsRoutine to_floats_routine(DType from) {
+  return SourceTypes::visit(from, []<class T>(T) -> ToFloatsRoutine { return to_floats<T>; });
 }
 
-// For any type but float32.
-inline NarrowRoutine narrow_routine(DType to) {
-  if (to == uint8) return narrow_to_integers<uint8_t>;
-  if (to == int8) return narrow_to_integers<int8_t>;
-  if (to == uint16) return narrow_to_integers<uint16_t>;
-  if (to == int16) return narrow_to_integers<int16_t>;
-  if (to == float16) return narrow<Float16>;
-  return narrow<BFloat16>;
+inline FromFloatsRoutine from_floats_routine(DType to) {
+  return ResultTypes::visit(to, []<class T>(T) -> FromFloatsRoutine {
+    if constexpr (std::is_integral_v<T> && sizeof(T) <= 2) {
+      return round_to_integers<T>;
+    } else {
+      return from_floats<T>;
+    }
+  });
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE

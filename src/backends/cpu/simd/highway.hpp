@@ -61,7 +61,7 @@ HWY_INLINE void copy_line(const std::byte* src, std::byte* dst) {
   }
 }
 
-// Each lane from a place of its own. A vector of one lane ignores `upper`.
+// Loads each lane from an address of its own. A vector of one lane ignores `upper`.
 template <class D>
 HWY_INLINE hn::Vec<D> load_lanes(D d, const void* lower, [[maybe_unused]] const void* upper) {
   if constexpr (kBytes<D> == kLaneBytes) {
@@ -97,7 +97,7 @@ HWY_INLINE hn::Vec<D> shuffle_lanes(D d, hn::Vec<D> v, const uint8_t* picks) {
 
 // Shuffles the elements of kVectors vectors like a deck of cards, lane by lane. Each round rotates
 // the bits of an element's number (vector, place) left by one, so log2(kWays) rounds interleave
-// kWays rows. That one step gives transposes, interleaving and deinterleaving.
+// kWays rows. That alone gives transposes, interleaving and deinterleaving.
 template <int64_t kWays, class D, size_t kVectors>
 HWY_INLINE void riffle(D d, hn::Vec<D> (&v)[kVectors]) {
   if constexpr (kWays > 1) {
@@ -113,10 +113,10 @@ HWY_INLINE void riffle(D d, hn::Vec<D> (&v)[kVectors]) {
   }
 }
 
-// Steps through [0, size) in blocks of `step` <= size. A ragged end is covered by a last block
-// that overlaps the one before, so nothing outside is touched and no scalar loop is needed.
-HWY_INLINE int64_t next_block(int64_t at, int64_t step, int64_t size) {
-  return at + 2 * step <= size || at + step == size ? at + step : size - step;
+// Goes through [0, size) in pieces of `width` <= size. If some is left over, the last piece
+// overlaps the one before, so nothing outside is touched and no scalar loop is needed.
+HWY_INLINE int64_t next_start(int64_t at, int64_t width, int64_t size) {
+  return at + 2 * width <= size || at + width == size ? at + width : size - width;
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE

@@ -1,5 +1,5 @@
-// Rewrites a block of sparse indices, a column at a time. Vectors have no 64-bit multiplication,
-// so it is made of 32-bit ones. A step whose numbers are known to fit 32 bits needs just one.
+// Rewrites a batch of sparse indices, a column at a time. Vectors have no 64-bit multiplication,
+// so it is made of 32-bit ones. Numbers that are known to fit 32 bits need just one.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -36,7 +36,7 @@ HWY_INLINE WordVec multiply_high(WordVec a, WordVec b) {
                  hn::Add(high_half(middle), high_half(cross)));
 }
 
-// In place, from the end, since the values grow.
+// Works in place. It starts at the end, because the values take more room than they had.
 inline void widen_column(std::byte* column) {
   const Full<int64_t> d;
   for (int64_t at = kColumnBytes - kBytes<Words>; at >= 0; at -= kBytes<Words>) {
@@ -53,22 +53,22 @@ inline void narrow_column(std::byte* column) {
   }
 }
 
-// Every pass over a column also fetches some of the next block, so memory is never idle.
+// Every loop over a column also prefetches some of the next batch, so memory is never idle.
 template <class Body>
-HWY_INLINE void for_each_vector(Lookahead& ahead, const Body& body) {
+HWY_INLINE void for_each_vector(Prefetcher& prefetcher, const Body& body) {
   constexpr int64_t kBytesPerFetch = 2 * kLineBytes;
   for (int64_t start = 0; start < kColumnBytes; start += kBytesPerFetch) {
-    ahead.fetch_line();
+    prefetcher.fetch_line();
     RESTRIDE_UNROLL
     for (int64_t at = 0; at < kBytesPerFetch; at += kBytes<Words>) body(start + at);
   }
 }
 
 // An index is in range if neither it nor size - 1 - index is negative.
-HWY_INLINE bool is_in_range(const std::byte* column, int64_t size, Lookahead& ahead) {
+HWY_INLINE bool is_in_range(const std::byte* column, int64_t size, Prefetcher& prefetcher) {
   const WordVec last = word(size - 1);
   WordVec signs = word(0);
-  for_each_vector(ahead, [&](int64_t at) HWY_ATTR {
+  for_each_vector(prefetcher, [&](int64_t at) HWY_ATTR {
     const WordVec index = load(Words(), column + at);
     signs = hn::Or(signs, hn::Or(index, hn::Sub(last, index)));
   });
@@ -77,11 +77,11 @@ HWY_INLINE bool is_in_range(const std::byte* column, int64_t size, Lookahead& ah
 
 template <bool kWide>
 HWY_INLINE void merge_column(std::byte* merged, int64_t size, const std::byte* column,
-                             Lookahead& ahead) {
+                             Prefetcher& prefetcher) {
   const Words d;
-  const WordVec factor = word(size);
-  for_each_vector(ahead, [&](int64_t at) HWY_ATTR {
-    const WordVec scaled = multiply<kWide>(load(d, merged + at), factor);
+  const WordVec multiplier = word(size);
+  for_each_vector(prefetcher, [&](int64_t at) HWY_ATTR {
+    const WordVec scaled = multiply<kWide>(load(d, merged + at), multiplier);
     store(d, hn::Add(scaled, load(d, column + at)), merged + at);
   });
 }
@@ -89,12 +89,12 @@ HWY_INLINE void merge_column(std::byte* merged, int64_t size, const std::byte* c
 // Leaves the quotients in `merged`.
 template <bool kWide, bool kWideDivisor>
 HWY_INLINE void split_column(std::byte* merged, const IndexDigit& digit, std::byte* remainders,
-                             Lookahead& ahead) {
+                             Prefetcher& prefetcher) {
   const Words d;
   const WordVec magic = hn::Set(d, kWide ? digit.divisor.magic : digit.divisor.magic32);
   const WordVec extent = word(digit.extent);
   const int shift = digit.divisor.shift;
-  for_each_vector(ahead, [&](int64_t at) HWY_ATTR {
+  for_each_vector(prefetcher, [&](int64_t at) HWY_ATTR {
     const WordVec n = load(d, merged + at);
     const WordVec t = multiply_high<kWide>(n, magic);
     const WordVec q = hn::ShiftRightSame(hn::Add(t, hn::ShiftRight<1>(hn::Sub(n, t))), shift);
@@ -125,17 +125,17 @@ inline void place_digit(const std::byte* values, const IndexDigit& digit, std::b
 HWY_INLINE bool is_wide(uint64_t value) { return value > UINT32_MAX; }
 
 HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::byte* old_columns,
-                              std::byte* new_columns, uint32_t& written, Lookahead& ahead) {
+                              std::byte* new_columns, uint32_t& written, Prefetcher& prefetcher) {
   alignas(kLineBytes) std::byte spare[kColumnBytes];
   std::byte* merged = old_columns + group.axes[0] * kColumnBytes;
-  uint64_t highest = shape[group.axes[0]] - 1;  // That `merged` can hold.
+  uint64_t highest = shape[group.axes[0]] - 1;  // The greatest value in `merged`.
   for (int i = 1; i < group.axes.size(); ++i) {
     const int64_t size = shape[group.axes[i]];
     const std::byte* column = old_columns + group.axes[i] * kColumnBytes;
     if (is_wide(highest | size)) {
-      merge_column<true>(merged, size, column, ahead);
+      merge_column<true>(merged, size, column, prefetcher);
     } else {
-      merge_column<false>(merged, size, column, ahead);
+      merge_column<false>(merged, size, column, prefetcher);
     }
     highest = highest * size + (size - 1);
   }
@@ -144,11 +144,11 @@ HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::b
     const bool holds_some = ((written >> digit.axis) & 1) != 0;
     std::byte* values = holds_some ? spare : new_columns + digit.axis * kColumnBytes;
     if (is_wide(digit.extent)) {
-      split_column<true, true>(merged, digit, values, ahead);
+      split_column<true, true>(merged, digit, values, prefetcher);
     } else if (is_wide(highest)) {
-      split_column<true, false>(merged, digit, values, ahead);
+      split_column<true, false>(merged, digit, values, prefetcher);
     } else {
-      split_column<false, false>(merged, digit, values, ahead);
+      split_column<false, false>(merged, digit, values, prefetcher);
     }
     highest /= digit.extent;
     place_digit(values, digit, new_columns, written);
@@ -157,15 +157,15 @@ HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::b
 }
 
 inline bool rewrite_indices(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns,
-                            Lookahead ahead) {
+                            Prefetcher prefetcher) {
   for (int axis = 0; axis < plan.src.rank; ++axis) {
     std::byte* column = old_columns + axis * kColumnBytes;
     if (plan.src.index_bytes == 4) widen_column(column);
-    if (!is_in_range(column, plan.shape[axis], ahead)) return false;
+    if (!is_in_range(column, plan.shape[axis], prefetcher)) return false;
   }
   uint32_t written = 0;
   for (const IndexGroup& group : plan.groups) {
-    rewrite_group(group, plan.shape, old_columns, new_columns, written, ahead);
+    rewrite_group(group, plan.shape, old_columns, new_columns, written, prefetcher);
   }
   for (int axis = 0; axis < plan.dst.rank; ++axis) {
     std::byte* column = new_columns + axis * kColumnBytes;

@@ -1,20 +1,21 @@
-// Rows to pixels and back. Highway has the shuffles for 2, 3 and 4 rows, and Weave for up to 8. Up
-// to 16 rows of bytes are padded and riffled, and a byte shuffle takes the padding out or puts it
-// in.
+// Turns rows into pixels and back. Highway has the shuffles for 2, 3 and 4 rows, and blend.hpp for
+// up to 8. Up to 16 rows of bytes are padded to 16 and riffled, and a byte shuffle removes or
+// inserts the padding.
 #pragma once
 
-#include "backends/cpu/simd/weave.hpp"
+#include "backends/cpu/simd/blend.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-inline constexpr int kMostWovenRows = 8;
+inline constexpr int kMostBlendedRows = 8;
 
-// Each `block` moves one vector's width of every row. `x` is the byte offset within the rows.
+// `move_vectors` moves one vector of every row. `x` is the byte offset within the rows.
 struct Interleave {
   template <int kRows, class D, class T = hn::TFromD<D>>
-  static HWY_INLINE void block(D d, const InterleaveJob& job, const int64_t* rows, int64_t count,
-                               int64_t x, const std::byte* src, std::byte* dst) {
+  static HWY_INLINE void move_vectors(D d, const InterleaveJob& job, const int64_t* rows,
+                                      int64_t count, int64_t x, const std::byte* src,
+                                      std::byte* dst) {
     hn::Vec<D> v[kRows];
     RESTRIDE_UNROLL
     for (int i = 0; i < kRows; ++i) v[i] = load(d, src + rows[i] + x);
@@ -23,15 +24,15 @@ struct Interleave {
     if constexpr (kRows == 2) hn::StoreInterleaved2(v[0], v[1], d, to);
     if constexpr (kRows == 3) hn::StoreInterleaved3(v[0], v[1], v[2], d, to);
     if constexpr (kRows == 4) hn::StoreInterleaved4(v[0], v[1], v[2], v[3], d, to);
-    if constexpr (kRows > 4 && kRows <= kMostWovenRows) store_woven(d, v, pixels);
-    if constexpr (kRows > kMostWovenRows)
+    if constexpr (kRows > 4 && kRows <= kMostBlendedRows) store_blended(d, v, pixels);
+    if constexpr (kRows > kMostBlendedRows)
       store_padded(d, job, v, count * kLaneBytes / kRows, pixels);
   }
 
   // The pixels are all the lower lanes, then all the upper ones.
   template <class D, size_t kRows>
-  static HWY_INLINE void store_woven(D d, hn::Vec<D> (&v)[kRows], std::byte* to) {
-    Weave<D, kRows>::interleave(v);
+  static HWY_INLINE void store_blended(D d, hn::Vec<D> (&v)[kRows], std::byte* to) {
+    BlendedRows<D, kRows>::interleave(v);
     RESTRIDE_UNROLL
     for (size_t i = 0; i < kRows; ++i, to += kBytes<D>) {
       if constexpr (kBytes<D> == kLaneBytes) {
@@ -69,16 +70,17 @@ struct Interleave {
 
 struct Deinterleave {
   template <int kRows, class D, class T = hn::TFromD<D>>
-  static HWY_INLINE void block(D d, const InterleaveJob& job, const int64_t* rows, int64_t count,
-                               int64_t x, const std::byte* src, std::byte* dst) {
+  static HWY_INLINE void move_vectors(D d, const InterleaveJob& job, const int64_t* rows,
+                                      int64_t count, int64_t x, const std::byte* src,
+                                      std::byte* dst) {
     hn::Vec<D> v[kRows];
     const std::byte* pixels = src + x * count;
     const T* from = reinterpret_cast<const T*>(pixels);
     if constexpr (kRows == 2) hn::LoadInterleaved2(d, from, v[0], v[1]);
     if constexpr (kRows == 3) hn::LoadInterleaved3(d, from, v[0], v[1], v[2]);
     if constexpr (kRows == 4) hn::LoadInterleaved4(d, from, v[0], v[1], v[2], v[3]);
-    if constexpr (kRows > 4 && kRows <= kMostWovenRows) load_woven(d, pixels, v);
-    if constexpr (kRows > kMostWovenRows) load_padded(d, job, pixels, count, v);
+    if constexpr (kRows > 4 && kRows <= kMostBlendedRows) load_blended(d, pixels, v);
+    if constexpr (kRows > kMostBlendedRows) load_padded(d, job, pixels, count, v);
     RESTRIDE_UNROLL
     for (int i = 0; i < kRows; ++i) {
       if (i <= kRows / 2 || i < count) store(d, v[i], dst + rows[i] + x);
@@ -86,12 +88,12 @@ struct Deinterleave {
   }
 
   template <class D, size_t kRows>
-  static HWY_INLINE void load_woven(D d, const std::byte* pixels, hn::Vec<D> (&v)[kRows]) {
+  static HWY_INLINE void load_blended(D d, const std::byte* pixels, hn::Vec<D> (&v)[kRows]) {
     RESTRIDE_UNROLL
     for (size_t i = 0; i < kRows; ++i, pixels += kLaneBytes) {
       v[i] = load_lanes(d, pixels, pixels + kRows * (kBytes<D> - kLaneBytes));
     }
-    Weave<D, kRows>::deinterleave(v);
+    BlendedRows<D, kRows>::deinterleave(v);
   }
 
   // The last lane of a square is read so that it ends where its pixels do.
@@ -112,8 +114,9 @@ struct Deinterleave {
 };
 
 template <class Direction, int kRows, class D>
-HWY_INLINE void move_blocks(D d, const InterleaveJob& job, const std::byte* src, std::byte* dst) {
-  const int64_t count = kRows <= kMostWovenRows ? kRows : std::ssize(job.rows);
+HWY_INLINE void move_rows_with(D d, const InterleaveJob& job, const std::byte* src,
+                               std::byte* dst) {
+  const int64_t count = kRows <= kMostBlendedRows ? kRows : std::ssize(job.rows);
   const int64_t row_bytes = job.width * int64_t{sizeof(hn::TFromD<D>)};
   const Loop repeat = job.repeat;
   int64_t rows[kRows];
@@ -124,7 +127,7 @@ HWY_INLINE void move_blocks(D d, const InterleaveJob& job, const std::byte* src,
     std::byte* to = dst + i * repeat.dst_stride;
     const int64_t last = row_bytes - kBytes<D>;
     for (int64_t x = 0;; x = std::min(x + kBytes<D>, last)) {
-      Direction::template block<kRows>(d, job, rows, count, x, from, to);
+      Direction::template move_vectors<kRows>(d, job, rows, count, x, from, to);
       if (x == last) break;
     }
   }
@@ -133,15 +136,15 @@ HWY_INLINE void move_blocks(D d, const InterleaveJob& job, const std::byte* src,
 template <class Direction, class T, int kRows>
 void move_rows(const InterleaveJob& job, const std::byte* src, std::byte* dst) {
   if (kBytes<Full<T>> != kLaneBytes && job.width < kCount<Full<T>>) {
-    return move_blocks<Direction, kRows>(OneLane<T>(), job, src, dst);
+    return move_rows_with<Direction, kRows>(OneLane<T>(), job, src, dst);
   }
-  move_blocks<Direction, kRows>(Full<T>(), job, src, dst);
+  move_rows_with<Direction, kRows>(Full<T>(), job, src, dst);
 }
 
 template <class Direction, class T, int kRows = 2>
 Routine<InterleaveJob> routine_for_rows(int64_t rows) {
   if (rows == kRows) return move_rows<Direction, T, kRows>;
-  if constexpr (kRows < kMostWovenRows) {
+  if constexpr (kRows < kMostBlendedRows) {
     return routine_for_rows<Direction, T, kRows + 1>(rows);
   } else if constexpr (sizeof(T) == 1) {
     return move_rows<Direction, T, kLaneBytes>;

@@ -1,4 +1,4 @@
-// Gathers the routines of the instruction set that is being compiled.
+// Lists the routines of the instruction set that is being compiled.
 #pragma once
 
 #include "backends/cpu/simd/convert.hpp"
@@ -20,8 +20,8 @@ constexpr Simd routines(std::string_view name) {
           .transpose = transpose_routine,
           .stream = stream_runs,
           .finish_streaming = finish_streaming,
-          .widen = widen_routine,
-          .narrow = narrow_routine,
+          .to_floats = to_floats_routine,
+          .from_floats = from_floats_routine,
           .rewrite_indices = rewrite_indices};
 }
 

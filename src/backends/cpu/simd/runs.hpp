@@ -1,4 +1,4 @@
-// Long runs: inline vector moves, the last one overlapping.
+// Copies long runs with inline vector moves. The last move of a run overlaps the one before.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -11,13 +11,13 @@ template <int kVectors>
 HWY_INLINE void copy_run(const std::byte* src, std::byte* dst, int64_t bytes) {
   // From here on memcpy's aligned loop repays the cost of calling it.
   constexpr int64_t kMemcpyBytes = 2048;
-  constexpr int64_t kStep = kBytes<Bytes>;
+  constexpr int64_t kVector = kBytes<Bytes>;
   if constexpr (kVectors > 0) {
     RESTRIDE_UNROLL
-    for (int64_t at = 0; at < (kVectors - 1) * kStep; at += kStep) {
+    for (int64_t at = 0; at < (kVectors - 1) * kVector; at += kVector) {
       store(Bytes(), load(Bytes(), src + at), dst + at);
     }
-    store(Bytes(), load(Bytes(), src + bytes - kStep), dst + bytes - kStep);
+    store(Bytes(), load(Bytes(), src + bytes - kVector), dst + bytes - kVector);
   } else if (bytes < kMemcpyBytes) {
     const int64_t last = bytes - kLineBytes;
     for (int64_t at = 0; at < last; at += kLineBytes) copy_line(src + at, dst + at);
@@ -29,7 +29,7 @@ HWY_INLINE void copy_run(const std::byte* src, std::byte* dst, int64_t bytes) {
 
 template <int kVectors>
 void copy_runs(const RunsJob& shared, const std::byte* src, std::byte* dst) {
-  const RunsJob job = shared;  // Stores of bytes could alias the original.
+  const RunsJob job = shared;  // Byte stores could alias `shared`, and force reloads.
   for (int64_t r = 0; r < job.repeat.extent; ++r) {
     const std::byte* from = src + r * job.repeat.src_stride;
     std::byte* to = dst + r * job.repeat.dst_stride;

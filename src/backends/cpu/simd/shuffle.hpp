@@ -7,43 +7,43 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-template <int kWindows>
+template <int kLoads>
 HWY_INLINE void shuffle_chunk(const ShuffleChunk& chunk, const Loop repeat, const std::byte* src,
                               std::byte* dst) {
   const Full<uint8_t> d;
   constexpr int64_t kLanes = kBytes<Full<uint8_t>> / kLaneBytes;
-  hn::Vec<Full<uint8_t>> picks[kWindows];
-  int64_t windows[kWindows];
+  hn::Vec<Full<uint8_t>> picks[kLoads];
+  int64_t loads[kLoads];
   RESTRIDE_UNROLL
-  for (int w = 0; w < kWindows; ++w) {
-    picks[w] = hn::LoadDup128(d, chunk.picks[w]);
-    windows[w] = chunk.windows[w];
+  for (int k = 0; k < kLoads; ++k) {
+    picks[k] = hn::LoadDup128(d, chunk.picks[k]);
+    loads[k] = chunk.loads[k];
   }
   dst += chunk.dst;
   // The upper lane takes the second half of the repeats; an odd count does the middle one twice.
-  const int64_t steps = (repeat.extent + kLanes - 1) / kLanes;
-  const std::byte* upper_src = src + (repeat.extent - steps) * repeat.src_stride;
-  std::byte* upper_dst = dst + (repeat.extent - steps) * repeat.dst_stride;
-  for (int64_t i = 0; i < steps; ++i) {
+  const int64_t count = (repeat.extent + kLanes - 1) / kLanes;
+  const std::byte* upper_src = src + (repeat.extent - count) * repeat.src_stride;
+  std::byte* upper_dst = dst + (repeat.extent - count) * repeat.dst_stride;
+  for (int64_t i = 0; i < count; ++i) {
     const std::byte* lower = src + i * repeat.src_stride;
     const std::byte* upper = upper_src + i * repeat.src_stride;
     auto result = hn::Zero(d);
     RESTRIDE_UNROLL
-    for (int w = 0; w < kWindows; ++w) {
-      const auto window = load_lanes(d, lower + windows[w], upper + windows[w]);
-      result = hn::Or(result, hn::TableLookupBytesOr0(window, picks[w]));
+    for (int k = 0; k < kLoads; ++k) {
+      const auto loaded = load_lanes(d, lower + loads[k], upper + loads[k]);
+      result = hn::Or(result, hn::TableLookupBytesOr0(loaded, picks[k]));
     }
     store_lanes(d, result, dst + i * repeat.dst_stride, upper_dst + i * repeat.dst_stride);
   }
 }
 
-template <int kWindows = 1>
+template <int kLoads = 1>
 HWY_INLINE void shuffle_any_chunk(const ShuffleChunk& chunk, const Loop& repeat,
                                   const std::byte* src, std::byte* dst) {
-  if (chunk.window_count == kWindows) {
-    shuffle_chunk<kWindows>(chunk, repeat, src, dst);
-  } else if constexpr (kWindows < ShuffleChunk::kMaxWindows) {
-    shuffle_any_chunk<kWindows + 1>(chunk, repeat, src, dst);
+  if (chunk.load_count == kLoads) {
+    shuffle_chunk<kLoads>(chunk, repeat, src, dst);
+  } else if constexpr (kLoads < ShuffleChunk::kMaxLoads) {
+    shuffle_any_chunk<kLoads + 1>(chunk, repeat, src, dst);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backends/cpu/lookahead.hpp"
+#include "backends/cpu/streaming.hpp"
 #include "restride/copy_plan.hpp"
 #include "restride/index_plan.hpp"
 
@@ -24,19 +24,21 @@ inline constexpr int64_t kLaneBytes = 16;
 template <class Job>
 using Routine = void (*)(const Job& job, const std::byte* src, std::byte* dst);
 
-// Every job ends with a loop that repeats it, so that short ones do not pay a call each.
+// A job holds the arguments of a routine. Its last field is a loop in which the routine repeats
+// itself, so that a short job does not cost a call each time.
 struct RunsJob {
   int64_t bytes;
   Loop inner;
   Loop repeat;
 };
 
-// Between `width` elements of each of several rows, and as many pixels that hold one of each.
+// One side has several rows of `width` elements. The other has `width` pixels, each of which holds
+// one element of every row.
 struct InterleaveJob {
   std::vector<int64_t> rows;  // Their offsets.
   int64_t width;
-  // Where pixels are padded to a power of two: how a lane of them is packed or spread, and how
-  // the last lane of a block is, which must not reach past the block.
+  // With more than 8 rows, pixels are padded to a power of two in registers. These byte shuffles
+  // remove or insert the padding. The last lane has its own, so that it stays within the pixels.
   uint8_t shuffle[kLaneBytes];
   uint8_t last_shuffle[kLaneBytes];
   Loop repeat;
@@ -46,18 +48,18 @@ struct InterleaveJob {
 struct TransposeJob {
   std::vector<int64_t> src_rows;
   std::vector<int64_t> dst_rows;
-  bool packs;  // Only if source rows are at least a cache line long.
+  bool packs;  // Whether source lines are first copied side by side. Rows must be a line long.
   Loop repeat;
 };
 
-// Sixteen destination bytes, picked from a few windows of sixteen source bytes.
+// Sixteen destination bytes, picked from a few loads of sixteen source bytes.
 struct ShuffleChunk {
-  static constexpr int kMaxWindows = 8;
+  static constexpr int kMaxLoads = 8;
   static constexpr uint8_t kSkip = 0x80;
   int64_t dst;
-  int window_count;
-  int64_t windows[kMaxWindows];
-  uint8_t picks[kMaxWindows][kLaneBytes];
+  int load_count;
+  int64_t loads[kMaxLoads];
+  uint8_t picks[kMaxLoads][kLaneBytes];
 };
 
 struct ShuffleJob {
@@ -65,16 +67,8 @@ struct ShuffleJob {
   Loop repeat;
 };
 
-struct Offsets {
-  int64_t src;
-  int64_t dst;
-};
-
-// Runs of at least a cache line.
-struct StreamJob {
-  int64_t bytes = 0;
-  std::vector<Offsets> runs;
-};
+using StreamRoutine = void (*)(const StreamJob& job, const std::byte* src, std::byte* dst,
+                               Prefetcher& prefetcher, PartialLines& partial);
 
 // One scale and bias for all, one for each element, or none.
 struct Scaling {
@@ -83,17 +77,18 @@ struct Scaling {
   bool per_element = false;
 };
 
-// The routines that work in scratch memory may run on this far past the end of their arrays.
+// The routines that work in scratch memory may read and write this far past the end of their
+// arrays.
 inline constexpr int64_t kOverrunBytes = 128;
 
-using WidenRoutine = void (*)(const std::byte* src, int64_t count, Scaling scaling, float* dst);
-using NarrowRoutine = void (*)(const float* src, int64_t count, std::byte* dst);
+using ToFloatsRoutine = void (*)(const std::byte* src, int64_t count, Scaling scaling, float* dst);
+using FromFloatsRoutine = void (*)(const float* src, int64_t count, std::byte* dst);
 
-// A block of sparse indices lies in scratch memory as one column per axis.
-inline constexpr int64_t kIndexBlock = 256;
-inline constexpr int64_t kColumnBytes = kIndexBlock * 8;
+// A batch of sparse indices lies in scratch memory as one column per axis.
+inline constexpr int64_t kIndexBatch = 256;
+inline constexpr int64_t kColumnBytes = kIndexBatch * 8;
 using IndexRoutine = bool (*)(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns,
-                              Lookahead ahead);
+                              Prefetcher prefetcher);
 
 struct Simd {
   std::string_view name;
@@ -102,11 +97,10 @@ struct Simd {
   Routine<InterleaveJob> (*interleave)(int64_t element_bytes, int64_t rows);
   Routine<InterleaveJob> (*deinterleave)(int64_t element_bytes, int64_t rows);
   Routine<TransposeJob> (*transpose)(int64_t element_bytes);
-  void (*stream)(const StreamJob& job, const std::byte* src, std::byte* dst, Lookahead& ahead,
-                 Seams& seams);
+  StreamRoutine stream;
   void (*finish_streaming)();
-  WidenRoutine (*widen)(DType from);
-  NarrowRoutine (*narrow)(DType to);
+  ToFloatsRoutine (*to_floats)(DType from);
+  FromFloatsRoutine (*from_floats)(DType to);
   IndexRoutine rewrite_indices;  // False if an index is out of range.
 };
 

@@ -1,6 +1,4 @@
-// Writes whole cache lines past the cache, which saves reading each one first. For every line
-// written it asks for one of the next block's source, so reads and writes overlap as in a plain
-// copy.
+// Writes a staged tile past the cache. streaming.hpp describes the method.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -18,7 +16,7 @@ HWY_INLINE void stream_line(const std::byte* src, std::byte* dst) {
     stream(load(Bytes(), src + at), dst + at);
 }
 
-// The first `split` bytes of one line, and the rest of another.
+// Streams a line whose first `split` bytes come from `start`, and the others from `rest`.
 HWY_INLINE void stream_joined(const std::byte* start, const std::byte* rest, int64_t split,
                               std::byte* dst) {
   const Full<int8_t> d;
@@ -31,37 +29,38 @@ HWY_INLINE void stream_joined(const std::byte* start, const std::byte* rest, int
 }
 
 inline void stream_runs(const StreamJob& job, const std::byte* src, std::byte* dst,
-                        Lookahead& shared, Seams& seams) {
+                        Prefetcher& shared, PartialLines& partial) {
   const int64_t bytes = job.bytes;
   const int64_t count = std::ssize(job.runs);
   const Offsets* runs = job.runs.data();
-  bool goes_on = seams.count == count;
-  for (int64_t i = 0; goes_on && i < count; ++i) goes_on = seams.ends[i] == dst + runs[i].dst;
-  if (!goes_on) seams.release();
-  seams.count = count;
+  bool continues_runs = partial.count == count;
+  for (int64_t i = 0; continues_runs && i < count; ++i)
+    continues_runs = partial.ends[i] == dst + runs[i].dst;
+  if (!continues_runs) partial.flush();
+  partial.count = count;
 
-  Lookahead ahead = shared;
+  Prefetcher prefetcher = shared;  // A local copy can stay in registers.
   for (int64_t i = 0; i < count; ++i) {
     const std::byte* from = src + runs[i].src;
     std::byte* to = dst + runs[i].dst;
     int64_t at = 0;
     if (const int64_t split = place_in_line(to); split > 0) {
       at = kLineBytes - split;
-      ahead.fetch_line();
-      if (goes_on) {
-        stream_joined(seams.lines[i], from - split, split, to - split);
+      prefetcher.fetch_line();
+      if (continues_runs) {
+        stream_joined(partial.lines[i], from - split, split, to - split);
       } else {
         std::memcpy(to, from, at);
       }
     }
     for (; at + kLineBytes <= bytes; at += kLineBytes) {
-      ahead.fetch_line();
+      prefetcher.fetch_line();
       stream_line(from + at, to + at);
     }
-    seams.ends[i] = to + bytes;
-    if (at < bytes) copy_line(from + at, seams.lines[i]);
+    partial.ends[i] = to + bytes;
+    if (at < bytes) copy_line(from + at, partial.lines[i]);
   }
-  shared = ahead;
+  shared = prefetcher;
 }
 
 // Streaming stores are weakly ordered: this must come before another thread may read them.

@@ -1,5 +1,6 @@
-// Transposes squares of 16 bytes a side in registers. With two lanes, two squares at once: one
-// above the other, so that stores are whole vectors, or else side by side.
+// Transposes squares of 16 bytes a side in registers. A vector of two lanes holds two squares.
+// They lie one above the other where possible, so that stores are whole vectors, or else side by
+// side.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -46,17 +47,17 @@ HWY_INLINE void transpose_stack(Rows rows, std::byte* dst, const int64_t* dst_ro
 }
 
 // Goes down a column of squares, so that a few destination rows are written in order. Stores that
-// hop among many rows wait for their lines one by one, and are three times slower.
+// alternate among many rows wait for their lines one by one, and are three times slower.
 template <class T, class Rows>
 HWY_INLINE void transpose_column(Rows rows, int64_t height, std::byte* dst,
                                  const int64_t* dst_rows) {
-  constexpr int64_t kStep = kCount<Full<T>>;
+  constexpr int64_t kVector = kCount<Full<T>>;
   int64_t y = 0;
-  for (; y + 2 * kStep <= height; y += 2 * kStep) {
+  for (; y + 2 * kVector <= height; y += 2 * kVector) {
     transpose_stack<T, 2>(rows.from(y), dst + y * sizeof(T), dst_rows);
   }
-  for (; y < height; y += kStep) {
-    y = std::min(y, height - kStep);
+  for (; y < height; y += kVector) {
+    y = std::min(y, height - kVector);
     transpose_stack<T, 1>(rows.from(y), dst + y * sizeof(T), dst_rows);
   }
 }
@@ -65,7 +66,7 @@ template <class T>
 HWY_NOINLINE void transpose_tall(const TransposeJob& job, const std::byte* src, std::byte* dst) {
   const auto height = std::ssize(job.src_rows);
   const auto width = std::ssize(job.dst_rows);
-  for (int64_t x = 0; x < width; x = next_block(x, kSide<T>, width)) {
+  for (int64_t x = 0; x < width; x = next_start(x, kSide<T>, width)) {
     const ListedRows rows{src + x * sizeof(T), job.src_rows.data()};
     transpose_column<T>(rows, height, dst, job.dst_rows.data() + x);
   }
@@ -105,8 +106,8 @@ HWY_INLINE void transpose_wide(D d, const TransposeJob& job, const std::byte* sr
   const auto width = std::ssize(job.dst_rows);
   const int64_t* src_rows = job.src_rows.data();
   const int64_t* dst_rows = job.dst_rows.data();
-  for (int64_t x = 0; x < width; x = next_block(x, kCount<D>, width)) {
-    for (int64_t y = 0; y < height; y = next_block(y, kSide<T>, height)) {
+  for (int64_t x = 0; x < width; x = next_start(x, kCount<D>, width)) {
+    for (int64_t y = 0; y < height; y = next_start(y, kSide<T>, height)) {
       std::byte* to = dst + y * sizeof(T);
       hn::Vec<D> v[kSide<T>];
       RESTRIDE_UNROLL

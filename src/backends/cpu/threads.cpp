@@ -1,4 +1,4 @@
-#include "backends/cpu/scratch.hpp"
+#include "backends/cpu/threads.hpp"
 
 #include <new>
 

@@ -1,9 +1,9 @@
 // Interleaves any number of vectors, lane by lane, and undoes that.
 //
-// The count is a power of two times the rest. Riffling takes care of the power of two, and leaves
-// wider elements in fewer rows. Those rows' count shares no factor with a lane's, so a row's
-// elements all land on different places of their lanes: one shuffle puts them there, and each
-// result is a blend of the rows.
+// Riffling interleaves groups of rows whose size is a power of two. That leaves fewer rows, of
+// wider elements. Their number is coprime to the number of such elements in a lane, so each element
+// of a row lands on a different place in its lane of pixels. One shuffle puts the elements in those
+// places, and each lane of pixels is then a blend of the rows.
 #pragma once
 
 #include <array>
@@ -15,7 +15,7 @@ HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
 template <class D, int kRows>
-class Weave {
+class BlendedRows {
   using Vec = hn::Vec<D>;
   using Table = std::array<uint8_t, kLaneBytes>;
 

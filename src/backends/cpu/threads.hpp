@@ -1,0 +1,42 @@
+// How the CPU back end shares work among threads, and the memory that each thread works in.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/cpu/machine.hpp"
+#include "backends/cpu/streaming.hpp"
+#include "runtime/parallel.hpp"
+
+namespace restride::cpu {
+
+// Calls body(begin, end) on ranges that cover [0, count). Together they write about `bytes`.
+template <class Body>
+void parallelize(Executor* executor, int64_t count, int64_t bytes, const Body& body) {
+  // Given enough work, each thread gets several tasks, so the others can make up for a slow one.
+  constexpr int64_t kSharesPerTask = 16;
+  constexpr int64_t kMostTasksEach = 16;
+  const int64_t shares = std::min(count, bytes / machine().thread_bytes);
+  if (shares < 2) return body(0, count);
+  Executor& pool = executor != nullptr ? *executor : default_executor();
+  const int64_t threads = std::min<int64_t>(shares, pool.concurrency());
+  if (threads < 2) return body(0, count);
+  const int64_t each = std::clamp<int64_t>(shares / threads / kSharesPerTask, 1, kMostTasksEach);
+  parallel_for(pool, count, static_cast<int>(threads * each), body);
+}
+
+// Its size is fixed, so a thread allocates it once for all plans. Only the pages that are used
+// become resident.
+struct Scratch {
+  static constexpr int64_t kStageBytes = 256 << 10;
+
+  PartialLines partial_lines;
+  // Streaming may read up to a cache line before and after the bytes that it writes out.
+  std::byte before_stage[kLineBytes];
+  std::byte stage[kStageBytes + kLineBytes];
+};
+
+Scratch& thread_scratch();
+
+}  // namespace restride::cpu
