@@ -1,4 +1,4 @@
-// The shape of the kernels that need no shared memory: each thread takes a few items of a Walk,
+// What the kernels without shared memory have in common: each thread takes a few items of a Walk,
 // and reads all of them before it writes one, so that enough bytes are in flight.
 #pragma once
 
@@ -11,12 +11,12 @@ namespace restride::cuda {
 inline constexpr int kBatchThreads = 256;
 inline constexpr int kBatch = 4;
 
-// The addresses of one run.
-struct Ends {
+// The addresses that one launch works on.
+struct Pointers {
   const std::byte* src = nullptr;
   std::byte* dst = nullptr;
 
-  static Ends of(const KernelArgs& args) { return {args.src.pointer(), args.dst.pointer()}; }
+  static Pointers of(const KernelArgs& args) { return {args.src.pointer(), args.dst.pointer()}; }
   int alignment() const { return std::min(alignment_of(src), alignment_of(dst)); }
 };
 
@@ -31,7 +31,7 @@ __device__ void move_batch(const Walk<Index>& walk, const Read& read, const Writ
   RESTRIDE_NO_UNROLL
   for (int depth = 0; depth < walk.depth; ++depth) {
     RESTRIDE_UNROLL
-    for (int i = 0; i < kBatch; ++i) walk.steps[depth].advance(items[i], places[i]);
+    for (int i = 0; i < kBatch; ++i) walk.loops[depth].advance(items[i], places[i]);
   }
   // What is left of an item after the outermost loop is 0, unless it lies past the end.
   decltype(read(places[0])) values[kBatch] = {};

@@ -10,42 +10,40 @@
 
 #include "backends/cuda/hardware.cuh"
 #include "backends/cuda/scales.hpp"
+#include "backends/cuda/words.cuh"
+#include "base/numbers.hpp"
 
 namespace restride::cuda {
 
-enum class Number { UInt8, Int8, UInt16, Int16, Float16, BFloat16, Float32 };
-
-inline Number number_of(DType dtype) {
-  if (dtype == uint8) return Number::UInt8;
-  if (dtype == int8) return Number::Int8;
-  if (dtype == uint16) return Number::UInt16;
-  if (dtype == int16) return Number::Int16;
-  if (dtype == float16) return Number::Float16;
-  if (dtype == bfloat16) return Number::BFloat16;
-  return Number::Float32;
-}
-
-// Calls `use` with a value of that type.
-template <class Use>
-__device__ auto with_number(Number number, const Use& use) {
-  if (number == Number::Float32) return use(float{});
-  if (number == Number::Float16) return use(__half{});
-  if (number == Number::BFloat16) return use(__nv_bfloat16{});
-  if (number == Number::UInt8) return use(uint8_t{});
-  if (number == Number::Int8) return use(int8_t{});
-  if (number == Number::UInt16) return use(uint16_t{});
-  return use(int16_t{});
+// Calls `use` with a value of the type that has this index in the list.
+template <class Use, class First, class... Rest>
+__device__ auto with_type(TypeList<First, Rest...> /*list*/, [[maybe_unused]] int index,
+                          const Use& use) {
+  if constexpr (sizeof...(Rest) > 0) {
+    if (index > 0) return with_type(TypeList<Rest...>{}, index - 1, use);
+  }
+  return use(First{});
 }
 
 template <class T>
 __device__ float to_float(T x) {
-  return static_cast<float>(x);
+  if constexpr (std::is_same_v<T, Float16>) {
+    return __half2float(bit_cast<__half>(x));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return __bfloat162float(bit_cast<__nv_bfloat16>(x));
+  } else {
+    return static_cast<float>(x);
+  }
 }
 
 // Rounds half to even.
 template <class T>
 __device__ T from_float(float x) {
-  if constexpr (std::is_integral_v<T>) {
+  if constexpr (std::is_same_v<T, Float16>) {
+    return bit_cast<T>(__float2half_rn(x));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return bit_cast<T>(__float2bfloat16_rn(x));
+  } else if constexpr (std::is_integral_v<T>) {
     constexpr int kValues = 1 << (8 * sizeof(T));
     constexpr int kLowest = std::is_signed_v<T> ? -kValues / 2 : 0;
     const float clamped = fminf(fmaxf(x, kLowest), kLowest + kValues - 1);
@@ -65,14 +63,14 @@ struct alignas(8) Affine {
 
 template <int kCapacity>
 struct ConversionTable {
-  Number from;
-  Number to;
+  int from;  // An index into SourceTypes.
+  int to;    // An index into ResultTypes.
   int first_index;
   Affine affines[kCapacity];
 
   explicit ConversionTable(const Conversion& conversion)
-      : from(number_of(conversion.from)),
-        to(number_of(conversion.to)),
+      : from(SourceTypes::index_of(conversion.from)),
+        to(ResultTypes::index_of(conversion.to)),
         first_index(static_cast<int>(conversion.first_index)) {
     for (size_t i = 0; i < conversion.scale.size(); ++i) {
       affines[i] = {conversion.scale[i], conversion.bias[i]};

@@ -4,7 +4,8 @@
 
 namespace restride::cuda {
 
-// libdivide halves before it shifts, to make room for the top bit. Here that is one more shift.
+// libdivide halves a number before it shifts it, to make room for the top bit. Our dividends lack
+// that bit, so the halving becomes one more place of the shift.
 
 template <>
 Divider<uint32_t> Divider<uint32_t>::by(int64_t divisor) {

@@ -50,6 +50,8 @@ template <>
 Divider<uint64_t> Divider<uint64_t>::by(int64_t divisor);
 
 constexpr int64_t divide_up(int64_t n, int64_t divisor) { return (n + divisor - 1) / divisor; }
-constexpr int64_t round_up(int64_t n, int64_t step) { return divide_up(n, step) * step; }
+constexpr int64_t round_up(int64_t n, int64_t multiple) {
+  return divide_up(n, multiple) * multiple;
+}
 
 }  // namespace restride::cuda

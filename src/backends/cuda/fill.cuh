@@ -10,20 +10,20 @@
 
 namespace restride::cuda {
 
-inline constexpr int kMaxPatternBytes = 1024;
+inline constexpr int kMaxConstantBytes = 1024;
 
 template <class T>
-struct Pattern {
-  T words[kMaxPatternBytes / sizeof(T)];
+struct Constant {
+  T words[kMaxConstantBytes / sizeof(T)];
 };
 
-// The walk's source offsets count words of the pattern.
+// The walk's source offsets count words of the constant.
 template <class T, class Index>
 RESTRIDE_KERNEL(kBatchThreads)
 void fill_words(std::byte* const dst, const __grid_constant__ Walk<Index> walk,
-                const __grid_constant__ Pattern<T> pattern) {
+                const __grid_constant__ Constant<T> constant) {
   move_batch(
-      walk, [&](const Place& place) { return pattern.words[place.src]; },
+      walk, [&](const Place& place) { return constant.words[place.src]; },
       [&](const Place& place, T word) { store(dst + place.dst, word); });
 }
 
@@ -38,7 +38,7 @@ struct FillWords {
   int word_bytes = 1;
 };
 
-// Where each word is the same, words span the elements of a dense row.
+// If all the words of the constant are equal, a word may span several elements of a dense row.
 inline FillWords cut_into_words(const CopyPlan& plan, int dst_alignment) {
   const Nest elements(plan);
   const bool dense = elements.size() > 0 && elements[0].dst_stride == plan.element_bytes;
@@ -59,21 +59,21 @@ inline FillWords cut_into_words(const CopyPlan& plan, int dst_alignment) {
 
 inline void launch_fill(const CopyPlan& plan, std::byte* dst, const Queue& queue) {
   const FillWords words = cut_into_words(plan, alignment_of(dst));
-  std::byte bytes[kMaxPatternBytes] = {};
-  const size_t used = std::clamp<size_t>(plan.fill.size(), kWidestAccess, kMaxPatternBytes);
+  std::byte bytes[kMaxConstantBytes] = {};
+  const size_t used = std::clamp<size_t>(plan.fill.size(), kWidestAccess, kMaxConstantBytes);
   for (size_t i = 0; i < used; ++i) bytes[i] = plan.fill[i % plan.fill.size()];
   with_walk(words.nest, [&]<class Index>(const Walk<Index>& walk) {
     with_word(words.word_bytes, [&]<class T>(T /*word*/) {
-      Pattern<T> pattern;
-      memcpy(&pattern, bytes, sizeof(bytes));
-      launch(fill_words<T, Index>, batch_grid(words.nest), queue, dst, walk, pattern);
+      Constant<T> constant;
+      memcpy(&constant, bytes, sizeof(bytes));
+      launch(fill_words<T, Index>, batch_grid(words.nest), queue, dst, walk, constant);
     });
   });
 }
 
 inline CopyFunction prepare_fill(const CopyPlan& plan, const Device& gpu) {
   if (plan.fill.empty()) return {};
-  if (plan.element_bytes > kMaxPatternBytes && !repeats_every(plan.fill, 1)) return {};
+  if (plan.element_bytes > kMaxConstantBytes && !repeats_every(plan.fill, 1)) return {};
   return [&plan, device = index_of(gpu)](const KernelArgs& args) {
     launch_fill(plan, args.dst.pointer(), {device, args.stream});
   };

@@ -1,5 +1,5 @@
 // Any copy, with or without a conversion, straight from the source to the destination. Threads
-// follow the destination's order, so stores are as dense as it is, and loads fall where they may.
+// follow the destination's order, so their stores are as dense as it is. Loads may be scattered.
 #pragma once
 
 #include "backends/cuda/batch.cuh"
@@ -11,63 +11,65 @@ namespace restride::cuda {
 
 template <class T, class Index>
 RESTRIDE_KERNEL(kBatchThreads)
-void copy_words(const Ends ends, const __grid_constant__ Walk<Index> walk) {
+void copy_words(const Pointers pointers, const __grid_constant__ Walk<Index> walk) {
   move_batch(
-      walk, [&](const Place& place) { return load<T>(ends.src + place.src); },
-      [&](const Place& place, T word) { store(ends.dst + place.dst, word); });
+      walk, [&](const Place& place) { return load<T>(pointers.src + place.src); },
+      [&](const Place& place, T word) { store(pointers.dst + place.dst, word); });
 }
 
 template <class Index, class Table>
 RESTRIDE_KERNEL(kBatchThreads)
-void convert_elements(const Ends ends, const __grid_constant__ Walk<Index> walk,
+void convert_elements(const Pointers pointers, const __grid_constant__ Walk<Index> walk,
                       const __grid_constant__ Table table, const bool aligned) {
   const auto read = [&](const Place& place) {
-    return with_number(table.from, [&](auto type) {
-      return to_float(load_element<decltype(type)>(ends.src + place.src, aligned));
+    return with_type(SourceTypes{}, table.from, [&](auto type) {
+      return to_float(load_element<decltype(type)>(pointers.src + place.src, aligned));
     });
   };
   move_batch(walk, read, [&](const Place& place, float x) {
     const float y = table.at(place.scale).apply(x);
-    with_number(table.to, [&](auto type) {
-      store_element(ends.dst + place.dst, from_float<decltype(type)>(y), aligned);
+    with_type(ResultTypes{}, table.to, [&](auto type) {
+      store_element(pointers.dst + place.dst, from_float<decltype(type)>(y), aligned);
     });
   });
 }
 
-inline void launch_words(const CopyPlan& plan, const Ends& ends, const Queue& queue) {
-  const int word_bytes = std::min(widest_word(plan), ends.alignment());
+inline void launch_words(const CopyPlan& plan, const Pointers& pointers, const Queue& queue) {
+  const int word_bytes = std::min(widest_word(plan), pointers.alignment());
   const Nest nest = Nest::of_words(plan, word_bytes);
   with_walk(nest, [&]<class Index>(const Walk<Index>& walk) {
     with_word(word_bytes, [&](auto word) {
-      launch(copy_words<decltype(word), Index>, batch_grid(nest), queue, ends, walk);
+      launch(copy_words<decltype(word), Index>, batch_grid(nest), queue, pointers, walk);
     });
   });
 }
 
-inline void launch_elements(const CopyPlan& plan, const Conversion& conversion, const Ends& ends,
-                            const Queue& queue) {
+inline void launch_elements(const CopyPlan& plan, const Conversion& conversion,
+                            const Pointers& pointers, const Queue& queue) {
   const Nest nest(plan);
   const bool aligned =
-      std::min(nest.alignment(&Loop::src_stride), alignment_of(ends.src)) >= conversion.from.size &&
-      std::min(nest.alignment(&Loop::dst_stride), alignment_of(ends.dst)) >= conversion.to.size;
+      std::min(nest.alignment(&Loop::src_stride), alignment_of(pointers.src)) >=
+          conversion.from.size &&
+      std::min(nest.alignment(&Loop::dst_stride), alignment_of(pointers.dst)) >= conversion.to.size;
   with_walk(nest, [&]<class Index>(const Walk<Index>& walk) {
     with_table(conversion, [&]<class Table>(const Table& table) {
-      launch(convert_elements<Index, Table>, batch_grid(nest), queue, ends, walk, table, aligned);
+      launch(convert_elements<Index, Table>, batch_grid(nest), queue, pointers, walk, table,
+             aligned);
     });
   });
 }
 
 // The other kernels end up here too, when a run's addresses are less aligned than they need.
-inline void launch_general(const CopyPlan& plan, const Ends& ends, const Queue& queue) {
-  if (plan.conversion) return launch_elements(plan, *plan.conversion, ends, queue);
-  launch_words(plan, ends, queue);
+inline void launch_general(const CopyPlan& plan, const Pointers& pointers, const Queue& queue) {
+  if (plan.conversion) return launch_elements(plan, *plan.conversion, pointers, queue);
+  launch_words(plan, pointers, queue);
 }
 
 inline CopyFunction prepare_general(const CopyPlan& plan, const Device& gpu) {
   if (!plan.fill.empty()) return {};
-  if (has_too_many_scales(plan)) return prepare_in_slices(plan, gpu, prepare_general);
+  if (has_too_many_scales(plan)) return prepare_in_parts(plan, gpu, prepare_general);
   return [&plan, device = index_of(gpu)](const KernelArgs& args) {
-    launch_general(plan, Ends::of(args), {device, args.stream});
+    launch_general(plan, Pointers::of(args), {device, args.stream});
   };
 }
 

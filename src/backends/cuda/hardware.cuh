@@ -21,7 +21,7 @@ __device__ inline uint32_t thread_index() { return threadIdx.x; }
 __device__ inline uint32_t block_index() { return blockIdx.x; }
 __device__ inline void barrier() { __syncthreads(); }
 
-// Through the read-only cache: no op writes a byte that it reads.
+// Loads go through the read-only cache, since no copy writes a byte that it reads.
 template <class T>
 __device__ T load(const std::byte* address) {
   return __ldg(reinterpret_cast<const T*>(address));

@@ -1,5 +1,6 @@
-// Interleaves 2 or 4 rows into one, or the reverse, in registers. An item is 16 bytes of the woven
-// row and a half or a quarter of that in each plain row, so every access of a warp is dense.
+// Interleaves 2 or 4 rows into one, or the reverse, in registers. An item is 16 bytes of the
+// interleaved row, and a half or a quarter of that in each planar row, so every access of a warp is
+// dense.
 #pragma once
 
 #include <optional>
@@ -9,65 +10,66 @@
 
 namespace restride::cuda {
 
-// Plain rows shorter than a cache line are better off in a tile.
-inline constexpr int64_t kShortestPlainRow = 128;
+// Planar rows shorter than a cache line are better off in a tile.
+inline constexpr int64_t kShortestPlanarRow = 128;
 
 template <class T, int kRows>
-struct Weave {
+struct ItemTypes {
   static constexpr int kLength = kWidestAccess / sizeof(T) / kRows;
-  using Woven = Pack<T, kRows * kLength>;
-  using Plain = Pack<T, kLength>;
-  using Rows = Pack<Plain, kRows>;
+  using Interleaved = Pack<T, kRows * kLength>;
+  using Planar = Pack<T, kLength>;
+  using Rows = Pack<Planar, kRows>;
 };
 
 template <class T, int kRows>
 RESTRIDE_KERNEL(kBatchThreads)
-void interleave_rows(const Ends ends, const __grid_constant__ Walk<uint32_t> walk,
+void interleave_rows(const Pointers pointers, const __grid_constant__ Walk<uint32_t> walk,
                      const int64_t row_stride) {
-  using W = Weave<T, kRows>;
-  using Raw = Word<sizeof(typename W::Plain)>;
+  using Types = ItemTypes<T, kRows>;
+  using Raw = Word<sizeof(typename Types::Planar)>;
   const auto read = [&](const Place& place) {
     Pack<Raw, kRows> rows;
     RESTRIDE_UNROLL
     for (int row = 0; row < kRows; ++row) {
-      rows.at[row] = load<Raw>(ends.src + place.src + row * row_stride);
+      rows.at[row] = load<Raw>(pointers.src + place.src + row * row_stride);
     }
     return rows;
   };
   move_batch(walk, read, [&](const Place& place, const Pack<Raw, kRows>& raw) {
-    const auto rows = bit_cast<typename W::Rows>(raw);
-    typename W::Woven woven;
+    const auto rows = bit_cast<typename Types::Rows>(raw);
+    typename Types::Interleaved interleaved;
     RESTRIDE_UNROLL
-    for (int i = 0; i < kRows * W::kLength; ++i) woven.at[i] = rows.at[i % kRows].at[i / kRows];
-    store_as(ends.dst + place.dst, woven);
+    for (int i = 0; i < kRows * Types::kLength; ++i)
+      interleaved.at[i] = rows.at[i % kRows].at[i / kRows];
+    store_as(pointers.dst + place.dst, interleaved);
   });
 }
 
 template <class T, int kRows>
 RESTRIDE_KERNEL(kBatchThreads)
-void deinterleave_rows(const Ends ends, const __grid_constant__ Walk<uint32_t> walk,
+void deinterleave_rows(const Pointers pointers, const __grid_constant__ Walk<uint32_t> walk,
                        const int64_t row_stride) {
-  using W = Weave<T, kRows>;
-  const auto read = [&](const Place& place) { return load<uint4>(ends.src + place.src); };
+  using Types = ItemTypes<T, kRows>;
+  const auto read = [&](const Place& place) { return load<uint4>(pointers.src + place.src); };
   move_batch(walk, read, [&](const Place& place, const uint4& raw) {
-    const auto woven = bit_cast<typename W::Woven>(raw);
+    const auto interleaved = bit_cast<typename Types::Interleaved>(raw);
     RESTRIDE_UNROLL
     for (int row = 0; row < kRows; ++row) {
-      typename W::Plain plain;
+      typename Types::Planar planar;
       RESTRIDE_UNROLL
-      for (int i = 0; i < W::kLength; ++i) plain.at[i] = woven.at[i * kRows + row];
-      store_as(ends.dst + place.dst + row * row_stride, plain);
+      for (int i = 0; i < Types::kLength; ++i) planar.at[i] = interleaved.at[i * kRows + row];
+      store_as(pointers.dst + place.dst + row * row_stride, planar);
     }
   });
 }
 
-using WeaveKernel = void (*)(Ends, Walk<uint32_t>, int64_t);
+using InterleaveKernel = void (*)(Pointers, Walk<uint32_t>, int64_t);
 
 // Null if there is none for these sizes.
 template <int kRows>
-WeaveKernel weave_kernel(bool interleaves, int64_t element_bytes) {
+InterleaveKernel interleave_kernel(bool interleaves, int64_t element_bytes) {
   if (element_bytes != alignment_of(element_bytes)) return nullptr;
-  return with_word(static_cast<int>(element_bytes), [&]<class T>(T /*word*/) -> WeaveKernel {
+  return with_word(static_cast<int>(element_bytes), [&]<class T>(T /*word*/) -> InterleaveKernel {
     if constexpr (sizeof(T) * kRows <= kWidestAccess) {
       return interleaves ? interleave_rows<T, kRows> : deinterleave_rows<T, kRows>;
     } else {
@@ -76,62 +78,64 @@ WeaveKernel weave_kernel(bool interleaves, int64_t element_bytes) {
   });
 }
 
-struct WeaveLaunch {
-  WeaveKernel kernel;
+struct InterleaveLaunch {
+  InterleaveKernel kernel;
   Nest items;
   int64_t row_stride;
-  int plain_bytes;  // Of one access to a plain row.
+  int planar_bytes;  // Of one access to a planar row.
 };
 
-inline std::optional<WeaveLaunch> plan_weave(const CopyPlan& plan, bool interleaves) {
-  const auto woven = interleaves ? &Loop::dst_stride : &Loop::src_stride;
-  const auto plain = interleaves ? &Loop::src_stride : &Loop::dst_stride;
+inline std::optional<InterleaveLaunch> plan_interleave(const CopyPlan& plan, bool interleaves) {
+  const auto interleaved = interleaves ? &Loop::dst_stride : &Loop::src_stride;
+  const auto planar = interleaves ? &Loop::src_stride : &Loop::dst_stride;
   const int64_t element = plan.element_bytes;
   const Nest nest(plan);
   const Loop* across = std::find_if(nest.begin(), nest.end(),
-                                    [&](const Loop& loop) { return loop.*woven == element; });
+                                    [&](const Loop& loop) { return loop.*interleaved == element; });
   if (across == nest.end() || (across->extent != 2 && across->extent != 4)) return {};
   const Loop* along = std::find_if(nest.begin(), nest.end(), [&](const Loop& loop) {
-    return loop.*plain == element && loop.*woven == element * across->extent;
+    return loop.*planar == element && loop.*interleaved == element * across->extent;
   });
-  if (along == nest.end() || along->extent * element < kShortestPlainRow) return {};
+  if (along == nest.end() || along->extent * element < kShortestPlanarRow) return {};
 
-  const int plain_bytes = kWidestAccess / static_cast<int>(across->extent);
+  const int planar_bytes = kWidestAccess / static_cast<int>(across->extent);
   const int64_t row_bytes = along->extent * element;
-  WeaveLaunch weave{(across->extent == 2 ? weave_kernel<2> : weave_kernel<4>)(interleaves, element),
-                    {},
-                    across->*plain,
-                    plain_bytes};
-  Loop item{row_bytes / plain_bytes};
-  item.*woven = kWidestAccess;
-  item.*plain = plain_bytes;
-  weave.items.add(item);
+  InterleaveLaunch interleave{
+      (across->extent == 2 ? interleave_kernel<2> : interleave_kernel<4>)(interleaves, element),
+      {},
+      across->*planar,
+      planar_bytes};
+  Loop item{row_bytes / planar_bytes};
+  item.*interleaved = kWidestAccess;
+  item.*planar = planar_bytes;
+  interleave.items.add(item);
   for (const Loop& loop : nest) {
-    if (&loop != across && &loop != along) weave.items.add(loop);
+    if (&loop != across && &loop != along) interleave.items.add(loop);
   }
-  const int plain_alignment =
-      std::min(weave.items.alignment(plain), alignment_of(row_bytes | weave.row_stride));
-  if (weave.kernel == nullptr || plain_alignment < plain_bytes ||
-      weave.items.alignment(woven) < kWidestAccess || weave.items.count() > kMaxNarrowCount) {
+  const int planar_alignment =
+      std::min(interleave.items.alignment(planar), alignment_of(row_bytes | interleave.row_stride));
+  if (interleave.kernel == nullptr || planar_alignment < planar_bytes ||
+      interleave.items.alignment(interleaved) < kWidestAccess ||
+      interleave.items.count() > kMaxNarrowCount) {
     return {};
   }
-  return weave;
+  return interleave;
 }
 
 template <bool kInterleaves>
-CopyFunction prepare_weave(const CopyPlan& plan, const Device& gpu) {
+CopyFunction prepare_interleave(const CopyPlan& plan, const Device& gpu) {
   if (plan.conversion || !plan.fill.empty()) return {};
-  const std::optional<WeaveLaunch> planned = plan_weave(plan, kInterleaves);
+  const std::optional<InterleaveLaunch> planned = plan_interleave(plan, kInterleaves);
   if (!planned) return {};
-  return [&plan, weave = *planned, device = index_of(gpu)](const KernelArgs& args) {
-    const Ends ends = Ends::of(args);
+  return [&plan, interleave = *planned, device = index_of(gpu)](const KernelArgs& args) {
+    const Pointers pointers = Pointers::of(args);
     const Queue queue{device, args.stream};
-    if (alignment_of(kInterleaves ? ends.dst : ends.src) < kWidestAccess ||
-        ends.alignment() < weave.plain_bytes) {
-      return plan_and_launch_tiles(plan, ends, queue);
+    if (alignment_of(kInterleaves ? pointers.dst : pointers.src) < kWidestAccess ||
+        pointers.alignment() < interleave.planar_bytes) {
+      return plan_and_launch_tiles(plan, pointers, queue);
     }
-    launch(weave.kernel, batch_grid(weave.items), queue, ends, Walk<uint32_t>::of(weave.items),
-           weave.row_stride);
+    launch(interleave.kernel, batch_grid(interleave.items), queue, pointers,
+           Walk<uint32_t>::of(interleave.items), interleave.row_stride);
   };
 }
 

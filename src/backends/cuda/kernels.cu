@@ -14,8 +14,8 @@ std::span<const Kernel> kernel_table() {
   static constexpr Kernel kTable[] = {
       {"fill", "padding, with a constant of up to 1 KiB or of one repeated byte", prepare_fill},
       {"runs", "runs of 256 bytes or more, or of 128 if they are aligned", prepare_runs},
-      {"interleave", "2 or 4 aligned rows into one", prepare_weave<true>},
-      {"deinterleave", "one aligned row into 2 or 4", prepare_weave<false>},
+      {"interleave", "2 or 4 aligned rows into one", prepare_interleave<true>},
+      {"deinterleave", "one aligned row into 2 or 4", prepare_interleave<false>},
       {"tile", "transposes, small permutations, short runs and conversions, but no zero stride",
        prepare_tile},
       {"general", "any copy or conversion", prepare_general},

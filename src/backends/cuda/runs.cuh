@@ -30,7 +30,7 @@ __device__ inline Chunk load_unaligned(const std::byte* address) {
 }
 
 // For the ends of a run: moves those of 16 bytes from `start` on that lie in [0, run_bytes).
-__device__ inline void move_bytes(const Ends& run, int64_t start, int64_t run_bytes) {
+__device__ inline void move_bytes(const Pointers& run, int64_t start, int64_t run_bytes) {
   const int first = start < 0 ? static_cast<int>(-start) : 0;
   const int end = run_bytes - start < 16 ? static_cast<int>(run_bytes - start) : 16;
   uint8_t bytes[16] = {};
@@ -47,25 +47,26 @@ __device__ inline void move_bytes(const Ends& run, int64_t start, int64_t run_by
 // The walk's innermost loop counts the chunks of a run, and has no strides.
 template <class Index>
 RESTRIDE_KERNEL(kBatchThreads)
-void copy_unaligned_runs(const Ends ends, const __grid_constant__ Walk<Index> walk,
+void copy_unaligned_runs(const Pointers pointers, const __grid_constant__ Walk<Index> walk,
                          const int64_t run_bytes) {
   Index item = Index{block_index()} * kBatchThreads + thread_index();
   if (item >= walk.count) return;
-  const auto chunk = static_cast<int64_t>(walk.steps[0].extent.take_digit(item));
+  const auto chunk = static_cast<int64_t>(walk.loops[0].extent.take_digit(item));
   Place place;
   RESTRIDE_NO_UNROLL
-  for (int depth = 1; depth < walk.depth; ++depth) walk.steps[depth].advance(item, place);
-  const Ends run{ends.src + place.src, ends.dst + place.dst};
+  for (int depth = 1; depth < walk.depth; ++depth) walk.loops[depth].advance(item, place);
+  const Pointers run{pointers.src + place.src, pointers.dst + place.dst};
   const int64_t start = 16 * chunk - low_bits(run.dst);
   if (start < 3 || start + 16 + 3 > run_bytes) return move_bytes(run, start, run_bytes);
   store_as(run.dst + start, load_unaligned(run.src + start));
 }
 
-inline void launch_unaligned_runs(const CopyPlan& plan, const Ends& ends, const Queue& queue) {
+inline void launch_unaligned_runs(const CopyPlan& plan, const Pointers& pointers,
+                                  const Queue& queue) {
   const Nest nest(plan, {divide_up(plan.element_bytes + 15, 16)});
   const Grid grid{divide_up(nest.count(), kBatchThreads), kBatchThreads};
   with_walk(nest, [&]<class Index>(const Walk<Index>& walk) {
-    launch(copy_unaligned_runs<Index>, grid, queue, ends, walk, plan.element_bytes);
+    launch(copy_unaligned_runs<Index>, grid, queue, pointers, walk, plan.element_bytes);
   });
 }
 
@@ -75,10 +76,10 @@ inline CopyFunction prepare_runs(const CopyPlan& plan, const Device& gpu) {
   const bool whole_sectors = word_bytes == kWidestAccess && plan.element_bytes % 32 == 0;
   if (plan.element_bytes < (whole_sectors ? kLongAlignedRun : kLongRun)) return {};
   return [&plan, word_bytes, device = index_of(gpu)](const KernelArgs& args) {
-    const Ends ends = Ends::of(args);
+    const Pointers pointers = Pointers::of(args);
     const Queue queue{device, args.stream};
-    if (std::min(word_bytes, ends.alignment()) >= 8) return launch_words(plan, ends, queue);
-    launch_unaligned_runs(plan, ends, queue);
+    if (std::min(word_bytes, pointers.alignment()) >= 8) return launch_words(plan, pointers, queue);
+    launch_unaligned_runs(plan, pointers, queue);
   };
 }
 

@@ -26,14 +26,14 @@ std::pair<int64_t, int64_t> scales_used(const Part& part) {
   return {begin, end};
 }
 
-// Halves the loop that takes the longest steps through the scales. Returns the second half.
+// Halves the loop that has the longest stride through the scales. Returns the second half.
 Part split_off_half(Part& part) {
-  const auto step = [](const Loop& loop) {
+  const auto stride = [](const Loop& loop) {
     return loop.extent > 1 ? std::abs(loop.scale_stride) : 0;
   };
   const auto loop =
       std::max_element(part.loops.begin(), part.loops.end(),
-                       [&](const Loop& a, const Loop& b) { return step(a) < step(b); });
+                       [&](const Loop& a, const Loop& b) { return stride(a) < stride(b); });
   const int64_t kept = loop->extent / 2;
   loop->extent -= kept;
   Part second = part;
@@ -59,19 +59,20 @@ CopyPlan plan_of(const Part& part, const Conversion& whole) {
   return plan;
 }
 
-std::vector<CopyPlan> slice(const std::vector<Loop>& loops, const Conversion& conversion) {
-  std::vector<CopyPlan> slices;
+std::vector<CopyPlan> split_into_parts(const std::vector<Loop>& loops,
+                                       const Conversion& conversion) {
+  std::vector<CopyPlan> plans;
   std::vector<Part> parts = {{loops, 0, 0, conversion.first_index}};
   while (!parts.empty()) {
     const auto [begin, end] = scales_used(parts.back());
     if (end - begin > kMostScales) {
       parts.push_back(split_off_half(parts.back()));
     } else {
-      slices.push_back(plan_of(parts.back(), conversion));
+      plans.push_back(plan_of(parts.back(), conversion));
       parts.pop_back();
     }
   }
-  return slices;
+  return plans;
 }
 
 }  // namespace
@@ -80,20 +81,20 @@ bool has_too_many_scales(const CopyPlan& plan) {
   return plan.conversion && std::ssize(plan.conversion->scale) > kMostScales;
 }
 
-CopyFunction prepare_in_slices(const CopyPlan& plan, const Device& gpu,
-                               CopyFunction (*prepare)(const CopyPlan&, const Device&)) {
-  const auto slices =
-      std::make_shared<const std::vector<CopyPlan>>(slice(plan.loops, plan.conversion.value()));
+CopyFunction prepare_in_parts(const CopyPlan& plan, const Device& gpu,
+                              CopyFunction (*prepare)(const CopyPlan&, const Device&)) {
+  const auto plans = std::make_shared<const std::vector<CopyPlan>>(
+      split_into_parts(plan.loops, plan.conversion.value()));
   std::vector<CopyFunction> functions;
-  for (const CopyPlan& one : *slices) {
+  for (const CopyPlan& one : *plans) {
     functions.push_back(prepare(one, gpu));
     if (!functions.back()) return {};
   }
-  return [slices, functions = std::move(functions)](const KernelArgs& whole) {
+  return [plans, functions = std::move(functions)](const KernelArgs& whole) {
     for (size_t i = 0; i < functions.size(); ++i) {
       KernelArgs args = whole;
-      args.src.offset += (*slices)[i].src_offset;
-      args.dst.offset += (*slices)[i].dst_offset;
+      args.src.offset += (*plans)[i].src_offset;
+      args.dst.offset += (*plans)[i].dst_offset;
       functions[i](args);
     }
   };

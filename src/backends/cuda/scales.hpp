@@ -12,8 +12,8 @@ inline constexpr int kMostScales = 3584;
 
 bool has_too_many_scales(const CopyPlan& plan);
 
-// Cuts such a plan into slices with few enough, and prepares each. Empty if `prepare` refuses one.
-CopyFunction prepare_in_slices(const CopyPlan& plan, const Device& gpu,
-                               CopyFunction (*prepare)(const CopyPlan&, const Device&));
+// Cuts such a plan into parts with few enough, and prepares each. Empty if `prepare` refuses one.
+CopyFunction prepare_in_parts(const CopyPlan& plan, const Device& gpu,
+                              CopyFunction (*prepare)(const CopyPlan&, const Device&));
 
 }  // namespace restride::cuda

@@ -39,7 +39,7 @@ struct Merged {
   }
 };
 
-// One slot of padding for each axis spreads an entry's indices over the banks.
+// One slot of padding for each axis puts an entry's indices in different banks.
 __host__ __device__ inline int sum_slot(int axis, uint32_t entry) {
   return (axis * (kSparseThreads + 1) + static_cast<int>(entry)) * 8;
 }
@@ -86,9 +86,9 @@ __device__ inline void store_entries(const SparseProgram& program, std::byte* fi
   const IndexMatrix& dst = program.dst;
   const bool entry_major = program.entry_major;
   RESTRIDE_NO_UNROLL
-  for (int pass = 0; pass < dst.rank; ++pass) {
-    uint32_t entry = thread_index() + (entry_major ? pass * kSparseThreads : 0);
-    const int axis = entry_major ? static_cast<int>(program.dst_rank.take_digit(entry)) : pass;
+  for (int round = 0; round < dst.rank; ++round) {
+    uint32_t entry = thread_index() + (entry_major ? round * kSparseThreads : 0);
+    const int axis = entry_major ? static_cast<int>(program.dst_rank.take_digit(entry)) : round;
     if (entry >= count) return;
     const auto index = load_shared<uint64_t>(sum_slot(axis, entry));
     std::byte* address = first + (entry * dst.entry_stride + axis * dst.axis_stride);
@@ -103,18 +103,19 @@ __device__ inline void store_entries(const SparseProgram& program, std::byte* fi
 // `first_bad`, unless null, falls to the number of the first entry that is out of range.
 template <int kThreads>
 RESTRIDE_KERNEL(kThreads)
-void rewrite_indices(const Ends ends, const __grid_constant__ SparseProgram program,
+void rewrite_indices(const Pointers pointers, const __grid_constant__ SparseProgram program,
                      const bool aligned, std::byte* const first_bad) {
   const int64_t first = int64_t{block_index()} * kThreads;
   const int64_t left = program.entry_count - first;
   const auto count = static_cast<uint32_t>(left < kThreads ? left : kThreads);
   if (thread_index() < count) {
     const int64_t entry = first + thread_index();
-    const bool good = rewrite_entry(program, ends.src + entry * program.src.entry_stride, aligned);
+    const bool good =
+        rewrite_entry(program, pointers.src + entry * program.src.entry_stride, aligned);
     if (!good && first_bad != nullptr) store_minimum(first_bad, entry);
   }
   barrier();
-  store_entries(program, ends.dst + first * program.dst.entry_stride, count, aligned);
+  store_entries(program, pointers.dst + first * program.dst.entry_stride, count, aligned);
 }
 
 inline bool is_aligned(const IndexMatrix& matrix, const std::byte* address) {
@@ -125,12 +126,13 @@ inline bool is_aligned(const IndexMatrix& matrix, const std::byte* address) {
 inline IndexFunction prepare_sparse(const IndexPlan& plan, const Device& gpu) {
   return [program = SparseProgram::of(plan), &gpu](const KernelArgs& args) -> int64_t {
     if (program.entry_count == 0) return -1;
-    const Ends ends = Ends::of(args);
+    const Pointers pointers = Pointers::of(args);
     const Grid grid{divide_up(program.entry_count, kSparseThreads), kSparseThreads,
                     sum_slot(program.dst.rank, 0)};
-    const bool aligned = is_aligned(program.src, ends.src) && is_aligned(program.dst, ends.dst);
+    const bool aligned =
+        is_aligned(program.src, pointers.src) && is_aligned(program.dst, pointers.dst);
     const auto run = [&](std::byte* first_bad) {
-      launch(rewrite_indices<kSparseThreads>, grid, {index_of(gpu), args.stream}, ends, program,
+      launch(rewrite_indices<kSparseThreads>, grid, {index_of(gpu), args.stream}, pointers, program,
              aligned, first_bad);
     };
     if (!args.check_indices) {

@@ -2,9 +2,9 @@
 
 #include <array>
 #include <cstdlib>
+#include <numeric>
 
 #include "backends/cuda/runtime.hpp"
-#include "backends/cuda/tile_shape.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -13,9 +13,90 @@ namespace {
 constexpr int kMaxRows = 512;
 constexpr int kBanks = 32;
 constexpr int kBankBytes = 4;
+constexpr int kSectorBytes = 32;
+
+// How many strides of `stride_bytes` make a multiple of `bytes`, which is a power of two.
+constexpr int count_to_align(int64_t stride_bytes, int bytes) {
+  return bytes / static_cast<int>(std::min<int64_t>(stride_bytes & -stride_bytes, bytes));
+}
+
+// The loops as the source or the destination sees them.
+struct LoopOrder {
+  int64_t Loop::*stride;
+  int unit_bytes;
+  std::array<int, kMaxLoops> loops;  // From the shortest stride to the longest.
+
+  static LoopOrder of(const Nest& nest, int64_t Loop::*stride, int unit_bytes) {
+    LoopOrder order{stride, unit_bytes, {}};
+    std::iota(order.loops.begin(), order.loops.end(), 0);
+    std::sort(order.loops.begin(), order.loops.begin() + nest.size(),
+              [&](int a, int b) { return std::abs(nest[a].*stride) < std::abs(nest[b].*stride); });
+    return order;
+  }
+};
+
+// How large a tile is along each loop.
+using TileShape = std::array<int, kMaxLoops>;
+
+// Small enough for a multiprocessor to hold many blocks, so that some load while others store.
+constexpr int64_t kMaxTileBytes = 24 << 10;
+
+// Widens `shape` until this side's innermost loops span about `run` units. Each cut is a multiple
+// of its loop's number in `multiples`, so that it falls between sectors on both sides.
+void cover(const Nest& nest, const LoopOrder& side, int run, TileShape& shape,
+           TileShape& multiples) {
+  int units = 1;
+  for (int depth = 0; depth < nest.size() && units < run; ++depth) {
+    const int loop = side.loops[depth];
+    const int64_t extent = nest[loop].extent;
+    const int boundary = std::min(kSectorBytes, run * side.unit_bytes);
+    multiples[loop] =
+        std::max(multiples[loop], count_to_align(int64_t{units} * side.unit_bytes, boundary));
+    const int64_t size =
+        round_up(std::max<int64_t>(divide_up(run, units), shape[loop]), multiples[loop]);
+    // Better one tile that is somewhat too long than a second that is mostly empty.
+    shape[loop] = static_cast<int>(extent <= size + size / 2 ? extent : size);
+    if (shape[loop] < extent) return;
+    units *= shape[loop];
+  }
+}
+
+bool fits(const Nest& nest, const TileShape& shape, int unit_bytes) {
+  int64_t bytes = unit_bytes;
+  int axes = 0;
+  for (int loop = 0; loop < nest.size() && bytes <= kMaxTileBytes; ++loop) {
+    bytes *= shape[loop];
+    axes += shape[loop] > 1 ? 1 : 0;
+  }
+  return bytes <= kMaxTileBytes && axes <= kMaxTileAxes;
+}
+
+// The tile with the longest runs on both sides that fits. It cuts at most two loops.
+TileShape choose_tile_shape(const Nest& nest, const LoopOrder& src, const LoopOrder& dst) {
+  const int unit_bytes = std::max(src.unit_bytes, dst.unit_bytes);
+  TileShape best;
+  best.fill(1);
+  const auto try_runs = [&](int src_run, int dst_run) {
+    TileShape shape;
+    shape.fill(1);
+    TileShape multiples = shape;
+    cover(nest, src, src_run, shape, multiples);
+    cover(nest, dst, dst_run, shape, multiples);
+    const bool good = fits(nest, shape, unit_bytes);
+    if (good) best = shape;
+    return good;
+  };
+  int src_run = 1;
+  int dst_run = 1;
+  for (int64_t bytes = 2; bytes <= kMaxTileBytes; bytes *= 2) {
+    if (bytes > dst.unit_bytes && try_runs(src_run, 2 * dst_run)) dst_run *= 2;
+    if (bytes > src.unit_bytes && try_runs(2 * src_run, dst_run)) src_run *= 2;
+  }
+  return best;
+}
 
 // A loop as one side of the tile sees it.
-struct Span {
+struct TileLoop {
   int size = 1;
   int last_size = 1;
   int cut = kNotCut;
@@ -23,8 +104,8 @@ struct Span {
 };
 
 // The tile's loops in one side's order.
-struct Spans {
-  std::array<Span, kMaxTileAxes> at;
+struct TileLoops {
+  std::array<TileLoop, kMaxTileAxes> at;
   int count = 0;
   int unit_bytes = 1;
   int outer_alignment = kWidestAccess;  // Of the loops that the tile does not span.
@@ -32,69 +113,71 @@ struct Spans {
 };
 
 // The widest access that never straddles two runs, and is aligned in each.
-int widest_access(const Spans& spans) {
-  int64_t run = spans.unit_bytes;
+int widest_access(const TileLoops& loops) {
+  int64_t run = loops.unit_bytes;
   int64_t bits = 0;
   bool contiguous = true;
-  for (int i = 0; i < spans.count; ++i) {
-    const Span& span = spans.at[i];
-    contiguous = contiguous && span.stride.global == run;
+  for (int i = 0; i < loops.count; ++i) {
+    const TileLoop& loop = loops.at[i];
+    contiguous = contiguous && loop.stride.global == run;
     if (!contiguous) {
-      bits |= span.stride.global;
+      bits |= loop.stride.global;
       continue;
     }
-    if (span.cut != kNotCut) bits |= run * span.last_size;
-    contiguous = span.cut == kNotCut;
-    run *= span.size;
+    if (loop.cut != kNotCut) bits |= run * loop.last_size;
+    contiguous = loop.cut == kNotCut;
+    run *= loop.size;
   }
-  return std::min(spans.outer_alignment, alignment_of(bits | run));
+  return std::min(loops.outer_alignment, alignment_of(bits | run));
 }
 
 TileAxis axis_of(int64_t size, int cut, const TileOffset& stride) {
   return {Divider<uint32_t>::by(size), cut, stride};
 }
 
-// Sees the spans as rows of at most one access for each thread. False if they do not divide so.
-bool divide_into_rows(const Spans& spans, int access_units, TileSide& side) {
+// Sees the loops as rows of at most one access for each thread. False if they do not divide so.
+bool divide_into_rows(const TileLoops& loops, int access_units, TileSide& side) {
   const int room = kTileThreads * access_units;
   int divided = 0;
   int inner = 1;
-  for (; divided + 1 < spans.count; ++divided) {
-    const Span& span = spans.at[divided];
-    if (span.cut != kNotCut || inner * span.size >= room) break;
-    side.axes[divided] = axis_of(span.size, kNotCut, span.stride);
-    inner *= span.size;
+  for (; divided + 1 < loops.count; ++divided) {
+    const TileLoop& loop = loops.at[divided];
+    if (loop.cut != kNotCut || inner * loop.size >= room) break;
+    side.axes[divided] = axis_of(loop.size, kNotCut, loop.stride);
+    inner *= loop.size;
   }
-  const Span& span = spans.at[divided];
-  const int sector_step = steps_to_align(int64_t{inner} * spans.unit_bytes, kSectorBytes);
-  const int step = sector_step * inner <= room ? sector_step : steps_to_align(inner, access_units);
-  const int longest = inner * span.size <= room ? span.size : room / inner / step * step;
-  if (longest == 0 || inner * span.size % access_units != 0) return false;
-  const auto parts = static_cast<int>(divide_up(span.size, longest));
+  const TileLoop& loop = loops.at[divided];
+  const int sector_multiple = count_to_align(int64_t{inner} * loops.unit_bytes, kSectorBytes);
+  const int multiple =
+      sector_multiple * inner <= room ? sector_multiple : count_to_align(inner, access_units);
+  const int longest = inner * loop.size <= room ? loop.size : room / inner / multiple * multiple;
+  if (longest == 0 || inner * loop.size % access_units != 0) return false;
+  const auto parts = static_cast<int>(divide_up(loop.size, longest));
   const auto part =
-      static_cast<int>(std::min<int64_t>(longest, round_up(divide_up(span.size, parts), step)));
+      static_cast<int>(std::min<int64_t>(longest, round_up(divide_up(loop.size, parts), multiple)));
 
-  const TileOffset& stride = span.stride;
-  side.axes[divided] = axis_of(part, span.cut, stride);
+  const TileOffset& stride = loop.stride;
+  side.axes[divided] = axis_of(part, loop.cut, stride);
   side.axes[divided + 1] =
-      axis_of(parts, span.cut, {stride.global * part, stride.shared * part, stride.scale * part});
+      axis_of(parts, loop.cut, {stride.global * part, stride.shared * part, stride.scale * part});
   side.rows = parts;
-  for (int i = divided + 1; i < spans.count; ++i) {
-    side.axes[i + 1] = axis_of(spans.at[i].size, spans.at[i].cut, spans.at[i].stride);
-    side.rows *= spans.at[i].size;
+  for (int i = divided + 1; i < loops.count; ++i) {
+    side.axes[i + 1] = axis_of(loops.at[i].size, loops.at[i].cut, loops.at[i].stride);
+    side.rows *= loops.at[i].size;
   }
-  side.axis_count = spans.count + 1;
+  side.axis_count = loops.count + 1;
   side.column_axes = divided + 1;
-  side.divided_size = span.size;
+  side.divided_size = loop.size;
   side.inner_units = inner;
   side.access_units = access_units;
   side.columns = Divider<uint32_t>::by(inner * part / access_units);
-  side.rows_per_pass = kTileThreads / static_cast<int>(side.columns.value);
-  side.origin = spans.origin;
+  side.rows_at_once = kTileThreads / static_cast<int>(side.columns.value);
+  side.origin = loops.origin;
   return side.rows <= kMaxRows;
 }
 
-// The swizzle under which the first warp's first gather meets the fewest bank conflicts.
+// The swizzle under which the first warp's first reads of shared memory meet the fewest bank
+// conflicts.
 Swizzle choose_swizzle(const TileSide& side, int unit_bytes, int piece_bytes) {
   std::array<int, kBanks> words{};
   const int lanes = kBanks * kBankBytes / std::max(unit_bytes, kBankBytes);
@@ -174,7 +257,7 @@ class Planner {
       if (cut_of_[loop] == kNotCut) {
         outer.add(tiles);
       } else {
-        tiling.cuts[cut_of_[loop]] = {Step<uint32_t>::of(tiles), size, last_size(loop)};
+        tiling.cuts[cut_of_[loop]] = {WalkLoop<uint32_t>::of(tiles), size, last_size(loop)};
       }
     }
     tiling.outer = Walk<uint32_t>::of(outer);
@@ -183,47 +266,47 @@ class Planner {
 
   // A reversed loop that the tile covers whole, such as BGR's channels, is loaded forwards, which
   // keeps the run contiguous, and is reversed on its way out of shared memory.
-  Spans spans_of(const LoopOrder& side) const {
-    Spans spans;
-    spans.unit_bytes = side.unit_bytes;
+  TileLoops loops_of(const LoopOrder& side) const {
+    TileLoops loops;
+    loops.unit_bytes = side.unit_bytes;
     for (int depth = 0; depth < nest_.size(); ++depth) {
       const int loop = side.loops[depth];
       TileOffset stride{nest_[loop].*side.stride, shared_strides_[loop],
                         static_cast<int>(nest_[loop].scale_stride)};
       if (shape_[loop] == 1) {
-        spans.outer_alignment = std::min(spans.outer_alignment, alignment_of(stride.global));
+        loops.outer_alignment = std::min(loops.outer_alignment, alignment_of(stride.global));
         continue;
       }
       const bool reversed = nest_[loop].src_stride < 0 && cut_of_[loop] == kNotCut;
       if (reversed && &side == &src_) {
-        spans.origin.global += (shape_[loop] - 1) * stride.global;
+        loops.origin.global += (shape_[loop] - 1) * stride.global;
         stride.global = -stride.global;
       } else if (reversed) {
-        spans.origin.shared += (shape_[loop] - 1) * stride.shared;
+        loops.origin.shared += (shape_[loop] - 1) * stride.shared;
         stride.shared = -stride.shared;
       }
-      spans.at[spans.count++] = {shape_[loop], last_size(loop), cut_of_[loop], stride};
+      loops.at[loops.count++] = {shape_[loop], last_size(loop), cut_of_[loop], stride};
     }
-    spans.count = std::max(spans.count, 1);
-    return spans;
+    loops.count = std::max(loops.count, 1);
+    return loops;
   }
 
   bool plan_load(int64_t address, TileSide& side) const {
-    const Spans spans = spans_of(src_);
-    const int alignment = alignment_of(address + spans.origin.global);
-    for (int units = std::min(widest_access(spans), alignment) / src_.unit_bytes; units > 0;
+    const TileLoops loops = loops_of(src_);
+    const int alignment = alignment_of(address + loops.origin.global);
+    for (int units = std::min(widest_access(loops), alignment) / src_.unit_bytes; units > 0;
          units /= 2) {
-      if (divide_into_rows(spans, units, side)) return true;
+      if (divide_into_rows(loops, units, side)) return true;
     }
     return false;
   }
 
   bool plan_store(int alignment, TileSide& side) const {
-    const Spans spans = spans_of(dst_);
-    const int possible = std::min(widest_access(spans), alignment) / dst_.unit_bytes;
+    const TileLoops loops = loops_of(dst_);
+    const int possible = std::min(widest_access(loops), alignment) / dst_.unit_bytes;
     const int units = units_per_store(dst_.unit_bytes);
-    if (possible >= units && divide_into_rows(spans, units, side)) return true;
-    return possible >= 1 && divide_into_rows(spans, 1, side);
+    if (possible >= units && divide_into_rows(loops, units, side)) return true;
+    return possible >= 1 && divide_into_rows(loops, 1, side);
   }
 
   const Nest& nest_;

@@ -1,6 +1,6 @@
-// A copy as tiles that pass through shared memory, one tile for each block.
+// A copy as tiles that go through shared memory, one tile for each block.
 //
-// A tile is a box of units: elements, or equal parts of one. It spans the loops that are innermost
+// A tile is made of units: elements, or equal parts of one. It spans the loops that are innermost
 // in the source and those that are innermost in the destination, so both sides see long runs,
 // however short each loop is. It lies in shared memory in the source's order.
 //
@@ -24,7 +24,7 @@ inline constexpr int kCuts = 2;
 inline constexpr int kNotCut = -1;
 
 struct Cut {
-  Step<uint32_t> tiles;
+  WalkLoop<uint32_t> tiles;
   int size = 1;
   int last_size = 1;
 };
@@ -58,10 +58,10 @@ struct TileSide {
   int axis_count = 0;
   int column_axes = 0;
   int divided_size = 1;  // Of that loop, in the tile.
-  int inner_units = 1;   // In one step of that loop.
+  int inner_units = 1;   // In one position of that loop.
   int access_units = 1;  // In a column.
   int rows = 1;
-  int rows_per_pass = 1;
+  int rows_at_once = 1;
   Divider<uint32_t> columns;
   TileOffset origin;
   int table = 0;  // Where in shared memory its TileRows are.
@@ -81,8 +81,8 @@ struct alignas(16) TileRow {
   int scale;
 };
 
-// Moves each loaded piece within its 128 bytes, which span all banks, by higher bits of its offset.
-// That does what padding would, for any shape of tile, and keeps the pieces aligned.
+// Avoids bank conflicts as padding would, but for any shape of tile and without loss of alignment.
+// Higher bits of a loaded piece's offset move it within its 128 bytes, which span all the banks.
 struct Swizzle {
   int shift = 0;
   int mask = 0;

@@ -1,4 +1,4 @@
-// From the number of an item to its place, through nested loops.
+// Finds where a numbered item lies, by taking one digit off its number for each loop.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace restride::cuda {
 
-// Offsets are always 64-bit, which costs a GPU little. Only dividing is worth narrowing.
+// Offsets are always 64-bit, which costs a GPU little. Only the divisions gain from 32 bits.
 struct Place {
   int64_t src = 0;
   int64_t dst = 0;
@@ -16,13 +16,13 @@ struct Place {
 };
 
 template <class Index>
-struct Step {
+struct WalkLoop {
   Divider<Index> extent;
   int scale_stride = 0;
   int64_t src_stride = 0;
   int64_t dst_stride = 0;
 
-  static Step of(const Loop& loop) {
+  static WalkLoop of(const Loop& loop) {
     return {Divider<Index>::by(loop.extent), static_cast<int>(loop.scale_stride), loop.src_stride,
             loop.dst_stride};
   }
@@ -44,12 +44,12 @@ template <class Index>
 struct Walk {
   Index count = 1;
   int depth = 0;
-  Step<Index> steps[kMaxLoops];
+  WalkLoop<Index> loops[kMaxLoops];
 
   static Walk of(const Nest& nest) {
     Walk walk;
     walk.count = static_cast<Index>(nest.count());
-    for (const Loop& loop : nest) walk.steps[walk.depth++] = Step<Index>::of(loop);
+    for (const Loop& loop : nest) walk.loops[walk.depth++] = WalkLoop<Index>::of(loop);
     return walk;
   }
 };

@@ -45,15 +45,15 @@ TEST_F(CudaOracle, TilesOfManyShortLoops) {
   EXPECT_EQ(Checker(gpu(), Kernels::Chosen).check_random(permutation, 60), "");
 }
 
-TEST_F(CudaOracle, EveryWeaveAtEveryAlignment) {
+TEST_F(CudaOracle, EveryInterleaveAtEveryAlignment) {
   Checker checker(gpu(), Kernels::Chosen);
   for (const int64_t size : {1, 2, 4, 8}) {
     for (const int64_t rows : {2, 4}) {
       for (const Dims& shape : {Dims{3, rows, 400}, Dims{3, 400, rows}}) {
         for (const int64_t offset : {0, 1, 4, 8}) {
-          Case weave = permute_case(DType::opaque(size), shape, {0, 2, 1});
-          weave.input = strided(shape, weave.input.strides, size, offset);
-          EXPECT_EQ(checker.check(weave), "");
+          Case interleave = permute_case(DType::opaque(size), shape, {0, 2, 1});
+          interleave.input = strided(shape, interleave.input.strides, size, offset);
+          EXPECT_EQ(checker.check(interleave), "");
         }
       }
     }
