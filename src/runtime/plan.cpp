@@ -1,6 +1,9 @@
 #include "restride/plan.hpp"
 
+#include <algorithm>
+
 #include "base/check.hpp"
+#include "plan/simplify.hpp"
 #include "runtime/output_checks.hpp"
 #include "runtime/plan_state.hpp"
 #include "runtime/tensor.hpp"
@@ -59,6 +62,22 @@ Plan::State::State(std::string_view op_name, const TensorSpec& x, const TensorSp
       dense_shape(fresh_output.shape()),
       forced(!options.kernel.empty()) {
   if (options.out) check_output_spec(output, fresh_output);
+}
+
+int64_t Plan::State::footprint(const Plan& plan) {
+  // What a kernel keeps is hidden in its function: mostly tables with an entry for each element of
+  // a tile, which is no larger than the copy or than a first-level cache.
+  constexpr int64_t kStepBytes = 1024;
+  constexpr int64_t kEntryBytes = 8;
+  constexpr int64_t kMostEntries = 4096;
+  int64_t bytes = int64_t{sizeof(State)} + kStepBytes;
+  for (const CopyStep& step : plan.state_->copies) {
+    bytes += kStepBytes + kEntryBytes * std::min(element_count(step.plan), kMostEntries);
+    bytes += std::ssize(step.plan.fill);
+    if (step.plan.conversion)
+      bytes += 2 * int64_t{sizeof(float)} * std::ssize(step.plan.conversion->scale);
+  }
+  return bytes;
 }
 
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel) {

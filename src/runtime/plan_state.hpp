@@ -23,6 +23,9 @@ struct Plan::State {
   State(std::string_view op_name, const TensorSpec& x, const TensorSpec& fresh_output,
         const PlanOptions& options);
 
+  // Roughly the bytes that a plan keeps, for those who keep many. It errs on the high side.
+  static int64_t footprint(const Plan& plan);
+
   std::string_view op;
   TensorSpec input;
   TensorSpec output;

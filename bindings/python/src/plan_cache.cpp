@@ -5,22 +5,43 @@
 #include <functional>
 #include <string>
 
+#include "runtime/plan_state.hpp"
+
 namespace restride::python {
 namespace {
 
 // Each value follows its kind, and each list its length, so no two calls spell the same bytes.
 enum Kind : char { kNone, kInteger, kText, kSequence, kDict };
 
+// A padding of six axes has thousands of steps, so the number of plans does not bound their memory.
+constexpr int64_t kMostBytes = int64_t{32} << 20;
+
 struct Entry {
   std::string key;
   std::optional<Plan> plan;
+  int64_t bytes = 0;
 };
 
-// A key has one place, which it takes from whatever was there.
-Entry& entry_for(const PlanKey& key) {
+struct Cache {
+  std::array<Entry, 512> entries;
+  int64_t bytes = 0;
+  size_t next_victim = 0;
+
+  // A key has one place, which it takes from whatever was there.
+  Entry& entry_for(const PlanKey& key) {
+    return entries[std::hash<std::string_view>()(key.bytes()) % entries.size()];
+  }
+
+  void replace(Entry& entry, Entry fresh) {
+    bytes += fresh.bytes - entry.bytes;
+    entry = std::move(fresh);
+  }
+};
+
+Cache& cache() {
   // Never destroyed: at exit, the devices that plans refer to may already be gone.
-  static auto& entries = *new std::array<Entry, 512>;
-  return entries[std::hash<std::string_view>()(key.bytes()) % entries.size()];
+  static auto& instance = *new Cache;
+  return instance;
 }
 
 }  // namespace
@@ -116,12 +137,18 @@ PlanKey::PlanKey(std::string_view op, const TensorSpec& x, nb::handle arguments,
 
 std::optional<Plan> recall_plan(const PlanKey& key) {
   if (!key.usable()) return std::nullopt;
-  const Entry& entry = entry_for(key);
+  const Entry& entry = cache().entry_for(key);
   return entry.key == key.bytes() ? entry.plan : std::nullopt;
 }
 
 void remember_plan(const PlanKey& key, const Plan& plan) {
-  if (key.usable()) entry_for(key) = {std::string(key.bytes()), plan};
+  const int64_t bytes = Plan::State::footprint(plan);
+  if (!key.usable() || bytes > kMostBytes) return;
+  Cache& kept = cache();
+  while (kept.bytes + bytes > kMostBytes) {
+    kept.replace(kept.entries[kept.next_victim++ % kept.entries.size()], {});
+  }
+  kept.replace(kept.entry_for(key), {std::string(key.bytes()), plan, bytes});
 }
 
 }  // namespace restride::python
