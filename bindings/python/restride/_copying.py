@@ -1,18 +1,23 @@
 """Ops that always return fresh C-contiguous memory, or fill `out` and return it."""
 
+import operator
 from typing import Any, SupportsIndex
 
 import numpy as np
 
 from . import _core
 from ._convert import Convert, plain
-from ._dispatch import apply
+from ._dispatch import apply, warn
 from ._types import Array, Ints, Margins
 
 # The dtypes whose numbers the core can write.
 _REAL = (
     *("bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
     *("float16", "bfloat16", "float32", "float64"),
+)
+_BARE_BLOCK = (
+    "reorder_channels takes a block of {0} to be ({0},), for one spatial axis, but depth_to_space "
+    "of an image takes it to be ({0}, {0}); write the one that you mean"
 )
 
 
@@ -111,11 +116,14 @@ def reorder_channels(
     """Reorder a convolution's output channels for the other depth-to-space order.
 
     Weights `w` that were trained for the `source` order then run under the `target` order.
-    `block` has one number per spatial axis, and `axis` holds the output channels.
+    `block` has one number per spatial axis, and `axis` holds the output channels. A bare
+    integer counts as one axis, with a warning, since `depth_to_space` repeats it for every axis.
 
     >>> rs.reorder_channels(np.arange(8), (2, 2), 0, "CRD", "DCR")
     array([0, 4, 1, 5, 2, 6, 3, 7])
     """
+    if hasattr(block, "__index__") and getattr(block, "ndim", 0) == 0 and operator.index(block) > 1:
+        warn(w, _BARE_BLOCK.format(operator.index(block)))
     return apply("reorder_channels", w, (block, axis, source, target), out, convert)
 
 

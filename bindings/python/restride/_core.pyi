@@ -11,6 +11,8 @@ version: str
 class Error(ValueError):
     """Bad input, or a device's failure. The message says what is wrong."""
 
+class OutOfMemory(Error, MemoryError): ...
+
 class Buffer:
     """Memory of a library other than NumPy. Only `from_capsule` keeps it alive."""
 
@@ -25,12 +27,20 @@ class Buffer:
         /,
     ) -> None: ...
     @staticmethod
-    def from_capsule(capsule: object, /) -> Buffer: ...
-    def to_producer(self) -> Any:
+    def from_capsule(capsule: object, is_out: bool, /) -> Buffer: ...
+    def to_producer(self, device_id: int, /) -> Any:
         """An object with `__dlpack__`, for the result of an op on a capsule's Buffer."""
 
     @property
     def pointer(self) -> int: ...
+    @property
+    def span(self) -> range:
+        """The addresses from its lowest byte to its highest."""
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether its capsule said that the producer made a copy."""
+
     @property
     def itemsize(self) -> int: ...
     @property
@@ -38,9 +48,6 @@ class Buffer:
     @property
     def strides(self) -> Shape:
         """In bytes."""
-
-    @property
-    def contiguous(self) -> bool: ...
 
 def call_numpy(
     op: str,

@@ -16,6 +16,7 @@ from ._axis_map import AxisMap, output_order
 from ._convert import Convert
 from ._core import Error, core_dtype, dry_run
 from ._dtypes import numpy_dtype
+from ._snapshot import snapshot
 from ._types import Arguments, Shape
 
 _OPS = ("depth_to_space", "space_to_depth", "rearrange", "expand_dims")
@@ -37,7 +38,7 @@ def apply(
     meta = da.utils.meta_from_array(x, ndim=len(shape), dtype=numpy_dtype(dtype, x.dtype))
     if x.size == 0:
         return da.from_array(np.empty_like(meta, shape=shape), chunks=-1, asarray=False)
-    return _rearrange(x, AxisMap.of(op, x.shape, arguments), shape, meta.dtype, convert)
+    return _rearrange(x, AxisMap.of(op, x.shape, arguments), shape, meta.dtype, snapshot(convert))
 
 
 def _expand_dims(x: Any, axis: Any, rank: int) -> Any:

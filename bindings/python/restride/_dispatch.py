@@ -5,12 +5,14 @@ torch.compile traces this module, so it keeps no cache.
 """
 
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
 from ._convert import Convert
+from ._copies import WARNING, holds, spans
 from ._core import Error, call_numpy
 from ._types import Arguments
 
@@ -23,11 +25,21 @@ def apply(
     convert: Convert | None = None,
     copy: bool | None = None,
 ) -> Any:
-    if type(x) is ndarray and (out is None or type(out) is ndarray):
+    if type(x) is ndarray and (out is None or (type(out) is ndarray and not spans)):
         return call_numpy(op, x, arguments, out, convert, copy)
     if convert is not None and not isinstance(convert, Convert):
         raise TypeError(f"convert must be a restride.Convert, not {type(convert).__name__}")
     return _adapter(x)(op, x, arguments, out, convert, copy)
+
+
+def warn(x: object, message: str) -> None:
+    """Warn whoever called an op on `x`. To torch.compile, a plain warning breaks the graph."""
+    if _is_a(x, "torch", "Tensor") and sys.modules["torch"].compiler.is_dynamo_compiling():
+        import restride.torch._constants as constants
+
+        constants.warn(message)
+    else:
+        warnings.warn(message, stacklevel=3)
 
 
 def _is_a(x: object, module: str, *names: str) -> bool:
@@ -42,7 +54,7 @@ def _adapter(x: object) -> Any:
 
         return adapter.apply
     if isinstance(x, (ndarray, np.generic)):
-        return _apply_to_subclass
+        return _apply_to_numpy
     if _is_a(x, "cupy", "ndarray"):
         from . import _cupy
 
@@ -65,9 +77,11 @@ def _adapter(x: object) -> Any:
     )
 
 
-def _apply_to_subclass(
+def _apply_to_numpy(
     op: str, x: Any, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
 ) -> Any:
     if _is_a(x, "numpy.ma", "MaskedArray") or _is_a(out, "numpy.ma", "MaskedArray"):
         raise Error(f"{op} would lose a masked array's mask; move its data and its mask separately")
+    if isinstance(out, ndarray) and spans and holds(out.ctypes.data):
+        warnings.warn(WARNING, stacklevel=4)
     return call_numpy(op, np.asarray(x), arguments, out, convert, copy)

@@ -4,6 +4,7 @@
 
 #include "base/check.hpp"
 #include "base/dtype.hpp"
+#include "gil.hpp"
 
 namespace restride::python {
 namespace {
@@ -19,7 +20,7 @@ nb::tuple to_items(nb::handle value, const char* name, const char* expected) {
   if (!PySequence_Check(object) || PyUnicode_Check(object) || PyBytes_Check(object)) {
     wrong_type(value, name, expected);
   }
-  return nb::borrow<nb::tuple>(checked(PySequence_Tuple(object)));
+  return nb::borrow<nb::tuple>(checked(or_sleep_at_exit([&] { return PySequence_Tuple(object); })));
 }
 
 // Arrays have __index__ and __getitem__ whatever their rank; only those of rank 0 are integers.
@@ -56,7 +57,8 @@ void wrong_type(nb::handle value, const char* name, const char* expected) {
 int64_t to_integer(nb::handle value, const char* name) {
   if (!PyIndex_Check(value.ptr())) wrong_type(value, name, "an integer");
   int overflow = 0;
-  const int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  const int64_t number =
+      or_sleep_at_exit([&] { return PyLong_AsLongLongAndOverflow(value.ptr(), &overflow); });
   if (overflow != 0) fail("{} does not fit 64 bits", name);
   if (number == -1 && PyErr_Occurred() != nullptr) throw nb::python_error();
   return number;

@@ -1,9 +1,13 @@
 // restride._core. Its names are private, and restride/_core.pyi describes them.
 #include <nanobind/nanobind.h>
 
+#include <exception>
+#include <new>
+
 #include "arguments.hpp"
 #include "buffer.hpp"
 #include "geometry.hpp"
+#include "gil.hpp"
 #include "numpy.hpp"
 #include "restride/error.hpp"
 #include "restride/executor.hpp"
@@ -17,11 +21,22 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   const nanobind::exception<restride::Error> error(module, "Error", PyExc_ValueError);
   error.attr("__module__") = "restride";
   error.attr("__doc__") = "Bad input, or a device's failure. The message says what is wrong.";
+  const nanobind::exception<restride::OutOfMemory> no_room(
+      module, "OutOfMemory", nanobind::make_tuple(error, nanobind::handle(PyExc_MemoryError)));
+  nanobind::register_exception_translator(
+      [](const std::exception_ptr& thrown, void* type) {
+        try {
+          std::rethrow_exception(thrown);
+        } catch (const std::bad_alloc&) {
+          PyErr_SetString(static_cast<PyObject*>(type), "out of memory");
+        }
+      },
+      no_room.ptr());
 
   module.attr("version") = python::to_str(restride::version());
   module.def("num_threads", restride::num_threads);
   module.def("set_num_threads", restride::set_num_threads,
-             nanobind::call_guard<nanobind::gil_scoped_release>());
+             nanobind::call_guard<python::ReleasedGil>());
   python::bind_numpy(module);
   python::bind_buffer(module);
   python::bind_geometry(module);

@@ -10,6 +10,7 @@
 
 #include "base/check.hpp"
 #include "base/dtype.hpp"
+#include "gil.hpp"
 #include "ops.hpp"
 
 namespace restride::python {
@@ -34,7 +35,8 @@ std::string name_of(nb::handle object) {
   }
   const bool has_code =
       !PyDataType_HASFIELDS(descr) && (!is_native || PyDataType_ISFLEXIBLE(descr));
-  return has_code ? nb::str(object.attr("str")).c_str() : nb::str(object).c_str();
+  if (has_code) return nb::str(object.attr("str")).c_str();
+  return or_sleep_at_exit([&] { return nb::str(object); }).c_str();
 }
 
 DType dtype_of_descr(nb::handle object) {

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/check.hpp"
+#include "gil.hpp"
 #include "ops/call.hpp"
 #include "restride/ops.hpp"
 #include "restride/sparse.hpp"
@@ -19,7 +20,7 @@ auto without_gil_if_large(const Call& call, const Work& work) {
   const auto& out = call.options.out;
   const int64_t bytes = out ? out->spec().byte_count() : call.x.spec().byte_count();
   if (bytes < kLargeBytes) return work();
-  const nb::gil_scoped_release released;
+  const ReleasedGil released;
   return work();
 }
 

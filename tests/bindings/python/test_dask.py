@@ -122,3 +122,11 @@ def test_a_cluster_rearranges_four_times_its_memory():
         right = y.map_blocks(count_right, chunks=(1, 1, 1), meta=np.zeros((0, 0, 0), int))
         assert right.sum().compute() == x.size
         assert client.run(os.getpid) == workers  # None was restarted.
+
+
+@pytest.mark.parametrize("axis", [None, 0])
+def test_a_lazy_result_keeps_the_convert_that_it_was_given(axis):
+    convert = rs.Convert("float32", scale=2, axis=axis)
+    y = rs.rearrange(da.ones((2, 2), dtype="uint8"), "a b -> (b a)", convert=convert)
+    convert.scale = (5.0,)
+    assert y.compute().tolist() == [2, 2, 2, 2]

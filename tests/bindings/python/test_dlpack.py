@@ -1,11 +1,13 @@
 import ctypes
 import gc
+import os
+import types
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from support import assert_same, noise
+from support import assert_same, noise, run_python
 
 import restride as rs
 
@@ -45,6 +47,36 @@ class OffsetProducer(Producer):
         words[0] -= 24  # DLTensor.data
         words[5] += 24  # DLTensor.byte_offset
         return capsule
+
+
+class CopyingProducer(Producer):
+    """It cannot share its memory."""
+
+    def __dlpack__(self, copy=None, **options):
+        if copy is False:
+            raise BufferError("no sharing")
+        return self.array.__dlpack__(copy=True, **options)
+
+
+class DeafProducer(Producer):
+    """It hands over a copy whatever it is asked, and its capsule says so."""
+
+    def __dlpack__(self, max_version):
+        return self.array.__dlpack__(max_version=max_version, copy=True)
+
+
+class CautiousProducer(Producer):
+    """It shares its memory only when it must."""
+
+    def __dlpack__(self, copy=None, **options):
+        return self.array.__dlpack__(copy=copy is not False, **options)
+
+
+class LibraryArray(Producer):
+    """A mutable array of a library that has its own from_dlpack."""
+
+    def __array_namespace__(self):
+        return types.SimpleNamespace(from_dlpack=lambda x: LibraryArray(np.from_dlpack(x)))
 
 
 @pytest.mark.parametrize("dtype", ["bool", "float32", "bfloat16", "float8_e4m3fn"])
@@ -90,10 +122,56 @@ def test_any_producer(call, kind):
     assert np.shares_memory(y, x) == np.shares_memory(expected, x)
 
 
-def test_a_producer_as_out():
-    out = Producer(np.zeros(3, int))
-    assert rs.copy(Producer(np.arange(3)), out=out) is out
+@pytest.mark.parametrize("kind", [Producer, OffsetProducer, CautiousProducer])
+def test_a_producer_as_out(kind):
+    out = kind(np.zeros(3, int))
+    assert rs.copy(kind(np.arange(3)), out=out) is out
     assert out.array.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize("kind", [CopyingProducer, DeafProducer])
+def test_a_producer_of_copies_is_an_input_but_no_out(kind):
+    x = kind(np.arange(3))
+    assert rs.copy(x).tolist() == [0, 1, 2]
+    with pytest.raises(rs.Error, match="out does not offer its own memory"):
+        rs.copy(x, out=kind(np.zeros(3, int)))
+    with pytest.warns(UserWarning, match="out is a copy") as caught:
+        rs.copy(np.arange(2), out=rs.flip(x)[1:])
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_view_that_was_copied_is_an_out_with_a_warning():
+    x, base = LibraryArray(np.arange(2)), LibraryArray(np.zeros(3, int))
+    flipped = rs.flip(base)
+    with pytest.warns(UserWarning, match="out is a copy") as caught:
+        rs.copy(x, out=rs.slice(flipped, 0, 1))
+    assert caught[0].filename == __file__
+    assert flipped.array.tolist() == [0, 0, 1]
+    rs.copy(x, out=rs.slice(base, 0, 1))
+    del flipped, caught
+    for _ in range(10):  # These may take the copy's place in memory.
+        rs.copy(base, out=rs.copy(base))
+
+
+def test_a_view_of_a_capsule_without_a_version_is_read_only():
+    x = OffsetProducer(np.arange(4))
+    for view in (rs.flip(x), rs.reshape(x, (2, 2)), rs.rearrange(x, "a -> a 1")):
+        assert not view.flags.writeable
+    assert rs.copy(x).flags.writeable
+    assert rs.flip(Producer(x.array)).flags.writeable
+
+
+def test_a_jax_array_stays_on_its_device():
+    code = """
+import jax, restride as rs
+x = jax.device_put(jax.numpy.arange(64.0), jax.devices()[1])
+view = rs.reshape(x, (8, 8))
+assert view.unsafe_buffer_pointer() == x.unsafe_buffer_pointer()
+print(*(y.device.id for y in (view, rs.copy(x), rs.flip(x), rs.slice(x, 0, 1), rs.copy(x) + x)))
+"""
+    two_devices = {**os.environ, "XLA_FLAGS": "--xla_force_host_platform_device_count=2"}
+    assert run_python(code, env=two_devices).split() == ["1"] * 5
 
 
 def test_a_read_only_producer():

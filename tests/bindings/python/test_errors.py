@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+from support import run_python
 
 import restride as rs
 
@@ -60,6 +61,49 @@ def test_an_error_is_a_value_error_that_can_cross_processes():
     error = pickle.loads(pickle.dumps(rs.Error("why")))
     assert isinstance(error, rs.Error)
     assert isinstance(error, ValueError)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: rs.copy(np.broadcast_to(np.uint8(0), 2**60)),
+        lambda: rs.space_to_batch(np.zeros((1, 1), np.uint8), [1], [(2**55, 0)]),
+    ],
+)
+def test_a_lack_of_memory_is_a_memory_error_too(call):
+    with pytest.raises(MemoryError) as caught:
+        call()
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert isinstance(error, rs.Error)
+        assert isinstance(error, MemoryError)
+    assert not issubclass(rs.Error, MemoryError)
+
+
+def test_a_lack_of_memory_while_planning():
+    code = """
+import resource, numpy as np, psutil, restride as rs
+room = psutil.Process().memory_info().vms + 2**28
+resource.setrlimit(resource.RLIMIT_AS, (room, room))
+try:
+    rs.space_to_batch(np.empty((0, 1), f"V{2**30}"), [1])  # A plan holds one element of padding.
+except MemoryError as error:
+    print(isinstance(error, rs.Error))
+"""
+    assert run_python(code).split() == ["True"]
+
+
+@pytest.mark.parametrize("block", [2, np.int64(2), np.array(2)])
+def test_a_bare_block_of_reorder_channels_is_one_axis_with_a_warning(block):
+    with pytest.warns(UserWarning, match=r"\(2,\).*\(2, 2\)") as caught:
+        reordered = rs.reorder_channels(np.arange(8), block, 0, "CRD", "DCR")
+    assert caught[0].filename == __file__
+    assert reordered.tolist() == [0, 2, 4, 6, 1, 3, 5, 7]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("block", [1, (2,), [2, 2], np.array([2])])
+def test_a_block_with_one_meaning_gets_no_warning(block):
+    rs.reorder_channels(np.arange(8), block, 0, "CRD", "DCR")
 
 
 def test_axes_may_be_named_as_parameters_are():

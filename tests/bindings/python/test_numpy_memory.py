@@ -102,3 +102,35 @@ def test_a_reshape_into_gaps_that_cut_across_the_inputs_axes():
     x, frame = np.arange(6).reshape(3, 2).T, np.full((3, 3), -1)
     rs.reshape(x, (3, 2), out=frame[:, :2])
     assert frame.tolist() == [[0, 2, -1], [4, 1, -1], [3, 5, -1]]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "rs.rearrange(large, 'a b -> b a')",
+        "rs.copy(large.T)",
+        "rs.set_num_threads(2)",
+        "rs.copy(np.zeros(1, 'u1,f4'))",  # NumPy names this dtype in Python.
+        "rs.channel_shuffle(large[:2, :2], Sleepy())",
+    ],
+)
+def test_a_daemon_thread_may_be_inside_an_op_at_exit(call):
+    code = f"""
+import sys, threading, time, numpy as np, restride as rs
+large, running = np.zeros((2048, 2048), np.uint8), threading.Event()
+class Sleepy:
+    def __index__(self):
+        time.sleep(0.01)
+        return 1
+    def __del__(self, sleep=time.sleep, is_finalizing=sys.is_finalizing):
+        if is_finalizing():
+            sleep(0.1)  # The thread wants the GIL before the process ends.
+sys.modules["last"] = Sleepy()
+def work():
+    while True:
+        {call}
+        running.set()
+threading.Thread(target=work, daemon=True).start()
+running.wait()
+"""
+    run_python(code, timeout=60)

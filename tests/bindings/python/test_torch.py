@@ -1,6 +1,7 @@
 """PyTorch tensors in eager mode."""
 
 import einops
+import numpy as np
 import pytest
 import torch
 from hypothesis import given
@@ -123,6 +124,60 @@ def test_out_is_filled_and_autograd_is_told():
     assert out.tolist() == [0, 1, 2]
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
+
+
+FLIPS = {
+    "flip": lambda o: rs.flip(o, 0),
+    "slice": lambda o: rs.slice(o, 0, step=-1),
+    "our view": lambda o: rs.permute(rs.flip(o), (1, 0)),
+    "their view": lambda o: rs.flip(o)[1:].detach(),
+}
+
+
+@pytest.mark.parametrize("name", FLIPS)
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_flip_is_a_copy_and_as_out_gets_a_warning(name, requires_grad):
+    out = FLIPS[name](torch.zeros(3, 2, requires_grad=requires_grad))
+    with torch.no_grad(), pytest.warns(UserWarning, match="out is a copy") as caught:
+        rs.copy(torch.ones(out.shape), out=out)
+    assert caught[0].filename == __file__
+    assert out.eq(1).all()
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_outs_get_no_warning():
+    base = torch.zeros(3)
+    for out in (rs.flip(base).clone(), rs.copy(rs.flip(base)), rs.slice(base, 0, step=2), base):
+        rs.copy(torch.ones(out.shape), out=out)
+
+
+def changing_calls():
+    """Pairs of a call, and of what then changes its arguments."""
+    pads, crops, block = [[1, 0]], np.array([[1, 0]]), [2, 1]
+    size, axis = np.array(2), torch.tensor(1)
+    convert = rs.Convert("float32", scale=2)
+    return [
+        (lambda x: rs.space_to_batch(x, [3], pads), lambda: pads[0].reverse()),
+        (lambda x: rs.batch_to_space(x, [2], crops), lambda: np.copyto(crops, [[0, 1]])),
+        (lambda x: rs.space_to_depth(x, block, "NCHW"), block.reverse),
+        (lambda x: rs.rearrange(x, "b (c p) ... -> b p c ...", p=size), lambda: size.fill(4)),
+        (lambda x: rs.channel_shuffle(x, 2, axis), lambda: axis.fill_(3)),
+        (lambda x: rs.copy(x, convert=convert), lambda: setattr(convert, "scale", (5.0,))),
+    ]
+
+
+@pytest.mark.parametrize("case", range(len(changing_calls())))
+@pytest.mark.parametrize("vjp", [torch.func.vjp, None])
+def test_a_gradient_follows_the_arguments_as_they_were(case, vjp):
+    def gradient(changes):
+        call, change = changing_calls()[case]
+        x = sample(requires_grad=True)
+        y, pull = vjp(call, x) if vjp else (call(x), lambda w: torch.autograd.grad(y, x, w))
+        if changes:
+            change()
+        return pull(sample(y.shape))
+
+    assert_equal(gradient(changes=True), gradient(changes=False))
 
 
 def test_modes_without_gradients():

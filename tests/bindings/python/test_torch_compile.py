@@ -68,6 +68,18 @@ def test_out():
     assert_equal(out, torch.pixel_shuffle(sample(), 2))
 
 
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+def test_warnings_do_not_break_the_graph(backend):
+    def doubtful(x):
+        kept = rs.copy(x, out=rs.flip(torch.zeros(8)))
+        return rs.reorder_channels(kept, 2, 0, "CRD", "DCR")
+
+    with pytest.warns(UserWarning, match="out is a copy|reorder_channels") as caught:
+        y = torch.compile(doubtful, fullgraph=True, backend=backend)(torch.arange(8.0))
+    assert {str(warning.message).split()[0] for warning in caught} >= {"out", "reorder_channels"}
+    assert y.tolist() == [0, 2, 4, 6, 1, 3, 5, 7]
+
+
 def test_a_size_that_does_not_divide_is_refused_when_the_graph_runs():
     compiled = torch.compile(
         lambda x: rs.pixel_unshuffle(x, 2), fullgraph=True, dynamic=True, backend="aot_eager"

@@ -9,7 +9,7 @@ from torch.autograd import forward_ad
 from .._convert import Convert
 from .._core import Error
 from .._types import Arguments
-from . import _direct, _moves, _sparse, _views
+from . import _copies, _direct, _moves, _sparse, _views
 from ._watchers import is_bare, needs_gradient, nobody_watches
 
 
@@ -35,6 +35,12 @@ def _check_out(op: str, x: Tensor, out: object) -> None:
     for tensor in (x, out):
         if needs_gradient(tensor) or forward_ad.unpack_dual(tensor).tangent is not None:
             raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
+    if torch.compiler.is_dynamo_compiling():
+        import restride.torch._constants as constants
+
+        constants.warn_if_marked(out)
+    else:
+        _copies.warn_if_marked(out)
 
 
 def _through_pytorch(

@@ -1,12 +1,22 @@
 """What torch.compile works out once, as it traces. Importing this loads the compiler."""
 
+import warnings
 from typing import Any
 
 import torch
 
 from .._core import dry_run
 from .._types import Shape
-from . import _schemas
+from . import _copies, _schemas, _shapes
+
+# The compiler calls these on its own tensors, and does not read them.
+warn_if_marked = torch.compiler.allow_in_graph(_copies.warn_if_marked)
+rearrange_by_pytorch = torch.compiler.allow_in_graph(_shapes.rearrange_by_pytorch)
+
+
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
+def warn(message: str) -> None:
+    warnings.warn(message, stacklevel=1)
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]

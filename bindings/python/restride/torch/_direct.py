@@ -2,7 +2,7 @@
 
 import functools
 import re
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from torch import Tensor
 from .._convert import Convert
 from .._core import Buffer, Error, call_buffer
 from .._types import Arguments, DType, Shape
+from . import _copies
 
 # The dtypes that the core has itself. It moves the others as bytes.
 DTYPES = {
@@ -57,6 +58,7 @@ def run(
         torch.autograd.graph.increment_version(out)  # Autograd may have saved the old values.
     elif tensor is None and _runs_backwards(result):  # PyTorch has no negative strides.
         call_buffer("copy", result, (), None, None, None, allocate, stream)
+        _copies.marked(cast(Tensor, tensor))
     return _view(x, result) if tensor is None else tensor, dense_shape
 
 

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from .._copying import depth_to_space, pixel_shuffle, pixel_unshuffle, space_to_depth
 from .._reshaping import rearrange
-from ._shapes import Rearrangement
+from ._shapes import rearrange_by_pytorch
 
 
 class PixelShuffle(nn.PixelShuffle):
@@ -67,13 +67,19 @@ class Rearrange(nn.Module):
 
 def _is_being_exported(x: object) -> bool:
     """A traced or exported model gets PyTorch's own op, so that it runs without restride."""
-    # Not is_exporting(): PyTorch 2.10 answers True to that under torch.compile as well.
-    return not isinstance(x, Tensor) or torch.jit.is_tracing() or torch.compiler._is_exporting_flag
+    if not isinstance(x, Tensor) or torch.jit.is_tracing():
+        return True
+    # Not is_exporting(): PyTorch 2.10 answers True to that under torch.compile as well. Without the
+    # flag, compiled code gets PyTorch's op too.
+    return getattr(torch.compiler, "_is_exporting_flag", torch.compiler.is_compiling())
 
 
 def _rearrange_by_pytorch(x: Tensor, pattern: str, sizes: dict[str, int]) -> Tensor:
-    split, order, shape = Rearrangement.of(x.shape, pattern, sizes)
-    return x.reshape(split).permute(order).reshape(shape).contiguous()
+    if not torch.compiler.is_dynamo_compiling():
+        return rearrange_by_pytorch(x, pattern, sizes)
+    import restride.torch._constants as constants
+
+    return constants.rearrange_by_pytorch(x, pattern, sizes)
 
 
 def _shuffle(x: Tensor, factor: int) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._convert import Convert
 from .._core import Error
+from .._snapshot import snapshot
 from .._types import Arguments
 from . import _direct, _schemas, _shapes
 from ._watchers import is_bare, is_in_forward_mode, is_transformed, needs_gradient, nobody_watches
@@ -30,7 +31,7 @@ def move(op: str, x: Tensor, arguments: Arguments, convert: Convert | None = Non
     if nobody_watches() and is_bare(x):
         return _Recorded.apply(x, _Call(op, arguments, convert))
     if torch.compiler.is_compiling():
-        if is_in_forward_mode():
+        if is_in_forward_mode(x):
             raise Error(f"{op} cannot carry a forward-mode gradient inside torch.compile")
     elif is_transformed():
         return _Transformable.apply(x, _Call(op, arguments, convert))
@@ -91,7 +92,8 @@ class _Call:
 
 
 def _remember(ctx: Any, x: Tensor, call: _Call) -> None:
-    ctx.call, ctx.shape, ctx.dtype = call, x.shape, x.dtype
+    ctx.call = _Call(call.op, snapshot(call.arguments), snapshot(call.convert))
+    ctx.shape, ctx.dtype = x.shape, x.dtype
 
 
 class _Recorded(torch.autograd.Function):
@@ -99,8 +101,9 @@ class _Recorded(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, x: Tensor, call: _Call) -> Tensor:
+        result = call.run(x)
         _remember(ctx, x, call)
-        return call.run(x)
+        return result
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, None]:

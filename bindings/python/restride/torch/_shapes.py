@@ -21,7 +21,8 @@ from ._direct import core_dtype
 def current(value: Any) -> Any:
     """`value` with each symbol replaced by its present number, which ties no graph to it."""
     if isinstance(value, torch.SymInt):
-        return int(value) if value.node.hint is None else value.node.hint
+        hint = getattr(value.node, "hint", None)
+        return int(value) if hint is None else hint
     if isinstance(value, (list, tuple)):
         return tuple(current(item) for item in value)
     if isinstance(value, dict):
@@ -56,6 +57,11 @@ class Rearrangement(NamedTuple):
         for factor, size in zip(factors, split, strict=True):
             merged[factor.to_axis] *= size
         return cls(split, output_order(factors), merged)
+
+
+def rearrange_by_pytorch(x: Tensor, pattern: str, sizes: dict[str, Any]) -> Tensor:
+    split, order, shape = Rearrangement.of(x.shape, pattern, sizes)
+    return x.reshape(split).permute(order).reshape(shape).contiguous()
 
 
 def result_shape(op: str, shape: Sequence[Any], arguments: Arguments, now: Shape) -> list[Any]:

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from .._core import Error, can_view
 from .._types import Arguments
-from . import _moves, _schemas, _shapes
+from . import _copies, _moves, _schemas, _shapes
 
 
 def view(op: str, x: Tensor, arguments: Arguments, may_copy: bool) -> Tensor:
@@ -53,10 +53,14 @@ def _expand_dims(x: Tensor, axes: list[int]) -> Tensor:
     return functools.reduce(torch.unsqueeze, sorted(axis % rank for axis in axes), x)
 
 
+def _flip(x: Tensor, axes: list[int] | None) -> Tensor:
+    return _copies.marked(x.flip(list(range(x.dim())) if axes is None else axes))
+
+
 def _slice(x: Tensor, axis: int, start: Any, stop: Any, step: Any) -> Tensor:
     if step < 0:
         start, stop = (None if end is None else -end - 1 for end in (start, stop))
-        x, step = x.flip(axis), -step
+        x, step = _flip(x, [axis]), -step
     return x[(slice(None),) * (axis % x.dim()) + (slice(start, stop, step),)]
 
 
@@ -64,7 +68,7 @@ BODIES: dict[str, Callable[..., Any]] = {
     "expand_dims": _expand_dims,
     "squeeze": lambda x, axes: x.squeeze() if axes is None else x.squeeze(axes),
     "permute": torch.permute,
-    "flip": lambda x, axes: x.flip(list(range(x.dim())) if axes is None else axes),
+    "flip": _flip,
     "slice": _slice,
     "reshape": torch.reshape,
     "flatten": torch.flatten,
