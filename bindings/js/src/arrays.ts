@@ -63,7 +63,8 @@ function isList(value: unknown): value is ArrayLike<Values> {
 export function holds(array: unknown, dtype: DType): array is TypedArray {
   if (!isTypedArray(array)) return false;
   const own = dtypeOfArray(array);
-  return own === dtype || ARRAY_TYPES[own] === ARRAY_TYPES[dtype];
+  // Only an array of plain bits can carry another dtype. A Float16Array has numbers of its own.
+  return own === dtype || (own !== 'float16' && ARRAY_TYPES[own] === ARRAY_TYPES[dtype]);
 }
 
 export function bytesOf(array: TypedArray): Uint8Array {

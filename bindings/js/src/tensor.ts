@@ -85,10 +85,11 @@ export class Tensor {
   data(): Promise<TypedArray>;
   data<T extends TypedArray>(into: T): Promise<T>;
   async data(into?: TypedArray): Promise<TypedArray> {
-    // A view of our own, since the caller may dispose of this tensor meanwhile.
-    const held = this.to(this.device);
+    if (this.device === 'wasm') return this.#read(into);
+    // A copy of our own, since the caller may overwrite this tensor or dispose of it meanwhile.
+    const held = new Tensor(this.#runtime, this.#runtime.call('snapshot', this.handleFor()));
     try {
-      if (this.device === 'webgl') await this.#runtime.context.idle();
+      await this.#runtime.context.idle();
       return held.#read(into);
     } finally {
       held.dispose();

@@ -50,6 +50,42 @@ test("a tensor longer than a texture's side works, on a context of our own", asy
   assert.equal(wrong, -1);
 });
 
+test('data gives the values that the tensor had at the call, on either device', async () => {
+  const results = await page.evaluate(async () => {
+    const rs = await init();
+    const results = [];
+    for (const device of ['wasm', 'webgl']) {
+      const [y, other] = [
+        [1, 2],
+        [3, 4],
+      ].map((values) => rs.tensor(values).to(device));
+      const pending = [y.data(), rs.flip(y).data()];
+      rs.copy(other, { out: y });
+      results.push((await Promise.all([...pending, y.data()])).join(' '));
+    }
+    return results;
+  });
+  assert.deepEqual(results, ['1,2 2,1 3,4', '1,2 2,1 3,4']);
+});
+
+// Node 20 has no Float16Array.
+test("a Float16Array's bits are not taken for another dtype's", async () => {
+  const [half, integer, ...messages] = await page.evaluate(async () => {
+    const rs = await init();
+    const one = Float16Array.of(1);
+    const brain = rs.tensor(Uint16Array.of(0x3f80), [1], 'bfloat16');
+    return [
+      rs.tensor(one).dataSync()[0],
+      rs.tensor(one, [1], 'uint16').dataSync()[0],
+      await messageOf(() => rs.tensor(one, [1], 'bfloat16')),
+      await messageOf(() => brain.dataSync(one)),
+    ];
+  });
+  assert.deepEqual([half, integer], [0x3c00, 1]);
+  assert.match(messages[0], /bfloat16 takes bits in a Uint16Array/);
+  assert.match(messages[1], /into must be a typed array for 1 elements of bfloat16/);
+});
+
 test("a tensor of TensorFlow.js's webgl back end makes the round trip on the GPU", async () => {
   const { calls, actual, expected } = await page.evaluate(async () => {
     await tf.setBackend('webgl');

@@ -37,6 +37,8 @@ Tensor flip_axes(const Tensor& x, const std::optional<IntOrDims>& axes) {
 
 Tensor to_device(const Tensor& x, std::string_view name) { return x.to(find_device(name)); }
 
+Tensor snapshot(const Tensor& x) { return copy(x); }
+
 Tensor contiguous_on_host(const Tensor& x) {
   const Tensor here = x.to(host());
   return here.spec().is_contiguous() ? here : copy(here);
@@ -80,6 +82,7 @@ constexpr Entry kEntries[] = {
     {"empty", empty},
     {"locateBytes", locate_bytes},
     {"contiguousOnHost", op<contiguous_on_host>},
+    {"snapshot", op<snapshot>},
     {"to", op<to_device>},
     {"fromTexture", from_texture},
     {"toTexture", to_texture},

@@ -33,7 +33,7 @@ class Request {
   requires std::is_arithmetic_v<Number>
   void read(Number& value) { value = static_cast<Number>(*next_++); }
 
-  // Text, Dims and vectors.
+  // Dims and vectors.
   template <class List>
   requires requires(List list) { list.push_back({}); }
   void read(List& list) {
@@ -47,8 +47,10 @@ class Request {
     if (take<bool>()) value = take<T>();
   }
 
+  // A short text allocates nothing, so "release" still works when memory is full.
   void read(std::string& text) {
-    for (const uint8_t byte : take<std::vector<uint8_t>>()) text += static_cast<char>(byte);
+    for (auto count = take<int64_t>(); count > 0; --count)
+      text += static_cast<char>(take<uint8_t>());
   }
   void read(DType& dtype) { dtype = parse_dtype(take<std::string>()); }
   void read(Layout& layout) { layout = parse_layout(take<std::string>()); }
@@ -83,16 +85,18 @@ class Request {
   const double* next_;
 };
 
+// Of fixed size, so that it can also say that memory is full.
 class Reply {
  public:
   const double* data() const { return values_.data(); }
-  void clear() { values_.clear(); }
+  void clear() { size_ = 0; }
 
-  void put(int64_t number) { values_.push_back(static_cast<double>(number)); }
+  void put(int64_t number) { values_[size_++] = static_cast<double>(number); }
   void put_address(const void* pointer) {
     put(static_cast<int64_t>(reinterpret_cast<uintptr_t>(pointer)));
   }
   void put_text(std::string_view text) {
+    text = text.substr(0, values_.size() - size_ - 1);
     put(std::ssize(text));
     for (const char byte : text) put(static_cast<uint8_t>(byte));
   }
@@ -117,7 +121,9 @@ class Reply {
   }
 
  private:
-  std::vector<double> values_;
+  // Only an error's message can fill this. A result has at most two shapes and two names.
+  std::array<double, 8192> values_{};
+  size_t size_ = 0;
 };
 
 }  // namespace restride::js
