@@ -7,12 +7,14 @@
 #include <cstdint>
 
 #include "restride/copy_plan.hpp"
-#include "restride/dims.hpp"
 
 namespace restride::cuda {
 
 inline constexpr int kWidestAccess = 16;
-inline constexpr int kMaxLoops = kMaxRank + 1;  // One more steps through an element.
+
+// The rank is no bound, since an op splits axes. But each loop at least doubles a count of bytes
+// that is below 2^63.
+inline constexpr int kMaxLoops = 63;
 
 // The widest access, in bytes, that divides this size, stride or address, or several ORed together.
 constexpr int alignment_of(int64_t bytes) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 
 #include "backends/cuda/divider.hpp"
 #include "backends/cuda/nest.hpp"
@@ -44,7 +45,8 @@ template <class Index>
 struct Walk {
   Index count = 1;
   int depth = 0;
-  WalkLoop<Index> loops[kMaxLoops];
+  // Each loop at least doubles the count. Every launch carries them all, so there are no more.
+  WalkLoop<Index> loops[std::numeric_limits<Index>::digits - 1];
 
   static Walk of(const Nest& nest) {
     Walk walk;

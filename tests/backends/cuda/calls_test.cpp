@@ -63,6 +63,7 @@ TEST_F(CudaCalls, AFailedLaunchIsAnErrorAndRestoresTheCurrentGpu) {
 TEST_F(CudaCalls, AFailedAllocationIsAnError) {
   EXPECT_ERROR(Tensor::empty(uint8, {5000000000}, find_device("cuda")),
                "allocate 5000000000 bytes on cuda:0: out of memory");
+  EXPECT_THROW(Tensor::empty(uint8, {5000000000}, find_device("cuda")), OutOfMemory);
 }
 
 TEST_F(CudaCalls, AMissingOrOldGpuIsRefused) {

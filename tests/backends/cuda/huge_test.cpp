@@ -3,6 +3,8 @@
 
 #include "gpu_fixture.hpp"
 #include "sampled.hpp"
+#include "support/oracle.hpp"
+#include "support/placement.hpp"
 
 namespace restride::test {
 namespace {
@@ -18,17 +20,12 @@ class CudaHuge : public Sampled {
     return stored;
   }
 
-  // Transposes `rows` x `columns` runs of bytes. One run learns which bytes the sampled blocks
-  // write; their sources then get values, and a second run has to deliver those.
-  static void check(std::string_view kernel, int64_t rows, int64_t columns, int64_t run_bytes,
-                    const std::optional<Convert>& convert = {}) {
-    SCOPED_TRACE(kernel);
-    const Tensor x = reserve(uint8, {rows, columns, run_bytes});
-    const Tensor out = reserve(convert ? convert->dtype : uint8, {columns, rows, run_bytes});
+  // One run learns which bytes the sampled blocks write; their sources then get values, and a
+  // second run has to deliver those.
+  static void check_samples(const Tensor& x, const Tensor& out,
+                            const std::function<int64_t(int64_t)>& source_of,
+                            const std::function<void()>& run) {
     ASSERT_GT(x.spec().element_count(), int64_t{1} << 32);
-    const auto run = [&] {
-      rearrange(x, "r c n -> c r n", {}, {.out = out, .convert = convert, .kernel = kernel});
-    };
     const std::vector<std::byte*> stored = bytes_stored_by(run);
     std::byte* first = out.data<std::byte>();
     ASSERT_EQ(stored.front(), first);
@@ -36,14 +33,26 @@ class CudaHuge : public Sampled {
     const auto value_at = [&](const std::byte* byte) {
       return std::byte(1 + (byte - first) % 127);
     };
-    for (const std::byte* byte : stored) {
-      const int64_t element = (byte - first) / run_bytes;
-      const int64_t source = element % rows * columns + element / rows;
-      x.data<std::byte>()[source * run_bytes + (byte - first) % run_bytes] = value_at(byte);
-    }
+    for (const std::byte* byte : stored)
+      x.data<std::byte>()[source_of(byte - first)] = value_at(byte);
     run();
     EXPECT_TRUE(std::all_of(stored.begin(), stored.end(),
                             [&](const std::byte* byte) { return *byte == value_at(byte); }));
+  }
+
+  // Transposes `rows` x `columns` runs of bytes.
+  static void check(std::string_view kernel, int64_t rows, int64_t columns, int64_t run_bytes,
+                    const std::optional<Convert>& convert = {}) {
+    SCOPED_TRACE(kernel);
+    const Tensor x = reserve(uint8, {rows, columns, run_bytes});
+    const Tensor out = reserve(convert ? convert->dtype : uint8, {columns, rows, run_bytes});
+    const auto source_of = [&](int64_t place) {
+      const int64_t run = place / run_bytes;
+      return (run % rows * columns + run / rows) * run_bytes + place % run_bytes;
+    };
+    check_samples(x, out, source_of, [&] {
+      rearrange(x, "r c n -> c r n", {}, {.out = out, .convert = convert, .kernel = kernel});
+    });
   }
 };
 
@@ -71,6 +80,34 @@ TEST_F(CudaHuge, Padding) {
   space_to_batch(reserve(uint8, {1, 2}), {1}, {{0, kLength - 2}}, 9, {.out = out});
   EXPECT_EQ(out.data<uint8_t>()[2], 9);
   EXPECT_EQ(out.data<uint8_t>()[kLength - 1], 9);
+}
+
+// Splitting 17 axes gives 34 loops, more than a tensor has axes.
+TEST_F(CudaHuge, MoreLoopsThanAxes) {
+  Dims shape{1};
+  Dims block;
+  for (int axis = 0; axis < 17; ++axis) {
+    shape.push_back(4);
+    block.push_back(2);
+  }
+  const oracle::Definition definition = oracle::space_to_batch(shape, block, Margins(17));
+  const Placement input = contiguous(shape, 1);
+  for (const std::string_view kernel : {"general", "tile"}) {
+    SCOPED_TRACE(kernel);
+    const Tensor x = reserve(uint8, shape);
+    const Tensor out = reserve(uint8, definition.shape);
+    const auto source_of = [&](int64_t place) {
+      Dims index = definition.shape;
+      for (int axis = index.size() - 1; axis >= 0; place /= definition.shape[axis--]) {
+        index[axis] = place % definition.shape[axis];
+      }
+      Dims source;
+      definition.source(index, source);
+      return input.offset_of(source);
+    };
+    check_samples(x, out, source_of,
+                  [&] { space_to_batch(x, block, {}, 0, {.out = out, .kernel = kernel}); });
+  }
 }
 
 TEST_F(CudaHuge, SparseEntries) {
