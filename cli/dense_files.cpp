@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/arithmetic.hpp"
+#include "base/dtype.hpp"
 #include "console.hpp"
 #include "files.hpp"
 #include "io/npy.hpp"
@@ -52,7 +53,7 @@ char* start_file(io::OutputFile& output, std::string_view header, int64_t data_b
 
 // The core sees only opaque bytes where a descriptor says why the numbers cannot be read.
 void check_is_numeric(const io::NpyArray& array) {
-  if (array.tensor.dtype().kind != DType::Kind::Opaque) return;
+  if (!is_opaque(array.tensor.dtype())) return;
   fail("its dtype {} {}, so its elements can be moved but not read as numbers",
        quote(array.descriptor), array.descriptor.starts_with('>') ? "is big-endian" : "is opaque");
 }

@@ -28,9 +28,8 @@ void describe_npy(io::InputFile& input) {
   const std::string_view file = input.map();
   const io::NpyArray array = in_file(input, [&] { return io::read_npy(file); });
   const TensorSpec& spec = array.tensor.spec();
-  print(text("{} {}{}\n",
-             spec.dtype().kind == DType::Kind::Opaque ? array.descriptor : to_string(spec.dtype()),
-             spec.shape(), spec.is_contiguous() ? "" : ", in Fortran order"));
+  print(text("{} {}{}\n", spec.dtype(), spec.shape(),
+             spec.is_contiguous() ? "" : ", in Fortran order"));
 }
 
 // A name as the header spells it. JSON lets DEL and the C1 controls pass, which steer terminals

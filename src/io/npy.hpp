@@ -18,7 +18,8 @@ NpyArray read_npy(std::string_view file);
 // All that comes before the elements of a C-contiguous array: a multiple of 64 bytes.
 std::string npy_header(std::string_view descriptor, const Dims& shape);
 
-// Opaque, unless the descriptor names a type of restride's in this machine's byte order.
+// Opaque and named by the descriptor, unless that is a type of restride's in this machine's byte
+// order.
 DType npy_dtype(std::string_view descriptor);
 std::string npy_descriptor(DType dtype);
 

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/check.hpp"
+#include "base/dtype.hpp"
 #include "io/bytes.hpp"
 #include "io/npy.hpp"
 
@@ -67,7 +68,7 @@ DType npy_dtype(std::string_view descriptor) {
   for (const NamedType& type : kTypes) {
     if (type.code == code && (is_native || size == 1)) return type.dtype;
   }
-  return DType::opaque(size);
+  return named_dtype(descriptor, size);
 }
 
 std::string npy_descriptor(DType dtype) {

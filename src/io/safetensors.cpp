@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/check.hpp"
+#include "base/dtype.hpp"
 #include "io/bytes.hpp"
 #include "io/safetensors_json.hpp"
 
@@ -22,7 +23,9 @@ struct NamedType {
   int bits;
   DType::Kind kind = DType::Kind::Opaque;
 
-  DType dtype() const { return {kind, bits / 8}; }
+  DType dtype() const {
+    return kind == DType::Kind::Opaque ? named_dtype(name, bits / 8) : DType{kind, bits / 8};
+  }
 };
 
 using Kind = DType::Kind;

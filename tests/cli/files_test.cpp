@@ -109,6 +109,15 @@ TEST_F(Files, CheckpointSaysWhenItConvertsIntegersThatNobodyPicked) {
   EXPECT_EQ(warning(""), "");
 }
 
+TEST_F(Files, MessagesNameTheFilesOwnDtype) {
+  write("m.safetensors", safetensors("{" + entry("w", "F8_E4M3", "[1]", 0, 1) + "}", "w"));
+  write("a.npy", npy(">u2", "(1,)", "ab"));
+  EXPECT_TRUE(fails("restride rearrange m.safetensors n.safetensors 'a -> a' --dtype float32", 1,
+                    "F8_E4M3"));
+  EXPECT_TRUE(fails("restride rearrange a.npy b.npy 'a -> a' --dtype float32", 1, ">u2"));
+  EXPECT_EQ(output_of("restride info a.npy"), ">u2 [1]\n");
+}
+
 TEST_F(Files, ANameOfAnotherFormatGetsAWarning) {
   write("a.tns", "# shape: 1 2\n1 2 x\n");
   write("a.npy", npy("|u1", "(1, 1)", "x"));

@@ -1,5 +1,6 @@
 #include "io/npy.hpp"
 
+#include "base/dtype.hpp"
 #include "restride/ops.hpp"
 #include "samples.hpp"
 
@@ -46,13 +47,15 @@ TEST(Npy, ReadsScalarsEmptyArraysAndPaddedFiles) {
 }
 
 TEST(Npy, KnowsEachDescriptor) {
-  const auto opaque = DType::opaque;
+  const auto opaque = [](const char* name, int64_t size) {
+    return std::pair(name, named_dtype(name, size));
+  };
   const std::vector<std::pair<const char*, DType>> known = {
-      {"|b1", bool8},         {"|i1", int8},           {">u1", uint8},     {"<u2", uint16},
-      {"<i8", int64},         {"<f2", float16},        {"<f8", float64},   {"<c16", complex128},
-      {"<V2", bfloat16},      {"|V2", opaque(2)},      {"<V1", opaque(1)}, {"<f1", opaque(1)},
-      {">f4", opaque(4)},     {"<f16", opaque(16)},    {"|S5", opaque(5)}, {"<U3", opaque(12)},
-      {"<M8[ns]", opaque(8)}, {"<m8[25s]", opaque(8)}, {"<M8", opaque(8)}};
+      {"|b1", bool8},       {"|i1", int8},         {">u1", uint8},   {"<u2", uint16},
+      {"<i8", int64},       {"<f2", float16},      {"<f8", float64}, {"<c16", complex128},
+      {"<V2", bfloat16},    opaque("|V2", 2),      opaque("<V1", 1), opaque("<f1", 1),
+      opaque(">f4", 4),     opaque("<f16", 16),    opaque("|S5", 5), opaque("<U3", 12),
+      opaque("<M8[ns]", 8), opaque("<m8[25s]", 8), opaque("<M8", 8)};
   for (const auto& [descriptor, dtype] : known)
     EXPECT_EQ(npy_dtype(descriptor), dtype) << descriptor;
   EXPECT_EQ(npy_descriptor(uint8), "|u1");
