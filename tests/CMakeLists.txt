@@ -19,7 +19,8 @@ restride_add_test(core_tests LIBRARIES restride_objects restride_test_allocation
   ops/oracle_test.cpp
   ops/reshape_test.cpp
   ops/sparse_test.cpp
-  ops/views_test.cpp)
+  ops/views_test.cpp
+  support/support_test.cpp)
 restride_batch_sources(core_tests)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES

@@ -80,6 +80,12 @@ void apply_definition(const Case& c, const Bytes& source, const Placement& outpu
   });
 }
 
+// A kernel declines by returning nothing, which the library words so. Any other error is a fault.
+bool was_declined(std::string_view kernel, std::string_view error) {
+  const size_t start = error.find("kernel " + std::string(kernel) + " accepts ");
+  return error.find(", and not this plan: ", start) != std::string_view::npos;
+}
+
 bool same_bytes(const Bytes& a, const Bytes& b) {
   return a.empty() || std::memcmp(a.data(), b.data(), a.size()) == 0;
 }
@@ -171,10 +177,9 @@ std::string Checker::plan_and_run(const Trial& trial, std::string_view kernel, b
     plan = trial.call.plan({trial.dtype, trial.input.shape, trial.input.strides, device_},
                            plan_options);
   } catch (const Error& error) {
-    // The same call has already run without forcing, so the kernel has declined it.
-    if (!kernel.empty()) return {};
+    if (was_declined(kernel, error.what())) return {};
     if (!needs_two_passes(error.what())) throw;
-    return run(trial, nullptr);
+    return kernel.empty() ? run(trial, nullptr) : "";
   }
   for (const std::string_view name : plan->kernels()) {
     if (kernel.empty()) chosen_.insert(name);

@@ -23,6 +23,35 @@ Dims irregular_strides(Random& random, const Dims& shape, int64_t element_size, 
   return strides;
 }
 
+// As of a sliding window: the next axis outwards hops less than one axis spans, so that elements
+// are read several times. Now and then the hop is not whole elements, and they overlap in part.
+Dims window_strides(Random& random, const Dims& shape, int64_t element_size) {
+  const int rank = shape.size();
+  const Dims order = random.permutation(rank);
+  const bool reordered = random.one_in(3);
+  Dims strides = shape;
+  int64_t step = element_size;
+  for (int place = rank - 1; place >= 0; --place) {
+    const int64_t axis = reordered ? order[place] : place;
+    strides[axis] = random.one_in(4 * rank) ? -step : step;
+    const int64_t extent = std::max<int64_t>(shape[axis], 1);
+    if (extent == 1 || random.one_in(2)) {
+      step *= extent;
+    } else if (random.one_in(8)) {
+      step = random.between(1, step * extent - 1);
+    } else {
+      step *= random.pick<int64_t>({1, extent / 2, extent - 1});
+    }
+  }
+  return strides;
+}
+
+Dims random_strides(Random& random, const Dims& shape, int64_t element_size, Role role) {
+  if (random.one_in(2)) return contiguous(shape, element_size).strides;
+  if (role == Role::Input && random.one_in(3)) return window_strides(random, shape, element_size);
+  return irregular_strides(random, shape, element_size, role);
+}
+
 }  // namespace
 
 int64_t product(const Dims& sizes) {
@@ -55,8 +84,7 @@ Placement contiguous(const Dims& shape, int64_t element_size) {
 }
 
 Placement random_placement(Random& random, const Dims& shape, int64_t element_size, Role role) {
-  const Dims strides = random.one_in(2) ? contiguous(shape, element_size).strides
-                                        : irregular_strides(random, shape, element_size, role);
+  const Dims strides = random_strides(random, shape, element_size, role);
   const auto leading = random.pick<int64_t>({0, 0, 64, element_size, random.between(1, 63)});
   return strided(shape, strides, element_size, leading, random.pick<int64_t>({0, 64}));
 }

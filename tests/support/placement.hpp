@@ -28,7 +28,7 @@ Placement strided(const Dims& shape, const Dims& strides, int64_t element_size, 
                   int64_t trailing = 0);
 Placement contiguous(const Dims& shape, int64_t element_size);
 
-// Only an input may have zero strides.
+// Only an input may overlap itself: by zero strides, or as sliding windows do.
 enum class Role { Input, Output };
 
 // Often dense. Otherwise with padded, reversed, reordered or repeated axes. Often unaligned.
