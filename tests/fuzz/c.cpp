@@ -1,6 +1,8 @@
-// The input steers calls of the C interface. Each must succeed, or fail with a message.
+// The input steers calls of the C interface. Each must give the oracle's answer, or fail with a
+// message.
 #include <functional>
 
+#include "c_answers.hpp"
 #include "fuzz.hpp"
 #include "wild_arguments.hpp"
 
@@ -22,6 +24,9 @@ struct Arguments {
   int64_t axis() { return wild_number(random, -4, 3); }
   int64_t factor() { return wild_number(random, 1, 4); }
   const char* order() { return random.pick<const char*>({"DCR", "crd", nullptr, "\n"}); }
+  oracle::Pattern parsed_pattern(const Dims& on) const {
+    return answers::parsed(pattern, on, sizes[0].size, sizes[1].size);
+  }
 
   Random& random;
   WildList shape{random, up_to(5), 1, 12};
@@ -30,9 +35,8 @@ struct Arguments {
   WildList dense_shape{random, up_to(3), 2, 6};
   WildList new_shape{random, up_to(4), -1, 12};
   const char* layout = random.pick<const char*>({"NCHW", "nhwc", "CW", "HWC", "NCDHW", nullptr});
-  const char* pattern =
-      random.pick<const char*>({"... (p q) -> q ... p", "(a p) ... (b q) -> (q a) (... p b)",
-                                "p q ... -> (... q) 1 p", nullptr});
+  const char* pattern = random.pick<const char*>(
+      {answers::kPatterns[0], answers::kPatterns[1], answers::kPatterns[2], nullptr});
   restride_size sizes[3] = {{"p", factor()}, {"q", factor()}, {nullptr, 1}};
   int size_count = up_to(4) - 1;
 };
@@ -64,8 +68,21 @@ restride_status ignoring_shape(Op op, Values... values) {
   }
 }
 
-Call pick_call(Arguments& a, const DLTensor* x, const restride_options* options) {
-  static const std::vector<char> value(1 << 20, 1);  // As long as the longest element.
+// A call, and its answer for an input of this shape.
+struct Trial {
+  Call call;
+  std::function<answers::Answer(const Dims& shape)> answer;
+};
+
+#define ANSWER(...)                                                \
+  [=, &a]([[maybe_unused]] const Dims& shape) -> answers::Answer { \
+    (void)a;                                                       \
+    return __VA_ARGS__;                                            \
+  }
+
+Trial pick_dense_trial(Arguments& a, const DLTensor* x, const restride_options* options) {
+  using namespace answers;
+  static const std::vector<char> ones(1 << 20, 1);  // As long as the longest element.
   const int64_t* block = a.block.data();
   const int blocks = a.block.count();
   const std::vector<int64_t> margins = wild_list(a.random, 2 * blocks, 0, 3);
@@ -74,42 +91,83 @@ Call pick_call(Arguments& a, const DLTensor* x, const restride_options* options)
   const int64_t factor = a.factor();
   const int64_t axis = a.axis();
   const int64_t end = a.axis();
-  return a.random.pick<Call>(
+  const char* value = axis < 0 ? ones.data() : nullptr;
+  return a.random.pick<Trial>({
       {BIND(depth_to_space, x, block, blocks, a.layout, order),
-       BIND(space_to_depth, x, block, blocks, a.layout, order), BIND(pixel_shuffle, x, factor),
-       BIND(pixel_unshuffle, x, factor), BIND(channel_shuffle, x, factor, axis),
-       BIND(reorder_channels, x, block, blocks, axis, order, target),
-       BIND(space_to_batch, x, block, blocks, margins.data(), axis < 0 ? value.data() : nullptr),
-       BIND(batch_to_space, x, block, blocks, margins.data()), BIND(copy, x),
-       BIND(rearrange, x, a.pattern, a.sizes, a.size_count),
-       BIND(reshape, x, a.new_shape.data(), a.new_shape.count()), BIND(flatten, x, axis, end),
-       BIND(sparse_reshape, x, a.dense_shape.data(), a.dense_shape.count(), a.new_shape.data(),
-            a.new_shape.count()),
-       BIND(sparse_rearrange, x, a.dense_shape.data(), a.dense_shape.count(), a.pattern, a.sizes,
-            a.size_count)});
+       ANSWER(depth_op(oracle::depth_to_space, shape, a.block.dims(), a.layout, order_of(order)))},
+      {BIND(space_to_depth, x, block, blocks, a.layout, order),
+       ANSWER(depth_op(oracle::space_to_depth, shape, a.block.dims(), a.layout, order_of(order)))},
+      {BIND(pixel_shuffle, x, factor), ANSWER(pixel_op(oracle::depth_to_space, shape, factor))},
+      {BIND(pixel_unshuffle, x, factor), ANSWER(pixel_op(oracle::space_to_depth, shape, factor))},
+      {BIND(channel_shuffle, x, factor, axis),
+       ANSWER(Dense{oracle::channel_shuffle(shape, factor, axis_of(axis, shape))})},
+      {BIND(reorder_channels, x, block, blocks, axis, order, target),
+       ANSWER(Dense{oracle::reorder_channels(shape, a.block.dims(), axis_of(axis, shape),
+                                             order_of(order), order_of(target))})},
+      {BIND(space_to_batch, x, block, blocks, margins.data(), value),
+       ANSWER(Dense{oracle::space_to_batch(shape, a.block.dims(), margins_of(margins)),
+                    std::byte{value != nullptr}})},
+      {BIND(batch_to_space, x, block, blocks, margins.data()),
+       ANSWER(Dense{oracle::batch_to_space(shape, a.block.dims(), margins_of(margins))})},
+      {BIND(copy, x), ANSWER(Dense{oracle::reshape(shape, shape)})},
+      {BIND(rearrange, x, a.pattern, a.sizes, a.size_count),
+       ANSWER(Dense{oracle::rearrange(a.parsed_pattern(shape))})},
+      {BIND(reshape, x, a.new_shape.data(), a.new_shape.count()),
+       ANSWER(Dense{oracle::reshape(shape, resolved(shape, a.new_shape.dims()))})},
+      {BIND(flatten, x, axis, end),
+       ANSWER(Dense{oracle::reshape(shape, flattened(shape, axis, end))})},
+  });
 }
 
-// The op and its plan must write the same bytes.
-void run_both(const Call& call, const restride_plan* plan, const DLTensor& x, DLTensor out,
-              Random& random) {
+answers::Sparse sparse_reshape_answer(const Dims& shape, const Dims& asked) {
+  return {asked.size(), [shape, new_shape = answers::resolved(shape, asked)](const Dims& index) {
+            return oracle::sparse_reshape(index, shape, new_shape);
+          }};
+}
+
+answers::Sparse sparse_rearrange_answer(const oracle::Pattern& pattern) {
+  return {static_cast<int>(pattern.right.size()),
+          [pattern](const Dims& index) { return oracle::sparse_rearrange(index, pattern); }};
+}
+
+Trial pick_sparse_trial(Arguments& a, const DLTensor* x, const restride_options* options) {
+  const int64_t* sizes = a.dense_shape.data();
+  const int rank = a.dense_shape.count();
+  return a.random.pick<Trial>({
+      {BIND(sparse_reshape, x, sizes, rank, a.new_shape.data(), a.new_shape.count()),
+       ANSWER(sparse_reshape_answer(a.dense_shape.dims(), a.new_shape.dims()))},
+      {BIND(sparse_rearrange, x, sizes, rank, a.pattern, a.sizes, a.size_count),
+       ANSWER(sparse_rearrange_answer(a.parsed_pattern(a.dense_shape.dims())))},
+  });
+}
+
+// The plan and the op must each write the oracle's bytes, and leave the gaps between them.
+void run_both(const Trial& trial, const restride_plan* plan, const DLTensor& x, DLTensor out,
+              const restride_convert* convert, Random& random) {
   const Memory by_plan(out, random);
   if (!succeeds(restride_plan_run(plan, &x, &out, nullptr))) return;
   const Memory by_op(out, random);
-  require(succeeds(call(&out, nullptr)), "the op failed where its plan ran");
-  require(by_op.bytes == by_plan.bytes, "the op and its plan disagree");
+  require(succeeds(trial.call(&out, nullptr)), "the op failed where its plan ran");
+  const Memory expected(out, random);
+  if (expected.bytes.empty()) return;
+  const auto write = [&](const auto& answer) { return answers::write(answer, x, out, convert); };
+  require(std::visit(write, trial.answer(answers::dims_of(x.shape, x.ndim))), "the shape is wrong");
+  require(by_plan.bytes == expected.bytes, "the plan and the oracle disagree");
+  require(by_op.bytes == expected.bytes, "the op and the oracle disagree");
 }
 
-void try_op(Arguments& a, const DLTensor& x) {
+void try_op(Arguments& a, const DLTensor& x, bool is_sparse) {
   Random& random = a.random;
-  std::vector<float> scale(a.up_to(4), 0.5F);
+  std::vector<float> scale(a.up_to(4));
+  std::iota(scale.begin(), scale.end(), 0.5F);
   const restride_convert convert{wild_dtype(random), scale.data(),   std::ssize(scale),
                                  scale.data(),       a.up_to(2) - 1, a.axis()};
   restride_options options{};
   if (random.one_in(4) && convert.bias_count <= convert.scale_count) options.convert = &convert;
-  const Call call = pick_call(a, &x, &options);
+  const Trial trial = (is_sparse ? pick_sparse_trial : pick_dense_trial)(a, &x, &options);
 
   restride_plan* plan = nullptr;
-  if (!succeeds(call(nullptr, &plan))) return;
+  if (!succeeds(trial.call(nullptr, &plan))) return;
   restride_view output;
   require(succeeds(restride_plan_output(plan, &output)), "a plan has no output");
   if (random.one_in(2)) {
@@ -117,11 +175,11 @@ void try_op(Arguments& a, const DLTensor& x) {
     for (int axis = 0; axis < output.tensor.ndim; ++axis) {
       if (random.one_in(2)) output.strides[axis] = wild_number(random, -200, 200);
     }
-    if (!succeeds(call(&output.tensor, &plan))) return;
+    if (!succeeds(trial.call(&output.tensor, &plan))) return;
   }
   const char* explanation = nullptr;
   require(succeeds(restride_plan_explain(plan, &explanation)), "a plan has no explanation");
-  run_both(call, plan, x, output.tensor, random);
+  run_both(trial, plan, x, output.tensor, options.convert, random);
   restride_plan_destroy(plan);
 }
 
@@ -160,11 +218,20 @@ void fuzz(std::string_view input) {
   x.ndim = a.shape.count();
   x.shape = a.shape.data();
   x.strides = random.one_in(2) ? strides.data() : nullptr;
-  const Memory memory(x, random);
+  const bool is_sparse = random.one_in(4);
+  std::array<int64_t, 2> matrix = {a.up_to(5), a.dense_shape.count()};
+  if (is_sparse && !random.one_in(4)) {
+    x.dtype = {kDLInt, random.pick<uint8_t>({32, 64}), 1};
+    x.ndim = 2;
+    x.shape = matrix.data();
+    x.strides = nullptr;
+  }
+  Memory memory(x, random);
+  if (is_sparse) memory.fill_with_indices();
   restride_view view;
-  if (!random.one_in(3)) return try_op(a, x);
+  if (!random.one_in(3)) return try_op(a, x, is_sparse);
   // A view that reaches out of its input is caught when the op reads it.
-  if (succeeds(pick_view(a, &x, &view))) try_op(a, view.tensor);
+  if (succeeds(pick_view(a, &x, &view))) try_op(a, view.tensor, is_sparse);
 }
 
 }  // namespace restride::test

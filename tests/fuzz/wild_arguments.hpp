@@ -27,6 +27,7 @@ class WildList {
 
   int count() const { return count_; }
   int64_t* data() { return values_.data(); }
+  Dims dims() const { return values_; }
 
  private:
   int count_;
@@ -64,10 +65,15 @@ class Memory {
     tensor.data = nullptr;
     if (packed == 0 || packed > kLittle || below + above > kLittle) return;
     bytes.resize(static_cast<size_t>(below + above));
-    // Mostly zeros, so that the elements may pass as sparse indices.
-    for (size_t at = 0; at < bytes.size(); at += 8) bytes[at] = static_cast<char>(at / 8 % 3 / 2);
+    // Neighbours differ, and no byte is high enough to make a float a NaN.
+    for (size_t at = 0; at < bytes.size(); ++at) bytes[at] = static_cast<char>(2 + at % 113);
     tensor.byte_offset = random.one_in(2) ? static_cast<uint64_t>(below) : 0;
     tensor.data = bytes.data() + (static_cast<uint64_t>(below) - tensor.byte_offset);
+  }
+
+  // Zeros and ones, so that the elements may pass as sparse indices.
+  void fill_with_indices() {
+    for (size_t at = 0; at < bytes.size(); ++at) bytes[at] = at % 8 == 0 && at % 3 != 0 ? 1 : 0;
   }
 
   std::vector<char> bytes;
