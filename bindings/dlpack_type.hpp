@@ -21,10 +21,11 @@ struct DlpackType {
 };
 
 inline constexpr std::pair<DlpackType, DType> kDlpackTypes[] = {
-    {{2, 32}, float32}, {{2, 16}, float16},   {{4, 16}, bfloat16},    {{2, 64}, float64},
-    {{1, 8}, uint8},    {{1, 16}, uint16},    {{1, 32}, uint32},      {{1, 64}, uint64},
-    {{0, 8}, int8},     {{0, 16}, int16},     {{0, 32}, int32},       {{0, 64}, int64},
-    {{6, 8}, bool8},    {{5, 64}, complex64}, {{5, 128}, complex128},
+    {{2, 32}, float32},     {{2, 16}, float16},   {{4, 16}, bfloat16},    {{2, 64}, float64},
+    {{1, 8}, uint8},        {{1, 16}, uint16},    {{1, 32}, uint32},      {{1, 64}, uint64},
+    {{0, 8}, int8},         {{0, 16}, int16},     {{0, 32}, int32},       {{0, 64}, int64},
+    {{6, 8}, bool8},        {{5, 64}, complex64}, {{5, 128}, complex128}, {{10, 8}, float8_e4m3fn},
+    {{12, 8}, float8_e5m2},
 };
 
 // Such as "complex32", "float8_e5m2" or "float32x4". No two types have the same name.

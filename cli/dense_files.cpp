@@ -89,14 +89,14 @@ class CheckpointRewrite {
     }
   }
 
-  // A checkpoint's integers are often counters, indices or packed weights, which a conversion
-  // ruins.
+  // A checkpoint's integers are often counters, indices, masks or packed weights, which a
+  // conversion ruins.
   void note_converted_integers() const {
     if (!request_.convert || !request_.tensor_globs.empty()) return;
     const DType to = request_.convert->dtype;
     const auto is_converted_integer = [&](const CheckpointEntry& entry) {
       const DType from = old_.tensor(entry).dtype();
-      return is_integer(from) && from != to;
+      return (is_integer(from) || from == bool8) && from != to;
     };
     const auto first = std::find_if(old_.entries.begin(), old_.entries.end(), is_converted_integer);
     if (first == old_.entries.end()) return;

@@ -11,12 +11,12 @@ namespace restride {
 
 /// An element's type. Ops move bits and need only the size; Convert reads the kind too.
 struct DType {
-  enum class Kind { Opaque, Bool, Int, UInt, Float, BFloat, Complex };
+  enum class Kind { Opaque, Bool, Int, UInt, Float, BFloat, Complex, Float8E4M3FN, Float8E5M2 };
 
   Kind kind = Kind::Opaque;
   int64_t size = 1;  ///< In bytes.
 
-  /// Bytes without a meaning: 8-bit floats, big-endian numbers, strings, structs.
+  /// Bytes without a meaning: big-endian numbers, strings, structs.
   static constexpr DType opaque(int64_t size) { return {Kind::Opaque, size}; }
 
   friend bool operator==(const DType&, const DType&) = default;
@@ -35,6 +35,9 @@ inline constexpr DType float16{DType::Kind::Float, 2};
 inline constexpr DType bfloat16{DType::Kind::BFloat, 2};
 inline constexpr DType float32{DType::Kind::Float, 4};
 inline constexpr DType float64{DType::Kind::Float, 8};
+/// 8-bit floats with 4 and 5 exponent bits. The first has no infinities, and its largest is 448.
+inline constexpr DType float8_e4m3fn{DType::Kind::Float8E4M3FN, 1};
+inline constexpr DType float8_e5m2{DType::Kind::Float8E5M2, 1};
 inline constexpr DType complex64{DType::Kind::Complex, 8};
 inline constexpr DType complex128{DType::Kind::Complex, 16};
 

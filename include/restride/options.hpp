@@ -11,8 +11,10 @@
 namespace restride {
 
 /// Turns each element into `float32(x) * scale + bias` as `dtype`, in the same pass as the move.
-/// Works between uint8, int8, uint16, int16, float16, bfloat16 and float32. Narrowing rounds half
-/// to even; to an integer it also saturates, and NaN gives 0.
+/// It reads and writes uint8, int8, uint16, int16, int32, int64, float16, bfloat16, float32 and
+/// float64, and also reads bool8, float8_e4m3fn and float8_e5m2. It refuses to go from int32, int64
+/// or float64 to any of the three. Narrowing rounds half to even; to an integer it also saturates,
+/// and NaN gives 0.
 struct Convert {
   DType dtype;
   /// Each is empty (skipped), one number, or one number per index of the input's `axis`.

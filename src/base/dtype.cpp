@@ -17,11 +17,23 @@ struct NamedDType {
 };
 
 constexpr NamedDType kNames[] = {
-    {"bool", bool8},      {"int8", int8},           {"int16", int16},
-    {"int32", int32},     {"int64", int64},         {"uint8", uint8},
-    {"uint16", uint16},   {"uint32", uint32},       {"uint64", uint64},
-    {"float16", float16}, {"bfloat16", bfloat16},   {"float32", float32},
-    {"float64", float64}, {"complex64", complex64}, {"complex128", complex128},
+    {"bool", bool8},
+    {"int8", int8},
+    {"int16", int16},
+    {"int32", int32},
+    {"int64", int64},
+    {"uint8", uint8},
+    {"uint16", uint16},
+    {"uint32", uint32},
+    {"uint64", uint64},
+    {"float16", float16},
+    {"bfloat16", bfloat16},
+    {"float32", float32},
+    {"float64", float64},
+    {"complex64", complex64},
+    {"complex128", complex128},
+    {"float8_e4m3fn", float8_e4m3fn},
+    {"float8_e5m2", float8_e5m2},
 };
 
 constexpr std::string_view kOpaquePrefix = "bytes";
@@ -35,7 +47,7 @@ struct Interned {
 };
 
 constexpr int kChains = 1024;
-constexpr int kFirstInterned = static_cast<int>(DType::Kind::Complex) + 1;
+constexpr int kFirstInterned = static_cast<int>(kLastPublicKind) + 1;
 constinit std::atomic<Interned*> chains[kChains] = {};
 
 DType::Kind intern(std::string_view name) {

@@ -13,9 +13,11 @@ namespace restride {
 // lies past the public ones, and means nothing to another process. Each name is kept for ever.
 DType named_dtype(std::string_view name, int64_t size);
 
+inline constexpr DType::Kind kLastPublicKind = DType::Kind::Float8E5M2;
+
 // Whether it is DType::opaque or one of those.
 constexpr bool is_opaque(DType dtype) {
-  return dtype.kind == DType::Kind::Opaque || dtype.kind > DType::Kind::Complex;
+  return dtype.kind == DType::Kind::Opaque || dtype.kind > kLastPublicKind;
 }
 
 }  // namespace restride

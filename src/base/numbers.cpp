@@ -45,6 +45,20 @@ float to_float(Float16 value) {
   return std::bit_cast<float>(bits | ((half & 0x8000) << 16));
 }
 
+float to_float(Bool value) { return value.bits != 0 ? 1.0F : 0.0F; }
+
+// This type is the upper byte of a float16.
+float to_float(Float8E5M2 value) {
+  return to_float(Float16{static_cast<uint16_t>(value.bits << 8)});
+}
+
+// In a float16's fields, these bits are worth 2^-8 of their value. All ones is NaN.
+float to_float(Float8E4M3FN value) {
+  const int magnitude = value.bits & 0x7f;
+  const int half = (value.bits & 0x80) << 8 | (magnitude == 0x7f ? 0x7e00 : magnitude << 7);
+  return to_float(Float16{static_cast<uint16_t>(half)}) * 0x1p8F;
+}
+
 uint32_t half_magnitude(float magnitude) {
   if (std::isnan(magnitude)) return 0x7e00;
   if (magnitude >= 0x1p16F) return 0x7c00;
@@ -55,10 +69,12 @@ uint32_t half_magnitude(float magnitude) {
 template <class T>
 T from_float(float value) {
   if constexpr (std::is_integral_v<T>) {
-    constexpr float kLowest = std::numeric_limits<T>::lowest();
-    constexpr float kHighest = std::numeric_limits<T>::max();
-    const float bounded = std::isnan(value) ? 0.0F : std::clamp(value, kLowest, kHighest);
-    return static_cast<T>(std::nearbyint(bounded));
+    using Limits = std::numeric_limits<T>;
+    if (std::isnan(value)) return 0;
+    // As a float, the highest int32 or int64 rounds up to the first number that is too high.
+    if (value >= static_cast<float>(Limits::max())) return Limits::max();
+    if (value <= static_cast<float>(Limits::lowest())) return Limits::lowest();
+    return static_cast<T>(std::nearbyint(value));
   } else {
     return value;
   }

@@ -18,6 +18,12 @@ void check_types(DType from, DType to) {
     fail("cannot convert to {}; the types are {}, in the machine's byte order", to,
          result_type_names());
   }
+  if (is_wider_than_float32(from) && is_wider_than_float32(to)) {
+    fail(
+        "cannot convert from {} to {}: a conversion computes in float32, which would lose digits "
+        "that both types have",
+        from, to);
+  }
 }
 
 void check_length(const std::vector<float>& values, std::string_view name, const Dims& shape,

@@ -45,10 +45,14 @@ bool is_identical(const TensorSpec& a, const TensorSpec& b) {
   return true;
 }
 
-// A plan for an opaque dtype serves any other of its size. Returns `planned` as it is for `x`.
-TensorSpec adapted(const TensorSpec& planned, DType x) {
-  if (!is_opaque(x) || !is_opaque(planned.dtype()) || x.size != planned.dtype().size)
-    return planned;
+// No conversion gives such a dtype, so a plan with such an output only moves bits.
+bool is_only_moved(DType dtype) {
+  return is_opaque(dtype) || dtype == float8_e4m3fn || dtype == float8_e5m2;
+}
+
+// That plan serves any other such dtype of its size. Returns `planned` as it is for `x`.
+TensorSpec adapted(const TensorSpec& planned, DType x, DType output) {
+  if (!is_only_moved(x) || !is_only_moved(output) || x.size != output.size) return planned;
   return {x, planned.shape(), planned.byte_strides(), planned.device()};
 }
 
@@ -75,8 +79,8 @@ void check_run(const Tensor& x, const TensorSpec& input, const Tensor& out,
                const TensorSpec& output) {
   // On a tiny tensor these checks cost more than the move, so the usual case comes first.
   if (!is_identical(x.spec(), input) || !is_identical(out.spec(), output)) {
-    check_matches_plan(x.spec(), adapted(input, x.dtype()), "the input");
-    check_matches_plan(out.spec(), adapted(output, x.dtype()), "out");
+    check_matches_plan(x.spec(), adapted(input, x.dtype(), output.dtype()), "the input");
+    check_matches_plan(out.spec(), adapted(output, x.dtype(), output.dtype()), "out");
   }
   check_output_memory(out, x);
 }

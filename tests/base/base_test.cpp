@@ -7,7 +7,7 @@ namespace restride::test {
 TEST(DType, NamesReadBack) {
   for (const DType dtype :
        {bool8, int8, int16, int32, int64, uint8, uint16, uint32, uint64, float16, bfloat16, float32,
-        float64, complex64, complex128, DType::opaque(3)}) {
+        float64, complex64, complex128, float8_e4m3fn, float8_e5m2, DType::opaque(3)}) {
     EXPECT_EQ(parse_dtype(to_string(dtype)), dtype);
   }
   EXPECT_EQ(to_string(bfloat16), "bfloat16");
@@ -27,6 +27,7 @@ TEST(DType, ANameMakesAnOpaqueDtypeOfItsOwn) {
   EXPECT_TRUE(is_opaque(named_dtype(">u2", 2)));
   EXPECT_TRUE(is_opaque(DType::opaque(2)));
   EXPECT_FALSE(is_opaque(complex128));
+  EXPECT_FALSE(is_opaque(named_dtype("float8_e5m2", 1)));
   // Enough names that many share a chain of the table.
   std::vector<DType> made(5000);
   for (int i = 0; i < 5000; ++i) made[i] = named_dtype("name" + std::to_string(i), 3);

@@ -110,12 +110,24 @@ TEST_F(Files, CheckpointSaysWhenItConvertsIntegersThatNobodyPicked) {
 }
 
 TEST_F(Files, MessagesNameTheFilesOwnDtype) {
-  write("m.safetensors", safetensors("{" + entry("w", "F8_E4M3", "[1]", 0, 1) + "}", "w"));
+  write("m.safetensors", safetensors("{" + entry("w", "F8_E8M0", "[1]", 0, 1) + "}", "w"));
   write("a.npy", npy(">u2", "(1,)", "ab"));
   EXPECT_TRUE(fails("restride rearrange m.safetensors n.safetensors 'a -> a' --dtype float32", 1,
-                    "F8_E4M3"));
+                    "F8_E8M0"));
   EXPECT_TRUE(fails("restride rearrange a.npy b.npy 'a -> a' --dtype float32", 1, ">u2"));
   EXPECT_EQ(output_of("restride info a.npy"), ">u2 [1]\n");
+}
+
+TEST_F(Files, CheckpointConvertsFloat8AndSaysWhenItConvertsAMask) {
+  write("m.safetensors", safetensors("{" + entry("a", "F8_E4M3", "[1]", 0, 1) + "," +
+                                         entry("b", "F8_E5M2", "[1]", 1, 2) + "," +
+                                         entry("mask", "BOOL", "[1]", 2, 3) + "}",
+                                     "\x38\x38\x01"));
+  const Outcome outcome =
+      run("restride rearrange m.safetensors n.safetensors 'a -> a' --dtype float64");
+  EXPECT_TRUE(contains(outcome.err, "namely 'mask' (BOOL)"));
+  const std::string file = read("n.safetensors");
+  EXPECT_EQ(io::read_safetensors(file).data, bytes_of<double>({1, 0.5, 1}));
 }
 
 TEST_F(Files, ANameOfAnotherFormatGetsAWarning) {

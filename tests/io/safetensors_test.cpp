@@ -29,7 +29,7 @@ TEST(Safetensors, ReadsUnalignedEmptyScalarAndPackedTensors) {
   ASSERT_EQ(names, "scalar odd empty packed new ");
   const auto tensor = [&](int i) { return checkpoint.tensor(checkpoint.entries[i]); };
   EXPECT_EQ(tensor(0).rank(), 0);
-  EXPECT_EQ(to_string(tensor(0).dtype()), "F8_E4M3");
+  EXPECT_EQ(tensor(0).dtype(), float8_e4m3fn);
   EXPECT_EQ(tensor(1).dtype(), bfloat16);
   EXPECT_EQ(copy(tensor(1)).data<uint16_t>()[1], 0x0403);
   EXPECT_EQ(tensor(2).shape(), Dims({0, 3}));

@@ -24,6 +24,22 @@ Floats converted_floats(const Tensor& x, const Convert& convert) {
   return values<float>(copy(x, {.convert = convert}));
 }
 
+// The elements are given as any type of the dtype's size. Zeros must have the right sign.
+template <class Bits>
+void expect_floats(DType dtype, const std::vector<Bits>& elements, const Floats& expected) {
+  const Tensor x =
+      Tensor::borrow(const_cast<Bits*>(elements.data()), TensorSpec(dtype, {std::ssize(elements)}));
+  const Floats actual = converted_floats(x, {float32});
+  const auto same = [](float a, float b) {
+    return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
+  };
+  for (size_t i = 0; i < elements.size(); ++i) {
+    const float by_oracle = oracle::widen(reinterpret_cast<const std::byte*>(&elements[i]), dtype);
+    EXPECT_PRED2(same, actual[i], expected.at(i)) << to_string(dtype) << " number " << i;
+    EXPECT_PRED2(same, by_oracle, expected.at(i)) << to_string(dtype) << " number " << i;
+  }
+}
+
 }  // namespace
 
 TEST(Convert, RoundsHalfToEvenAndSaturates) {
@@ -36,6 +52,50 @@ TEST(Convert, RoundsHalfToEvenAndSaturates) {
       {0x6800, 0x6802, 0x7bff, 0x7c00, 0, 2, 0x400, 0x8000, 0xfc00});
   expect_narrowing<uint16_t>(bfloat16, {257, 259, 0x1.fffffep127, 0x1p-134, 0x3p-134},
                              {0x4380, 0x4382, 0x7f80, 0, 2});
+}
+
+TEST(Convert, SaturatesAtTheLimitsOfInt32AndInt64) {
+  expect_narrowing<int32_t>(
+      int32, {2.5, -3.5, 0x1.fffffep30, 0x1p31, -0x1p31, -0x1.000002p31, INFINITY, NAN},
+      {2, -4, 2147483520, INT32_MAX, INT32_MIN, INT32_MIN, INT32_MAX, 0});
+  expect_narrowing<int64_t>(
+      int64, {-0.5, -1.5, 0x1p31, -0x1p31, 0x3p31, 0x1.fffffep62, 0x1p63, -0x1p63, -INFINITY, NAN},
+      {0, -2, 2147483648, -2147483648, 6442450944, 9223371487098961920, INT64_MAX, INT64_MIN,
+       INT64_MIN, 0});
+  expect_narrowing<double>(float64, {0.1F, 0x1p-149, -INFINITY},
+                           {0x1.99999ap-4, 0x1p-149, -HUGE_VAL});
+}
+
+TEST(Convert, RoundsWideSourcesToFloat32Once) {
+  expect_floats<int32_t>(int32, {16777217, 16777219, -16777217, INT32_MAX},
+                         {16777216, 16777220, -16777216, 0x1p31});
+  // Through a double, the second would become the first, which is a tie.
+  constexpr int64_t kTie = (int64_t{1} << 62) + (int64_t{1} << 38);
+  expect_floats<int64_t>(int64, {kTie, kTie + 1, -kTie - 1, -1, INT64_MAX, INT64_MIN},
+                         {0x1p62, 0x1.000002p62, -0x1.000002p62, -1, 0x1p63, -0x1p63});
+  expect_floats<double>(float64,
+                        {1 + 0x1p-24, 1 + 0x1p-24 + 0x1p-52, 0x1.ffffffp127, -0x1p-150, 0x3p-150},
+                        {1, 1 + 0x1p-23, INFINITY, -0.0, 0x1p-148});
+  const Tensor x = tensor_of<double>({4}, {0.5, 1.5, 300, NAN});
+  EXPECT_EQ(values<uint8_t>(copy(x, {.convert = Convert{uint8}})),
+            std::vector<uint8_t>({0, 2, 255, 0}));
+}
+
+TEST(Convert, ReadsBoolsAndFloat8) {
+  expect_floats<uint8_t>(bool8, {0, 1, 2, 0x80, 0xff}, {0, 1, 1, 1, 1});
+  expect_floats<uint8_t>(float8_e4m3fn, {0, 0x80, 1, 7, 8, 0x38, 0x78, 0x7e, 0xfe, 0x7f, 0xff},
+                         {0, -0.0, 0x1p-9, 0x7p-9, 0x1p-6, 1, 256, 448, -448, NAN, NAN});
+  expect_floats<uint8_t>(
+      float8_e5m2, {0, 0x80, 1, 3, 4, 0x3c, 0x7b, 0x7c, 0xfc, 0x7d, 0xff},
+      {0, -0.0, 0x1p-16, 0x3p-16, 0x1p-14, 1, 57344, INFINITY, -INFINITY, NAN, NAN});
+}
+
+TEST(Convert, RefusesToLoseDigitsThatBothTypesHave) {
+  for (const DType from : {int32, int64, float64}) {
+    for (const DType to : {int32, int64, float64}) {
+      EXPECT_REFUSED(copy(Tensor::empty(from, {2}), {.convert = Convert{to}}), "would lose digits");
+    }
+  }
 }
 
 TEST(Convert, RoundsTheProductBeforeItAdds) {
@@ -65,8 +125,10 @@ TEST(Convert, LeavesThePaddingValueAlone) {
 
 TEST(Convert, RefusesBadArguments) {
   const Tensor x = Tensor::empty(uint8, {2, 3});
-  EXPECT_REFUSED(converted_floats(iota({2}), {float32}), "cannot convert from int32");
-  EXPECT_REFUSED(converted_floats(x, {float64}), "cannot convert to float64");
+  EXPECT_REFUSED(converted_floats(Tensor::empty(uint32, {2}), {float32}),
+                 "cannot convert from uint32");
+  EXPECT_REFUSED(converted_floats(x, {bool8}), "cannot convert to bool");
+  EXPECT_REFUSED(converted_floats(x, {float8_e5m2}), "cannot convert to float8_e5m2");
   EXPECT_REFUSED(converted_floats(x, {float32, {1, 2, 3}}), "needs an axis");
   EXPECT_REFUSED(converted_floats(x, {float32, {}, {1, 2, 3}, 0}), "axis 0 has size 2");
   EXPECT_REFUSED(converted_floats(x, {float32, {1}, {}, 2}), "axis 2 is out of range");

@@ -17,7 +17,7 @@ TEST(Oracle, AgreesWithEachDenseOpThatConverts) {
   for (int op = 0; op < kOpCount; ++op) {
     const auto generate = [&](Random& random) {
       const Case plain = op_case(random, static_cast<Op>(op), random_convertible_dtype(random));
-      return scattered(random, converted(random, plain, random_convertible_dtype(random)));
+      return scattered(random, converted(random, plain));
     };
     EXPECT_EQ(Checker(host(), Kernels::Chosen).check_random(generate, 100), "");
   }

@@ -50,8 +50,8 @@ Case copy_case(DType dtype, const Dims& shape);
 // Gives the case's input, and mostly its output, a random placement.
 Case scattered(Random& random, Case plain);
 
-// Adds a Convert to `target`, mostly with scale and bias, often per axis. Comes before scattered().
-Case converted(Random& random, Case plain, DType target);
+// Adds a Convert to any type, mostly with scale and bias, often per axis. Comes before scattered().
+Case converted(Random& random, Case plain);
 
 // Mostly 1, 2, 4 or 8 bytes; otherwise up to 40.
 DType random_dtype(Random& random);

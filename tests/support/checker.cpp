@@ -55,13 +55,18 @@ void store_entries(const std::vector<Dims>& entries, DType dtype, const Placemen
   });
 }
 
-// Random bits are nearly always huge or tiny as floats. Quarters in a narrow range round, and tie.
+// Whether random bits of this type are nearly always huge, tiny or true.
+bool is_mostly_extreme(DType dtype) {
+  return dtype == bool8 || dtype == float16 || dtype == bfloat16 || dtype.size >= 4;
+}
+
+// Quarters in a narrow range round, and tie. As bytes, a third of them are 0.
 void mix_in_ordinary_numbers(DType dtype, const Placement& placement, Bytes& buffer) {
   Random random(buffer.size());
   for_each_index(placement.shape, [&](const Dims& at) {
     if (random.one_in(4)) return;
     const float value = static_cast<float>(random.between(-600, 1100)) / 4;
-    oracle::narrow(value, dtype, &buffer[placement.offset_of(at)]);
+    oracle::narrow(value, dtype == bool8 ? uint8 : dtype, &buffer[placement.offset_of(at)]);
   });
 }
 
@@ -135,7 +140,7 @@ std::string Checker::check(const Case& c) {
   trial.fill_with_noise();
   if (!c.contents.empty()) {
     trial.source = c.contents;
-  } else if (c.convert && (c.dtype.kind == DType::Kind::Float || c.dtype == bfloat16)) {
+  } else if (c.convert && is_mostly_extreme(c.dtype)) {
     mix_in_ordinary_numbers(c.dtype, c.input, trial.source);
   }
   apply_definition(c, trial.source, output, trial.expected);

@@ -102,6 +102,13 @@ std::vector<float> random_parameters(Random& random, int64_t per_axis, float ste
   return values;
 }
 
+DType random_result_dtype(Random& random, DType from) {
+  while (true) {
+    const DType to = oracle::kResults[random.bits() % oracle::kResults.size()];
+    if (oracle::converts(from, to)) return to;
+  }
+}
+
 Op random_op(Random& random) { return static_cast<Op>(random.between(0, kOpCount - 1)); }
 
 Case scattered_kernel_case(Random& random, int64_t bytes) {
@@ -117,7 +124,7 @@ DType random_dtype(Random& random) {
 }
 
 DType random_convertible_dtype(Random& random) {
-  return oracle::kConvertible[random.bits() % oracle::kConvertible.size()];
+  return oracle::kSources[random.bits() % oracle::kSources.size()];
 }
 
 Case kernel_case(Random& random, DType dtype, int64_t bytes) {
@@ -138,9 +145,9 @@ Case scattered(Random& random, Case plain) {
   return plain;
 }
 
-Case converted(Random& random, Case plain, DType target) {
+Case converted(Random& random, Case plain) {
   const Dims& shape = plain.input.shape;
-  Convert convert{target};
+  Convert convert{random_result_dtype(random, plain.dtype)};
   int64_t per_axis = 1;
   if (!shape.empty() && !random.one_in(3)) {
     const int64_t axis = random.between(0, shape.size() - 1);
@@ -166,10 +173,9 @@ Case any_large_kernel(Random& random) { return scattered_kernel_case(random, 2 <
 
 Case any_conversion(Random& random) {
   const DType from = random_convertible_dtype(random);
-  const DType to = random_convertible_dtype(random);
   const Case plain = random.one_in(3) ? op_case(random, random_op(random), from)
                                       : kernel_case(random, from, 8 << 10);
-  return scattered(random, converted(random, plain, to));
+  return scattered(random, converted(random, plain));
 }
 
 }  // namespace restride::test

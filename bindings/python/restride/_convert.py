@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._core import Error
-
-_DTYPES = ("uint8", "int8", "uint16", "int16", "float16", "bfloat16", "float32")
+from ._core import Error, convert_results
 
 
 @dataclass(init=False, unsafe_hash=True)
@@ -19,8 +17,9 @@ class Convert:
     saturates, and NaN gives 0.
 
     Args:
-        dtype: uint8, int8, uint16, int16, float16, bfloat16 or float32, by name or as NumPy's or
-            PyTorch's dtype. The input must have one of these too.
+        dtype: uint8, int8, uint16, int16, int32, int64, float16, bfloat16, float32 or float64, by
+            name or as NumPy's or PyTorch's dtype. The input has one of these too, or is bool,
+            float8_e4m3fn or float8_e5m2. The two may not both be among int32, int64 and float64.
         scale: One number, or one per index of the input's `axis`.
         bias: The same.
         axis: The axis of the input that `scale` and `bias` run along.
@@ -47,10 +46,10 @@ class Convert:
 
 def _dtype_name(dtype: Any) -> str:
     name = str(dtype).removeprefix("torch.")
-    if name not in _DTYPES and not str(dtype).startswith("torch."):
+    if name not in convert_results and not str(dtype).startswith("torch."):
         name = str(np.dtype(dtype))
-    if name not in _DTYPES:
-        raise Error(f"Convert cannot give {name}; it gives {', '.join(_DTYPES)}")
+    if name not in convert_results:
+        raise Error(f"Convert cannot give {name}; it gives {', '.join(convert_results)}")
     return name
 
 

@@ -7,6 +7,7 @@ from ._convert import Convert
 from ._types import Arguments, DType, Shape
 
 version: str
+convert_results: tuple[str, ...]
 
 class Error(ValueError):
     """Bad input, or a device's failure. The message says what is wrong."""

@@ -5,6 +5,7 @@
 #include <new>
 
 #include "arguments.hpp"
+#include "base/numbers.hpp"
 #include "buffer.hpp"
 #include "geometry.hpp"
 #include "gil.hpp"
@@ -34,6 +35,11 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
       no_room.ptr());
 
   module.attr("version") = python::to_str(restride::version());
+  nanobind::list results;
+  for (const restride::DType dtype : restride::ResultTypes::kDTypes) {
+    results.append(python::to_str(to_string(dtype)));
+  }
+  module.attr("convert_results") = nanobind::tuple(results);
   module.def("num_threads", restride::num_threads);
   module.def("set_num_threads", restride::set_num_threads,
              nanobind::call_guard<python::ReleasedGil>());

@@ -4,8 +4,10 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 
 #include <cmath>
+#include <limits>
 #include <type_traits>
 
 #include "backends/cuda/hardware.cuh"
@@ -31,12 +33,24 @@ __device__ float to_float(T x) {
     return __half2float(bit_cast<__half>(x));
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return __bfloat162float(bit_cast<__nv_bfloat16>(x));
+  } else if constexpr (std::is_same_v<T, Float8E4M3FN>) {
+    return static_cast<float>(bit_cast<__nv_fp8_e4m3>(x));
+  } else if constexpr (std::is_same_v<T, Float8E5M2>) {
+    return static_cast<float>(bit_cast<__nv_fp8_e5m2>(x));
+  } else if constexpr (std::is_same_v<T, Bool>) {
+    return x.bits != 0 ? 1.0F : 0.0F;
   } else {
     return static_cast<float>(x);
   }
 }
 
-// Rounds half to even.
+// Device code may use these constants, but may not call the functions.
+template <class T>
+inline constexpr T kLowest = std::numeric_limits<T>::lowest();
+template <class T>
+inline constexpr T kHighest = std::numeric_limits<T>::max();
+
+// Rounds half to even. To an integer it also saturates, and NaN gives 0.
 template <class T>
 __device__ T from_float(float x) {
   if constexpr (std::is_same_v<T, Float16>) {
@@ -44,10 +58,9 @@ __device__ T from_float(float x) {
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return bit_cast<T>(__float2bfloat16_rn(x));
   } else if constexpr (std::is_integral_v<T>) {
-    constexpr int kValues = 1 << (8 * sizeof(T));
-    constexpr int kLowest = std::is_signed_v<T> ? -kValues / 2 : 0;
-    const float clamped = fminf(fmaxf(x, kLowest), kLowest + kValues - 1);
-    return std::isnan(x) ? T{0} : static_cast<T>(rintf(clamped));
+    // As a float, the highest int32 or int64 rounds up to the first number that is too high.
+    if (x >= static_cast<float>(kHighest<T>)) return kHighest<T>;
+    return std::isnan(x) ? T{0} : static_cast<T>(rintf(fmaxf(x, static_cast<float>(kLowest<T>))));
   } else {
     return static_cast<T>(x);
   }

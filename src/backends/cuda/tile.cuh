@@ -205,11 +205,13 @@ void convert_tiles(const Pointers pointers, const __grid_constant__ Tiling tilin
         x[i] = to_float(reader.template unit<decltype(type)>(row, i));
     });
     with_type(ResultTypes{}, table.to, [&](auto type) {
-      Pack<decltype(type), kUnits> pack;
-      RESTRIDE_UNROLL
-      for (int i = 0; i < kUnits; ++i)
-        pack.at[i] = from_float<decltype(type)>(affines[i].apply(x[i]));
-      store_as(dst + row.global, pack);
+      using T = decltype(type);
+      if constexpr (sizeof(T) * kUnits <= kWidestAccess) {  // No launch asks for a wider store.
+        Pack<T, kUnits> pack;
+        RESTRIDE_UNROLL
+        for (int i = 0; i < kUnits; ++i) pack.at[i] = from_float<T>(affines[i].apply(x[i]));
+        store_as(dst + row.global, pack);
+      }
     });
   });
 }
@@ -220,8 +222,7 @@ inline void launch_tiles(const CopyPlan& plan, const Tiling& tiling, const Point
   const bool packs = tiling.store.access_units > 1;
   if (plan.conversion) {
     return with_table(*plan.conversion, [&]<class Table>(const Table& table) {
-      const auto kernel =
-          packs ? convert_tiles<Table, units_per_store(sizeof(float))> : convert_tiles<Table, 1>;
+      const auto kernel = packs ? convert_tiles<Table, kResultsPerStore> : convert_tiles<Table, 1>;
       launch(kernel, grid, queue, pointers, tiling, table);
     });
   }

@@ -223,10 +223,10 @@ class Planner {
     }
   }
 
-  std::optional<Tiling> plan(int src_address, int dst_address) const {
+  std::optional<Tiling> plan(int src_address, int dst_address, int store_units) const {
     Tiling tiling;
     if (!plan_grid(tiling) || !plan_load(src_address, tiling.load) ||
-        !plan_store(alignment_of(dst_address), tiling.store)) {
+        !plan_store(alignment_of(dst_address), store_units, tiling.store)) {
       return {};
     }
     constexpr int kRowBytes = sizeof(TileRow);
@@ -301,10 +301,9 @@ class Planner {
     return false;
   }
 
-  bool plan_store(int alignment, TileSide& side) const {
+  bool plan_store(int alignment, int units, TileSide& side) const {
     const TileLoops loops = loops_of(dst_);
     const int possible = std::min(widest_access(loops), alignment) / dst_.unit_bytes;
-    const int units = units_per_store(dst_.unit_bytes);
     if (possible >= units && divide_into_rows(loops, units, side)) return true;
     return possible >= 1 && divide_into_rows(loops, 1, side);
   }
@@ -329,7 +328,9 @@ std::optional<Tiling> plan_tiling(const CopyPlan& plan, int src_address, int dst
                            : std::min(widest_word(plan), alignment_of(src_address | dst_address));
   const int dst_unit = plan.conversion ? static_cast<int>(plan.conversion->to.size) : src_unit;
   const Nest nest = Nest::of_words(plan, src_unit);
-  return Planner(nest, src_unit, dst_unit).plan(src_address, dst_address);
+  int store_units = units_per_store(dst_unit);
+  if (plan.conversion) store_units = packs_results(dst_unit) ? kResultsPerStore : 1;
+  return Planner(nest, src_unit, dst_unit).plan(src_address, dst_address, store_units);
 }
 
 }  // namespace restride::cuda

@@ -104,6 +104,14 @@ struct Tiling {
 // How many units one store holds, where alignment allows more than one.
 constexpr int units_per_store(int unit_bytes) { return std::min(4, kWidestAccess / unit_bytes); }
 
+// A conversion stores this many results at once, or one. Results of 8 bytes are always stored
+// singly, which already fills whole sectors and saves a third kernel.
+inline constexpr int kResultsPerStore = 4;
+
+constexpr bool packs_results(int64_t result_bytes) {
+  return result_bytes * kResultsPerStore <= kWidestAccess;
+}
+
 // For addresses with these low four bits. Empty if tiles do not suit the plan. Does not allocate.
 std::optional<Tiling> plan_tiling(const CopyPlan& plan, int src_address, int dst_address);
 

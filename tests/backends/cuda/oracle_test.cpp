@@ -5,6 +5,7 @@
 #include "gpu_fixture.hpp"
 #include "restride/restride.hpp"
 #include "support/checker.hpp"
+#include "support/hard_conversions.hpp"
 
 namespace restride::test {
 namespace {
@@ -25,12 +26,18 @@ TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
   EXPECT_EQ(checker.never_chosen(), "");
 }
 
+TEST_F(CudaOracle, ConvertsExactlyBetweenEveryPairOfTypes) {
+  Checker checker(gpu(), Kernels::Chosen);
+  EXPECT_EQ(check_every_pair_of_types(checker), "");
+  EXPECT_EQ(check_extreme_scales(checker), "");
+}
+
 TEST_F(CudaOracle, ManyTiles) {
   Checker checker(gpu(), Kernels::Chosen);
   EXPECT_EQ(checker.check_random(any_large_kernel, 30), "");
   const auto conversion = [](Random& random) {
     const Case plain = kernel_case(random, random_convertible_dtype(random), 96 << 10);
-    return converted(random, plain, random_convertible_dtype(random));
+    return converted(random, plain);
   };
   EXPECT_EQ(checker.check_random(conversion, 60), "");
 }

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "support/checker.hpp"
+#include "support/hard_conversions.hpp"
 
 namespace restride::test {
 namespace {
@@ -13,6 +14,12 @@ TEST(WebAssembly, EveryKernelMatchesTheOracle) {
   EXPECT_EQ(checker.check_random(any_large_kernel, 10), "");
   EXPECT_EQ(checker.check_random(any_conversion, 800), "");
   EXPECT_EQ(checker.check_random(any_sparse_op, 400), "");
+}
+
+TEST(WebAssembly, ConvertsExactlyBetweenEveryPairOfTypes) {
+  Checker checker(host(), Kernels::Chosen);
+  EXPECT_EQ(check_every_pair_of_types(checker), "");
+  EXPECT_EQ(check_extreme_scales(checker), "");
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ TO_FLOAT = rs.Convert("float32")
 
 
 @pytest.mark.parametrize(
-    "dtype", [">u2", "float8_e4m3fn", "S3", "U2", "V7", "M8[s]", "longdouble", [("a", "u1")]]
+    "dtype", [">u2", "float8_e4m3fnuz", "S3", "U2", "V7", "M8[s]", "longdouble", [("a", "u1")]]
 )
 @pytest.mark.parametrize("library", [np, da])
 def test_numpy_and_dask(library, dtype):
@@ -26,15 +26,15 @@ def test_numpy_and_dask(library, dtype):
 @pytest.mark.parametrize(
     "x",
     [
-        jnp.zeros((1, 1), "float8_e4m3fn"),
-        torch.zeros(1, 1, dtype=torch.float8_e4m3fn),
-        torch.zeros(1, 1, dtype=torch.float8_e4m3fn, device="meta"),
+        jnp.zeros((1, 1), "float8_e4m3fnuz"),
+        torch.zeros(1, 1, dtype=torch.float8_e4m3fnuz),
+        torch.zeros(1, 1, dtype=torch.float8_e4m3fnuz, device="meta"),
     ],
 )
 def test_jax_and_pytorch(x):
-    with pytest.raises(rs.Error, match="float8_e4m3fn"):
+    with pytest.raises(rs.Error, match="float8_e4m3fnuz"):
         rs.copy(x, convert=TO_FLOAT)
-    with pytest.raises(rs.Error, match="int32 or int64, not float8_e4m3fn"):
+    with pytest.raises(rs.Error, match="int32 or int64, not float8_e4m3fnuz"):
         rs.sparse_reshape(x, (2,), (2,))
 
 

@@ -28,7 +28,8 @@ REFUSED = {
     "'p' is given twice": lambda: rs.rearrange(x, "b (c p) h w -> b c p h w", sizes={"p": 2}, p=2),
     r"\(before, after\) pairs": lambda: rs.space_to_batch(x, [2], [(1, 1, 1)]),
     "value does not fit": lambda: rs.space_to_batch(x, [2], None, 2**64),
-    "cannot give float64": lambda: rs.Convert(float),
+    "cannot give bool": lambda: rs.Convert(bool),
+    "would lose digits": lambda: rs.copy(np.zeros(2, "int64"), convert=rs.Convert("int32")),
     "cannot give >f4": lambda: rs.Convert(">f4"),
     "thread": lambda: rs.set_num_threads(0),
 }

@@ -97,6 +97,7 @@ def test_space_to_batch_and_back(p, q, before, data):
         ("float32", np.float16(1.5)),
         (ml_dtypes.bfloat16, ml_dtypes.bfloat16(1.5)),
         (ml_dtypes.float8_e4m3fn, 1.5),
+        (ml_dtypes.float8_e5m2, -3),
         (">i2", 258),
         ("complex64", 1 + 2j),
         ("S3", b"ab"),
@@ -106,6 +107,21 @@ def test_space_to_batch_and_back(p, q, before, data):
 def test_padding_values(dtype, value):
     y = rs.space_to_batch(noise((1, 1), dtype), [1], [(1, 0)], value)
     assert_same(y[0, :1], np.array([value], dtype))
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2])
+def test_convert_reads_every_float8_as_ml_dtypes_does(dtype):
+    x = np.arange(256, dtype="uint8").view(dtype)
+    np.testing.assert_array_equal(
+        rs.copy(x, convert=rs.Convert(float)), x.astype(float), strict=True
+    )
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int32", "int64", "float64"])
+def test_convert_rounds_to_float32_as_numpy_does(dtype):
+    numbers = np.random.default_rng(2).integers(-(2**63), 2**63, (50, 64)) >> np.arange(64)
+    x = numbers.astype(dtype)
+    assert_same(rs.copy(x, convert=rs.Convert("float32")), x.astype("float32"))
 
 
 def test_channel_ops():

@@ -236,3 +236,13 @@ def test_other_refusals():
     freed.untyped_storage().resize_(0)
     with pytest.raises(rs.Error, match="null pointer"):
         rs.copy(freed)
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float8_e4m3fn, torch.float8_e5m2])
+def test_convert_reads_other_floats_and_gives_their_gradients(dtype):
+    x = torch.tensor([1.5, -3.0]).to(dtype).requires_grad_()
+    y = rs.copy(x, convert=rs.Convert("float32", scale=2))
+    y.sum().backward()
+    assert y.tolist() == [3, -6]
+    assert (x.grad.dtype, x.grad.tolist()) == (dtype, [2, 2])
+    assert rs.space_to_batch(x.detach()[None], [1], [(1, 0)], 0.5).tolist() == [[0.5, 1.5, -3]]

@@ -12,7 +12,7 @@ from .._core import Buffer, Error, call_buffer
 from .._types import Arguments, DType, Shape
 from . import _copies
 
-# The dtypes that the core has itself. It moves the others as bytes.
+# The dtypes whose numbers the core can write. A padding value of any other is given as bytes.
 DTYPES = {
     name: getattr(torch, name)
     for name in (

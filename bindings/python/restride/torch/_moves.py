@@ -68,9 +68,10 @@ class _Call:
         gradient = self._move_back(gradient, shape)
         if self.convert is None:
             return gradient
-        return move(
-            "copy", gradient, (), Convert(dtype, self.convert.scale, None, self.convert.axis)
-        )
+        # A Convert reads 8-bit floats but cannot write them, so PyTorch narrows their gradients.
+        result = torch.float32 if dtype.itemsize == 1 else dtype
+        scaled = Convert(result, self.convert.scale, None, self.convert.axis)
+        return move("copy", gradient, (), scaled).to(dtype)
 
     def _move_back(self, y: Tensor, shape: Sequence[Any]) -> Tensor:
         op, arguments = self.op, self.arguments

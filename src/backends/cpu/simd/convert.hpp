@@ -78,8 +78,8 @@ struct HardwareFloat16 {
 };
 
 struct SoftwareFloat16 {
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    const IntVec half = Bits16::load_ints(from);
+  static HWY_INLINE FloatVec read(const std::byte* from) { return decode(Bits16::load_ints(from)); }
+  static HWY_INLINE FloatVec decode(IntVec half) {
     const IntVec magnitude = hn::And(half, splat(0x7fff));
     IntVec bits = hn::Add(hn::ShiftLeft<13>(magnitude), splat(kExponentGap));
     bits = hn::Or(bits, hn::IfThenElseZero(hn::Gt(magnitude, splat(0x7bff)), splat(0x7f800000)));
@@ -103,6 +103,110 @@ struct SoftwareFloat16 {
 
 template <>
 struct Format<Float16> : std::conditional_t<kHasFloat16, HardwareFloat16, SoftwareFloat16> {};
+
+// This type is the upper byte of a float16.
+template <>
+struct Format<Float8E5M2> {
+  static HWY_INLINE FloatVec read(const std::byte* from) {
+    return SoftwareFloat16::decode(hn::ShiftLeft<8>(Format<uint8_t>::load_ints(from)));
+  }
+};
+
+template <>
+struct Format<Float8E4M3FN> {
+  static HWY_INLINE FloatVec read(const std::byte* from) {
+    const IntVec byte = Format<uint8_t>::load_ints(from);
+    const IntVec magnitude = hn::And(byte, splat(0x7f));
+    IntVec bits = hn::Add(hn::ShiftLeft<20>(magnitude), splat((127 - 7) << 23));
+    bits = hn::IfThenElse(hn::Eq(magnitude, splat(0x7f)), splat(0x7fc00000), bits);
+    const FloatVec subnormal = hn::Mul(hn::ConvertTo(Floats(), magnitude), splat(0x1p-9F));
+    bits = hn::IfThenElse(hn::Lt(magnitude, splat(8)), bits_of(subnormal), bits);
+    return from_bits(hn::Or(bits, hn::ShiftLeft<24>(hn::Xor(byte, magnitude))));
+  }
+};
+
+template <>
+struct Format<Bool> {
+  static HWY_INLINE FloatVec read(const std::byte* from) {
+    return hn::ConvertTo(Floats(), hn::Min(Format<uint8_t>::load_ints(from), splat(1)));
+  }
+};
+
+template <>
+struct Format<double> {
+  using Doubles = Full<double>;
+  using HalfFloats = hn::Half<Floats>;
+  static HWY_INLINE FloatVec read(const std::byte* from) {
+    const auto lower = hn::DemoteTo(HalfFloats(), load(Doubles(), from));
+    const auto upper = hn::DemoteTo(HalfFloats(), load(Doubles(), from + kBytes<Doubles>));
+    return hn::Combine(Floats(), upper, lower);
+  }
+  static HWY_INLINE void write(FloatVec v, std::byte* to) {
+    store(Doubles(), hn::PromoteTo(Doubles(), hn::LowerHalf(HalfFloats(), v)), to);
+    store(Doubles(), hn::PromoteTo(Doubles(), hn::UpperHalf(HalfFloats(), v)),
+          to + kBytes<Doubles>);
+  }
+};
+
+HWY_INLINE FloatVec round_or_zero(FloatVec v) {
+  return hn::IfThenElseZero(hn::Eq(v, v), hn::Round(v));
+}
+
+template <>
+struct Format<int32_t> {
+  static HWY_INLINE FloatVec read(const std::byte* from) {
+    return hn::ConvertTo(Floats(), load(Ints(), from));
+  }
+  // Highway's ConvertTo saturates.
+  static HWY_INLINE void write(FloatVec v, std::byte* to) {
+    store(Ints(), hn::ConvertTo(Ints(), round_or_zero(v)), to);
+  }
+};
+
+// Only NEON converts between int64 and floats, so both directions work on the 32-bit halves.
+template <>
+struct Format<int64_t> {
+  // The low half of a 64-bit number, after that has been shifted right.
+  template <int kBits>
+  static HWY_INLINE IntVec shift_right(IntVec high, IntVec low) {
+    const auto rest = hn::ShiftRight<kBits>(hn::BitCast(Full<uint32_t>(), low));
+    return hn::Or(hn::ShiftLeft<32 - kBits>(high), hn::BitCast(Ints(), rest));
+  }
+
+  // A number of 48 bits is the sum of two exact floats, so the addition is the only rounding. A
+  // longer one first gives up 16 bits. They matter only to break a tie, which one bit does as well.
+  static HWY_INLINE FloatVec read(const std::byte* from) {
+    IntVec low;
+    IntVec high;
+    hn::LoadInterleaved2(Ints(), reinterpret_cast<const int32_t*>(from), low, high);
+    const auto is_short = hn::Eq(hn::ShiftRight<15>(high), hn::ShiftRight<31>(high));
+    const IntVec sticky = hn::Min(hn::And(low, splat(0xffff)), splat(1));
+    low = hn::IfThenElse(is_short, low, hn::Or(shift_right<16>(high, low), sticky));
+    high = hn::IfThenElse(is_short, high, hn::ShiftRight<16>(high));
+    const FloatVec upper = hn::ConvertTo(Floats(), shift_right<24>(high, low));
+    const FloatVec lower = hn::ConvertTo(Floats(), hn::And(low, splat(0xffffff)));
+    const FloatVec sum = hn::Add(hn::Mul(upper, splat(0x1p24F)), lower);
+    return hn::IfThenElse(hn::RebindMask(Floats(), is_short), sum, hn::Mul(sum, splat(0x1p16F)));
+  }
+
+  // Splits the number into the nearest multiple of 2^32 and a rest in [-2^31, 2^31]. Both are
+  // exact.
+  static HWY_INLINE void write(FloatVec v, std::byte* to) {
+    v = hn::Min(hn::Max(round_or_zero(v), splat(-0x1p63F)), splat(0x1p63F));
+    const FloatVec multiple = hn::Round(hn::Mul(v, splat(0x1p-32F)));
+    const FloatVec rest = hn::Sub(v, hn::Mul(multiple, splat(0x1p32F)));
+    const auto all_ones_if = [](auto mask)
+                                 HWY_ATTR { return bits_of(hn::VecFromMask(Floats(), mask)); };
+    // A negative rest borrows from the high half.
+    const IntVec high =
+        hn::Add(hn::ConvertTo(Ints(), multiple), all_ones_if(hn::Lt(rest, splat(0.0F))));
+    // A rest of 2^31 would saturate, but -2^31 has the same 32 bits.
+    const FloatVec wrapped = hn::IfThenElse(hn::Eq(rest, splat(0x1p31F)), splat(-0x1p31F), rest);
+    const IntVec low =
+        hn::Or(hn::ConvertTo(Ints(), wrapped), all_ones_if(hn::Eq(v, splat(0x1p63F))));
+    hn::StoreInterleaved2(low, high, Ints(), reinterpret_cast<int32_t*>(to));
+  }
+};
 
 template <class T>
 void to_floats(const std::byte* src, int64_t count, Scaling scaling, float* dst) {

@@ -4,7 +4,7 @@
 #ifdef RESTRIDE_SIMD_NATIVE
 // The routines take vectors to be of a fixed size.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128)
-#include "backends/cpu/simd/wasm_swizzle.hpp"
+#include "backends/cpu/simd/wasm_overloads.hpp"
 // The routines see only those overloads that come before them.
 #include "backends/cpu/simd/routines.hpp"
 
