@@ -8,29 +8,26 @@ add_library(restride_objects OBJECT
   base/numbers.cpp
   base/uint128.cpp
   base/version.cpp
-  geometry/axis_map.cpp
-  geometry/batch_space.cpp
-  geometry/depth_space.cpp
   geometry/layout.cpp
   geometry/overlap.cpp
   geometry/pattern.cpp
   geometry/pattern_syntax.cpp
-  geometry/reshape_factors.cpp
   geometry/shape.cpp
+  geometry/size.cpp
   geometry/tensor_spec.cpp
-  ops/batch_space.cpp
   ops/call.cpp
-  ops/copy.cpp
   ops/depth_space.cpp
-  ops/plan_builder.cpp
-  ops/reshape.cpp
-  ops/scalar.cpp
+  ops/fuse.cpp
+  ops/joining.cpp
+  ops/padding.cpp
+  ops/reshaping.cpp
   ops/sparse.cpp
+  ops/table.cpp
   ops/views.cpp
-  plan/conversion.cpp
   plan/describe.cpp
   plan/index_entries.cpp
   plan/index_groups.cpp
+  plan/passes.cpp
   plan/simplify.cpp
   runtime/cpu_quota.cpp
   runtime/default_executor.cpp
@@ -39,7 +36,13 @@ add_library(restride_objects OBJECT
   runtime/plan.cpp
   runtime/registry.cpp
   runtime/tensor.cpp
-  runtime/thread_pool.cpp)
+  runtime/thread_pool.cpp
+  steps/chain.cpp
+  steps/conversion.cpp
+  steps/gradient.cpp
+  steps/mapping.cpp
+  steps/scalar.cpp
+  steps/view.cpp)
 target_include_directories(restride_objects PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 restride_use_headers(restride_objects fmt libdivide)
 target_compile_definitions(restride_objects PRIVATE RESTRIDE_BUILDING)

@@ -5,8 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
+
+#include "restride/export.hpp"
 
 namespace restride {
 
@@ -18,8 +21,21 @@ struct AxisSize {
 /// The sizes of a pattern's axes: `{{"p", 16}, {"q", 16}}`.
 using Sizes = std::vector<AxisSize>;
 
-/// Paddings or crops: `{before, after}` for each spatial axis.
+/// Paddings or crops: `{before, after}` for each axis that has them.
 using Margins = std::vector<std::array<int64_t, 2>>;
+
+/// What `pad` puts beside 1 2 3, as in NumPy.
+enum class PadMode {
+  Constant,   ///< v v | 1 2 3 | v v
+  Edge,       ///< 1 1 | 1 2 3 | 3 3
+  Reflect,    ///< 3 2 | 1 2 3 | 2 1
+  Symmetric,  ///< 2 1 | 1 2 3 | 3 2
+  Wrap,       ///< 2 3 | 1 2 3 | 1 2
+};
+
+/// Reads a name such as "reflect", in any letter case.
+RESTRIDE_API PadMode parse_pad_mode(std::string_view name);
+RESTRIDE_API std::string_view to_string(PadMode mode);
 
 /// One element's value: a number, or for any dtype its bytes. The number 0 suits every dtype.
 using Scalar = std::variant<int64_t, uint64_t, double, std::vector<std::byte>>;

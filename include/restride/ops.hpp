@@ -1,7 +1,9 @@
 /// Copying ops return fresh C-contiguous memory, or fill `out` and return it.
 #pragma once
 
+#include <functional>
 #include <string_view>
+#include <vector>
 
 #include "restride/arguments.hpp"
 #include "restride/layout.hpp"
@@ -46,6 +48,31 @@ RESTRIDE_API Tensor copy(const Tensor& x, const Options& options = {});
 RESTRIDE_API Tensor rearrange(const Tensor& x, std::string_view pattern, const Sizes& sizes = {},
                               const Options& options = {});
 
+/// The same for tensors of one shape, which are first stacked on a new axis 0.
+RESTRIDE_API Tensor rearrange(const std::vector<Tensor>& xs, std::string_view pattern,
+                              const Sizes& sizes = {}, const Options& options = {});
+
+/// einops' repeat: a rearrange whose right side may have new axes, by name or by number.
+RESTRIDE_API Tensor repeat(const Tensor& x, std::string_view pattern, const Sizes& sizes = {},
+                           const Options& options = {});
+RESTRIDE_API Tensor repeat(const std::vector<Tensor>& xs, std::string_view pattern,
+                           const Sizes& sizes = {}, const Options& options = {});
+
+/// NumPy's pad, with a pair of margins for each axis. `value` is in the output's dtype.
+RESTRIDE_API Tensor pad(const Tensor& x, const Margins& margins, PadMode mode = PadMode::Constant,
+                        const Scalar& value = {}, const Options& options = {});
+
+/// NumPy's roll. Without axes it rolls the flattened tensor.
+RESTRIDE_API Tensor roll(const Tensor& x, const IntOrDims& shift, const IntOrDims& axes = {},
+                         const Options& options = {});
+
+/// Joins tensors of one dtype and device, along an axis that they have or along a new one.
+/// A Convert's axis is one of the result.
+RESTRIDE_API Tensor concatenate(const std::vector<Tensor>& xs, int64_t axis = 0,
+                                const Options& options = {});
+RESTRIDE_API Tensor stack(const std::vector<Tensor>& xs, int64_t axis = 0,
+                          const Options& options = {});
+
 /// A view whenever NumPy could make one. One size may be -1.
 RESTRIDE_API Tensor reshape(const Tensor& x, const Dims& shape, const Options& options = {});
 
@@ -53,7 +80,7 @@ RESTRIDE_API Tensor reshape(const Tensor& x, const Dims& shape, const Options& o
 RESTRIDE_API Tensor flatten(const Tensor& x, int64_t start = 0, int64_t end = -1,
                             const Options& options = {});
 
-/// Each op's twin, which plans from a description of the input. A plan always copies.
+/// Each op's plan, made from a description of the input. A plan always copies.
 namespace plan {
 
 RESTRIDE_API Plan depth_to_space(const TensorSpec& x, const IntOrDims& block, Layout layout,
@@ -76,9 +103,33 @@ RESTRIDE_API Plan batch_to_space(const TensorSpec& x, const Dims& block, const M
 RESTRIDE_API Plan copy(const TensorSpec& x, const PlanOptions& options = {});
 RESTRIDE_API Plan rearrange(const TensorSpec& x, std::string_view pattern, const Sizes& sizes = {},
                             const PlanOptions& options = {});
+RESTRIDE_API Plan rearrange(const std::vector<TensorSpec>& xs, std::string_view pattern,
+                            const Sizes& sizes = {}, const PlanOptions& options = {});
+RESTRIDE_API Plan repeat(const TensorSpec& x, std::string_view pattern, const Sizes& sizes = {},
+                         const PlanOptions& options = {});
+RESTRIDE_API Plan repeat(const std::vector<TensorSpec>& xs, std::string_view pattern,
+                         const Sizes& sizes = {}, const PlanOptions& options = {});
+RESTRIDE_API Plan pad(const TensorSpec& x, const Margins& margins, PadMode mode = PadMode::Constant,
+                      const Scalar& value = {}, const PlanOptions& options = {});
+RESTRIDE_API Plan roll(const TensorSpec& x, const IntOrDims& shift, const IntOrDims& axes = {},
+                       const PlanOptions& options = {});
+RESTRIDE_API Plan concatenate(const std::vector<TensorSpec>& xs, int64_t axis = 0,
+                              const PlanOptions& options = {});
+RESTRIDE_API Plan stack(const std::vector<TensorSpec>& xs, int64_t axis = 0,
+                        const PlanOptions& options = {});
 RESTRIDE_API Plan reshape(const TensorSpec& x, const Dims& shape, const PlanOptions& options = {});
 RESTRIDE_API Plan flatten(const TensorSpec& x, int64_t start = 0, int64_t end = -1,
                           const PlanOptions& options = {});
+
+/// One plan for a whole chain of ops. `function` is called once, with a stand-in for each input: a
+/// tensor with a dtype and a shape but no data, which every dense op takes. A Convert in `options`
+/// applies to its result.
+RESTRIDE_API Plan fuse(const std::vector<TensorSpec>& inputs,
+                       const std::function<Tensor(const std::vector<Tensor>&)>& function,
+                       const PlanOptions& options = {});
+RESTRIDE_API Plan fuse(const TensorSpec& input,
+                       const std::function<Tensor(const Tensor&)>& function,
+                       const PlanOptions& options = {});
 
 }  // namespace plan
 }  // namespace restride

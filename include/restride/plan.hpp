@@ -10,8 +10,8 @@
 
 namespace restride {
 
-/// An op made ready for one description of its input, by the functions in restride::plan.
-/// It refers to no tensor and never changes, so many threads may run it at once.
+/// An op or a chain of ops, made ready for one description of its inputs by the functions in
+/// restride::plan. It refers to no tensor and never changes, so many threads may run it at once.
 class RESTRIDE_API Plan {
  public:
   struct State;
@@ -20,19 +20,23 @@ class RESTRIDE_API Plan {
   Plan(const Plan&) = default;
   Plan& operator=(const Plan&) = default;
 
+  /// The first input, and all of them.
   const TensorSpec& input() const;
+  const std::vector<TensorSpec>& inputs() const;
   const TensorSpec& output() const;
 
   /// For a sparse op, the shape that the new indices refer to. Otherwise the output's shape.
   const Dims& dense_shape() const;
 
-  /// Runs on tensors that match input() and output(). Allocates nothing after a thread's first run.
+  /// Runs on tensors that match inputs() and output(). A plan of one pass allocates nothing after a
+  /// thread's first run; each further pass allocates a temporary.
   void run(const Tensor& x, const Tensor& out, const RunOptions& options = {}) const;
+  void run(const std::vector<Tensor>& xs, const Tensor& out, const RunOptions& options = {}) const;
 
-  /// The kernel chosen for each step. Most plans have one step; padding has several.
+  /// The kernel chosen for each box. Most plans have one box; padding and joining have several.
   std::vector<std::string_view> kernels() const;
 
-  /// The steps, with each one's kernel and the reason for it, as text for people.
+  /// The passes and their boxes, with each one's kernel and the reasons, as text for people.
   std::string explain() const;
 
  private:

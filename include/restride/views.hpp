@@ -25,4 +25,12 @@ RESTRIDE_API Tensor flip(const Tensor& x, const IntOrDims& axes);
 RESTRIDE_API Tensor slice(const Tensor& x, int64_t axis, std::optional<int64_t> start,
                           std::optional<int64_t> stop, int64_t step = 1);
 
+/// NumPy's broadcast_to. The result is read-only.
+RESTRIDE_API Tensor broadcast_to(const Tensor& x, const Dims& shape);
+
+/// Sliding windows, read-only. Each named axis then counts its windows, and the windows' own axes
+/// follow all others. Without axes, the last ones are meant, one for each size.
+RESTRIDE_API Tensor windows(const Tensor& x, const IntOrDims& size, const IntOrDims& step = 1,
+                            const IntOrDims& axes = {});
+
 }  // namespace restride

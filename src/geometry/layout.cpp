@@ -1,9 +1,11 @@
+// The names of layouts, orders and modes of padding.
 #include "restride/layout.hpp"
 
 #include <algorithm>
 #include <span>
 
 #include "base/check.hpp"
+#include "restride/arguments.hpp"
 
 namespace restride {
 namespace {
@@ -12,10 +14,12 @@ namespace {
 constexpr std::string_view kLayouts[] = {"NCHW", "NHWC", "NCW", "NWC", "NCDHW", "NDHWC",
                                          "CHW",  "HWC",  "CW",  "WC",  "CDHW",  "DHWC"};
 constexpr std::string_view kOrders[] = {"DCR", "CRD"};
+constexpr std::string_view kPadModes[] = {"constant", "edge", "reflect", "symmetric", "wrap"};
 
 using Names = std::span<const std::string_view>;
 
-bool same_letter(char given, char capital) { return given == capital || given == capital + 32; }
+// Names hold only letters, whose two cases differ in one bit.
+bool same_letter(char given, char letter) { return given == letter || given == (letter ^ 32); }
 
 int find_name(std::string_view name, Names names, std::string_view what) {
   for (size_t i = 0; i < names.size(); ++i) {
@@ -37,7 +41,13 @@ std::string_view name_at(int number, Names names, std::string_view what) {
 
 Layout parse_layout(std::string_view name) { return Layout{find_name(name, kLayouts, "layout")}; }
 Order parse_order(std::string_view name) { return Order{find_name(name, kOrders, "order")}; }
+PadMode parse_pad_mode(std::string_view name) {
+  return PadMode{find_name(name, kPadModes, "mode")};
+}
 
+std::string_view to_string(PadMode mode) {
+  return name_at(static_cast<int>(mode), kPadModes, "mode");
+}
 std::string_view to_string(Layout layout) {
   return name_at(static_cast<int>(layout), kLayouts, "layout");
 }

@@ -20,10 +20,6 @@ bool is_word_character(char c) {
 }
 
 void check_name(std::string_view word) {
-  if (std::all_of(word.begin(), word.end(), is_digit)) {
-    fail("the only number allowed in a pattern is 1, not {}; name the axis and give its size",
-         quote(word));
-  }
   if (word.find('.') != std::string_view::npos) {
     fail("dots may stand only as '...', not as {}", quote(word));
   }
@@ -35,9 +31,9 @@ void check_name(std::string_view word) {
 
 class SideParser {
  public:
-  explicit SideParser(std::string_view side_name) : side_name_(side_name) { tokens_.reserve(16); }
+  explicit SideParser(std::string_view side_name) : side_name_(side_name) {}
 
-  std::vector<Token> parse(std::string_view rest) {
+  TokenList parse(std::string_view rest) {
     lacks_a_close_ =
         std::count(rest.begin(), rest.end(), '(') > std::count(rest.begin(), rest.end(), ')');
     while (!rest.empty()) {
@@ -76,6 +72,9 @@ class SideParser {
       add_bracket(")");
       return;
     }
+    if (std::all_of(word.begin(), word.end(), is_digit)) {
+      return tokens_.push_back({Token::Number, word});
+    }
     if (word == kEllipsisCharacter) word = kEllipsis;
     if (word != kEllipsis) check_name(word);
     for (const Token& earlier : tokens_) {
@@ -85,7 +84,7 @@ class SideParser {
   }
 
   std::string_view side_name_;
-  std::vector<Token> tokens_;
+  TokenList tokens_;
   bool in_group_ = false;
   bool lacks_a_close_ = false;
 };

@@ -2,24 +2,26 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
+
+#include "base/small_vector.hpp"
 
 namespace restride {
 
 inline constexpr std::string_view kEllipsis = "...";
 
-// A name or an ellipsis, or a bracket.
 struct Token {
-  enum Kind { Name, Ellipsis, Open, Close };
+  enum Kind { Name, Number, Ellipsis, Open, Close };
   Kind kind;
   std::string_view text;
 };
 
+using TokenList = SmallVector<Token, 16>;
+
 // Brackets are balanced and never nested, and no name stands twice on a side. A lone 1 has become
 // an empty pair of brackets, and a 1 within brackets has gone. The tokens point into the text.
 struct Pattern {
-  std::vector<Token> left;
-  std::vector<Token> right;
+  TokenList left;
+  TokenList right;
 };
 
 Pattern parse_pattern(std::string_view pattern);

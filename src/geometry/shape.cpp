@@ -59,13 +59,19 @@ void check_sizes(const Dims& shape) {
   }
 }
 
-bool has_zero(const Dims& shape) { return std::find(shape.begin(), shape.end(), 0) != shape.end(); }
-
 int64_t element_count(const Dims& shape) {
   check_sizes(shape);
   int64_t count = 1;
   for (const int64_t size : shape) count = checked_mul(count, std::max<int64_t>(size, 1));
   return has_zero(shape) ? 0 : count;
+}
+
+int64_t block_volume(const Dims& block) {
+  if (block.empty()) fail("the block is empty; it needs one number per spatial axis");
+  for (const int64_t size : block) {
+    if (size < 1) fail("a block size must be 1 or more, not {}", size);
+  }
+  return checked_product(block);
 }
 
 int normalize_axis(int64_t axis, int rank) {
@@ -82,16 +88,6 @@ AxisSet normalize_axes(const Dims& axes, int rank) {
     set[axis] = true;
   }
   return set;
-}
-
-Dims contiguous_strides(const Dims& shape, int64_t element_bytes) {
-  Dims strides = shape;
-  int64_t stride = element_bytes;
-  for (int axis = shape.size() - 1; axis >= 0; --axis) {
-    strides[axis] = stride;
-    stride = checked_mul(stride, std::max<int64_t>(shape[axis], 1));
-  }
-  return strides;
 }
 
 Dims resolve_shape(const Dims& shape, const Dims& new_shape) {

@@ -1,10 +1,97 @@
 #include "ops/call.hpp"
 
 #include "base/check.hpp"
+#include "geometry/shape.hpp"
+#include "ops/fuse.hpp"
+#include "ops/joining.hpp"
+#include "restride/device.hpp"
+#include "runtime/plan_state.hpp"
 #include "runtime/tensor.hpp"
 
 namespace restride {
 namespace {
+
+const Dims& shape_of(const TensorSpec& spec) { return spec.shape(); }
+const Dims& shape_of(const Tensor& tensor) { return tensor.shape(); }
+Dims shape_of(const Value& value) { return value.extents(); }
+
+// Runs `work`, and repeats the call in the message of any Error.
+template <class T, class Work>
+auto in_op(const Op& op, Inputs<T> inputs, Arguments arguments, const Work& work) {
+  const auto describe = [&] {
+    const size_t count = inputs.items.size();
+    const std::string subject = inputs.is_list ? text("{} tensor{}", count, count == 1 ? "" : "s")
+                                               : to_string(shape_of(inputs.items[0]));
+    return describe_call(op, subject, arguments);
+  };
+  return in_call(describe, work);
+}
+
+void check_count(size_t count) {
+  if (count == 0) fail("the list is empty");
+  if (count > kMaxInputs) fail("the number of inputs exceeds the limit of {}", kMaxInputs);
+}
+
+Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
+                const std::optional<Convert>& convert) {
+  if (op.takes == Takes::Indices) fail("it rewrites indices, and is no dense op");
+  if (op.takes == Takes::One && inputs.is_list) fail("it takes one tensor, not a list");
+  check_count(inputs.items.size());
+  const auto converted = [&](Value x) { return convert ? x.convert(*convert) : x; };
+  if (op.takes == Takes::List) return converted(op.steps(inputs.items, arguments));
+  const Value x = converted(inputs.is_list ? stack_steps(inputs.items, 0) : inputs.items[0]);
+  return op.steps({&x, 1}, arguments);
+}
+
+Value add_checked_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
+                        const std::optional<Convert>& convert) {
+  const Value result = add_steps(op, inputs, arguments, convert);
+  if (result.rank() > kMaxRank) fail("rank {} exceeds the limit of 32 axes", result.rank());
+  return result;
+}
+
+template <class T>
+Chain chain_of(const Op& op, Inputs<T> inputs, Arguments arguments,
+               const std::optional<Convert>& convert) {
+  Chain chain;
+  SmallVector<Value, 1> values;
+  for (const T& x : inputs.items) values.push_back(chain.add_input(x.dtype(), x.shape()));
+  const Values all(values.begin(), values.end());
+  chain.set_result(add_checked_steps(op, {all, inputs.is_list}, arguments, convert));
+  return chain;
+}
+
+std::optional<View> promised_view(const Op& op, const Chain& chain, const TensorSpec& x) {
+  std::optional<View> view = find_view(chain, x);
+  if (!view || op.promise != Promise::ContiguousViewOrCopy) return view;
+  if (!TensorSpec(x.dtype(), view->shape, view->byte_strides).is_contiguous()) return std::nullopt;
+  view->byte_strides = contiguous_strides(view->shape, x.dtype().size);
+  return view;
+}
+
+Plan plan_steps(const Op& op, Chain chain, std::vector<TensorSpec> specs,
+                const PlanOptions& options) {
+  check_inputs(specs);
+  return plan_chain(op.name, std::move(chain), std::move(specs), options, PastLimit::Refuse);
+}
+
+PreparedCall prepare(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
+                     const Options& options) {
+  const bool writes = must_copy(op, inputs.is_list, options.out.has_value(),
+                                options.convert.has_value(), options.copy);
+  if (op.takes == Takes::Indices && !inputs.is_list) {
+    return op.plan_indices(inputs.items[0].spec(), arguments, planning(options));
+  }
+  Chain chain = chain_of(op, inputs, arguments, options.convert);
+  if (!writes) {
+    if (std::optional<View> view = promised_view(op, chain, inputs.items[0].spec())) return *view;
+    if (options.copy == false) fail("copy = false, but the data has to move");
+  }
+  std::vector<TensorSpec> specs;
+  specs.reserve(inputs.items.size());
+  for (const Tensor& x : inputs.items) specs.push_back(x.spec());
+  return plan_steps(op, std::move(chain), std::move(specs), planning(options));
+}
 
 Tensor output_for(const Plan& plan, const Options& options) {
   if (options.out) return *options.out;
@@ -14,10 +101,77 @@ Tensor output_for(const Plan& plan, const Options& options) {
 
 }  // namespace
 
-PlanOptions planning(const Options& options) {
-  if (options.copy == false) {
-    fail("copy = false: only rearrange, reshape and flatten can return a view");
+Value add_call(const Op& op, Inputs<Value> inputs, Arguments arguments,
+               const std::optional<Convert>& convert) {
+  return in_op(op, inputs, arguments,
+               [&] { return add_checked_steps(op, inputs, arguments, convert); });
+}
+
+Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
+             const PlanOptions& options) {
+  return in_op(op, inputs, arguments, [&] {
+    if (op.takes == Takes::Indices && !inputs.is_list) {
+      return op.plan_indices(inputs.items[0], arguments, options);
+    }
+    return plan_steps(op, chain_of(op, inputs, arguments, options.convert),
+                      {inputs.items.begin(), inputs.items.end()}, options);
+  });
+}
+
+PreparedCall prepare_call(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
+                          const Options& options) {
+  return in_op(op, inputs, arguments, [&] { return prepare(op, inputs, arguments, options); });
+}
+
+Tensor finish_call(const Op& op, const PreparedCall& prepared, std::span<const Tensor> inputs,
+                   const Options& options) {
+  if (const auto* plan = std::get_if<Plan>(&prepared)) return execute(*plan, inputs, options);
+  const View& view = std::get<View>(prepared);
+  const Tensor& x = inputs[0];
+  return {TensorSpec(x.dtype(), view.shape, view.byte_strides, x.device()),
+          moved_on(x.address(), view.offset), x.owner(),
+          op.promise == Promise::ReadOnlyView ? Access::ReadOnly : x.access()};
+}
+
+Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const Options& options) {
+  if (std::none_of(inputs.items.begin(), inputs.items.end(), is_stand_in)) {
+    return finish_call(op, prepare_call(op, inputs, arguments, options), inputs.items, options);
   }
+  return in_op(op, inputs, arguments, [&] {
+    if (options.out) fail("inside fuse an op takes no out; give it to the fused call");
+    must_copy(op, inputs.is_list, false, options.convert.has_value(), options.copy);
+    const std::shared_ptr<Trace> trace = Trace::of(inputs.items);
+    std::vector<Value> values;
+    for (const Tensor& x : inputs.items) values.push_back(trace->value_of(x));
+    return trace->stand_in(
+        add_checked_steps(op, {values, inputs.is_list}, arguments, options.convert));
+  });
+}
+
+Tensor execute(const Plan& plan, std::span<const Tensor> inputs, const Options& options) {
+  Tensor out = output_for(plan, options);
+  Plan::State::of(plan).run(inputs, out, {options.executor, options.stream, options.check_indices});
+  return out;
+}
+
+bool must_copy(const Op& op, bool is_list, bool has_out, bool converts, std::optional<bool> copy) {
+  if (copy != false) return !op.may_view() || is_list || has_out || converts || copy == true;
+  if (!op.may_view()) fail("copy = false: only rearrange, reshape and flatten can return a view");
+  if (has_out || converts) fail("copy = false goes with neither out nor convert");
+  if (is_list) fail("copy = false, but a list has to be stacked");
+  return false;
+}
+
+void check_inputs(std::span<const TensorSpec> inputs) {
+  check_count(inputs.size());
+  for (size_t i = 1; i < inputs.size(); ++i) {
+    if (&inputs[i].device() == &inputs[0].device()) continue;
+    fail("input {} is on {}, but input 0 is on {}", i, inputs[i].device().name(),
+         inputs[0].device().name());
+  }
+}
+
+PlanOptions planning(const Options& options) {
   PlanOptions result;
   if (options.out) result.out = options.out->spec();
   result.convert = options.convert;
@@ -25,10 +179,16 @@ PlanOptions planning(const Options& options) {
   return result;
 }
 
-Tensor execute(const Plan& plan, const Tensor& x, const Options& options) {
-  Tensor out = output_for(plan, options);
-  plan.run(x, out, {options.executor, options.stream, options.check_indices});
-  return out;
+Argument to_argument(const Sizes& sizes) {
+  NamedSizes named;
+  for (const AxisSize& given : sizes) named.push_back({given.name, given.size});
+  return named;
+}
+
+Argument to_argument(const Margins& margins) {
+  MarginList pairs;
+  for (const auto& [before, after] : margins) pairs.push_back({before, after});
+  return pairs;
 }
 
 }  // namespace restride

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "base/check.hpp"
-#include "geometry/pattern.hpp"
 #include "geometry/shape.hpp"
+#include "ops/adapt.hpp"
 #include "ops/call.hpp"
+#include "ops/fuse.hpp"
 #include "plan/index_groups.hpp"
 #include "runtime/plan_state.hpp"
 
@@ -46,56 +47,82 @@ Plan plan_indices(std::string_view op, const TensorSpec& indices, const Dims& sh
   const int64_t entries = indices.shape()[0];
   const TensorSpec fresh(index_type(indices.dtype(), new_shape, options),
                          {entries, new_shape.size()}, indices.device());
-  auto state = std::make_shared<Plan::State>(op, indices, fresh, options);
+  auto state = std::make_shared<Plan::State>(op, std::vector{indices}, fresh, options);
   state->dense_shape = new_shape;
   if (entries > 0) {
-    state->indexing = std::make_unique<IndexStep>();
+    state->indexing = std::make_unique<PreparedIndexing>();
     state->indexing->plan = {entries, matrix_of(indices), matrix_of(state->output), shape,
                              std::move(groups)};
   }
   return finish_plan(std::move(state), options.kernel);
 }
 
-SparseResult execute_sparse(const Plan& plan, const Tensor& indices, const Options& options) {
-  return {execute(plan, indices, options), plan.dense_shape()};
+Plan plan_reshape(const TensorSpec& indices, Arguments arguments, const PlanOptions& options) {
+  const Dims shape = read_as<Dims>(arguments[0]);
+  check_indices(indices, shape);
+  const Dims resolved = resolve_shape(shape, read_as<Dims>(arguments[1]));
+  return plan_indices("sparse_reshape", indices, shape, resolved, reshape_groups(shape, resolved),
+                      options);
 }
+
+Plan plan_rearrange(const TensorSpec& indices, Arguments arguments, const PlanOptions& options) {
+  const Dims shape = read_as<Dims>(arguments[0]);
+  check_indices(indices, shape);
+  const BoundPattern pattern = bind_pattern(shape, read_as<std::string_view>(arguments[1]),
+                                            read_as<NamedSizes>(arguments[2]), NewAxes::Refused);
+  return plan_indices("sparse_rearrange", indices, shape, values_of(pattern.merged),
+                      pattern_groups(shape, pattern), options);
+}
+
+SparseResult call_sparse(const Op& op, const Tensor& indices, Arguments arguments,
+                         const Options& options) {
+  if (is_stand_in(indices)) fail("{} rewrites indices, and fuse takes only dense ops", op.name);
+  const Plan plan = std::get<Plan>(prepare_call(op, indices, arguments, options));
+  return {execute(plan, {&indices, 1}, options), plan.dense_shape()};
+}
+
+constexpr Parameter kShape{"shape", Type::Integers, "The shape that the indices refer to"};
+
+constexpr Op kSparseReshape{
+    .name = "sparse_reshape",
+    .summary = "Rewrite a sparse tensor's indices for a new shape",
+    .slots = {{kShape, {"new_shape", Type::Integers, "The new sizes; one may be -1"}}},
+    .call = " to {1}",
+    .takes = Takes::Indices,
+    .plan_indices = plan_reshape};
+
+constexpr Op kSparseRearrange{
+    .name = "sparse_rearrange",
+    .summary = "Rewrite a sparse tensor's indices by a pattern",
+    .slots = {{kShape,
+               {"pattern", Type::Pattern, "Such as 'i j k -> k (i j)'"},
+               {"sizes", Type::AxisSizes, "The sizes of axes that the shape does not give", ""}}},
+    .call = " by {1}{2}",
+    .takes = Takes::Indices,
+    .plan_indices = plan_rearrange};
+
+constexpr const Op* kOps[] = {&kSparseReshape, &kSparseRearrange};
 
 }  // namespace
 
-Plan plan::sparse_reshape(const TensorSpec& indices, const Dims& shape, const Dims& new_shape,
-                          const PlanOptions& options) {
-  const auto call = [&] { return text("sparse_reshape of {} to {}", shape, new_shape); };
-  return in_call(call, [&] {
-    check_indices(indices, shape);
-    const Dims resolved = resolve_shape(shape, new_shape);
-    return plan_indices("sparse_reshape", indices, shape, resolved, reshape_groups(shape, resolved),
-                        options);
-  });
-}
-
-Plan plan::sparse_rearrange(const TensorSpec& indices, const Dims& shape, std::string_view pattern,
-                            const Sizes& sizes, const PlanOptions& options) {
-  const auto call = [&] {
-    return text("sparse_rearrange of {} by {}", shape, describe_pattern(pattern, sizes));
-  };
-  return in_call(call, [&] {
-    check_indices(indices, shape);
-    const AxisMap map = pattern_map(shape, pattern, sizes);
-    return plan_indices("sparse_rearrange", indices, shape, map.to_shape, map_groups(map), options);
-  });
-}
+Ops sparse_ops() { return kOps; }
 
 SparseResult sparse_reshape(const Tensor& indices, const Dims& shape, const Dims& new_shape,
                             const Options& options) {
-  return execute_sparse(plan::sparse_reshape(indices.spec(), shape, new_shape, planning(options)),
-                        indices, options);
+  return call_sparse(kSparseReshape, indices, with(shape, new_shape), options);
+}
+Plan plan::sparse_reshape(const TensorSpec& indices, const Dims& shape, const Dims& new_shape,
+                          const PlanOptions& options) {
+  return plan_op(kSparseReshape, indices, with(shape, new_shape), options);
 }
 
 SparseResult sparse_rearrange(const Tensor& indices, const Dims& shape, std::string_view pattern,
                               const Sizes& sizes, const Options& options) {
-  return execute_sparse(
-      plan::sparse_rearrange(indices.spec(), shape, pattern, sizes, planning(options)), indices,
-      options);
+  return call_sparse(kSparseRearrange, indices, with(shape, pattern, sizes), options);
+}
+Plan plan::sparse_rearrange(const TensorSpec& indices, const Dims& shape, std::string_view pattern,
+                            const Sizes& sizes, const PlanOptions& options) {
+  return plan_op(kSparseRearrange, indices, with(shape, pattern, sizes), options);
 }
 
 }  // namespace restride

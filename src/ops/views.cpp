@@ -1,135 +1,184 @@
+// The ops that change only a tensor's shape, strides and offset.
 #include "restride/views.hpp"
 
-#include <algorithm>
-
-#include "base/arithmetic.hpp"
 #include "geometry/shape.hpp"
-#include "runtime/tensor.hpp"
+#include "ops/adapt.hpp"
+#include "ops/call.hpp"
 
 namespace restride {
 namespace {
 
-// A view of x, built one axis at a time.
-struct View {
-  const Tensor& x;
-  Dims shape = {};
-  Dims strides = {};
-  int64_t offset = 0;
+Value expand_dims_steps(Value x, const Dims& axes) {
+  const int rank = x.rank() + axes.size();
+  if (rank > kMaxRank) fail("rank {} exceeds the limit of 32 axes", rank);
+  const AxisSet added = normalize_axes(axes, rank);
+  Shape shape;
+  for (int axis = 0, old = 0; axis < rank; ++axis) shape.push_back(added[axis] ? 1 : x.size(old++));
+  return x.reshape(shape);
+}
 
-  void add(int64_t size, int64_t stride) {
-    shape.push_back(size);
-    strides.push_back(stride);
-  }
-  void keep(int axis) { add(x.shape()[axis], x.byte_strides()[axis]); }
-  void select(int axis, int64_t first, int64_t count, int64_t step) {
-    const int64_t stride = x.byte_strides()[axis];
-    // The strides of an empty tensor or a unit axis are unchecked, and unused.
-    const bool has_elements = x.spec().element_count() > 0 && count > 0;
-    if (has_elements) offset += first * stride;
-    add(count, has_elements && count > 1 ? step * stride : stride);
-  }
-  Tensor finish() const { return view_of(x, shape, strides, offset); }
-};
-
-Tensor without_axes(const Tensor& x, AxisSet dropped) {
-  View view{x};
+Value squeeze_steps(Value x, const std::optional<Dims>& axes) {
+  const AxisSet named = axes ? normalize_axes(*axes, x.rank()) : AxisSet();
+  Shape shape;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    if (!dropped[axis]) {
-      view.keep(axis);
-    } else if (x.shape()[axis] != 1) {
-      fail("axis {} has size {}, not 1", axis, x.shape()[axis]);
+    const Size size = x.size(axis);
+    if (named[axis] && size != 1) fail("axis {} has size {}, not 1", axis, size);
+    if (axes ? !named[axis] : size != 1) shape.push_back(size);
+  }
+  return x.reshape(shape);
+}
+
+Value permute_steps(Value x, const Dims& axes) {
+  if (axes.size() != x.rank()) fail("it needs {} axes, not {}", x.rank(), axes.size());
+  normalize_axes(axes, x.rank());
+  Axes order;
+  for (const int64_t axis : axes) order.push_back(normalize_axis(axis, x.rank()));
+  return x.permute(order);
+}
+
+Value flip_steps(Value x, const std::optional<Dims>& axes) {
+  const AxisSet reversed = axes ? normalize_axes(*axes, x.rank()) : AxisSet().set();
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (reversed[axis]) x = x.slice(axis, {}, {}, -1);
+  }
+  return x;
+}
+
+Value slice_steps(Value x, int64_t axis, std::optional<Size> start, std::optional<Size> stop,
+                  int64_t step) {
+  const int sliced = normalize_axis(axis, x.rank());
+  if (step == 0) fail("the step is 0");
+  return x.slice(sliced, start, stop, step);
+}
+
+Value broadcast_to_steps(Value x, const Shape& shape) {
+  const int added = shape.size() - x.rank();
+  if (added < 0) fail("the new shape needs rank {} or more, not {}", x.rank(), shape.size());
+  element_count(values_of(shape));
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    const int64_t size = x.extents()[axis];
+    if (size == 1 || size == shape[added + axis].value()) continue;
+    fail("axis {} has size {}, which is neither 1 nor {}", axis, size, shape[added + axis]);
+  }
+  Shape aligned(added, 1);
+  aligned.append(x.shape());
+  return x.reshape(aligned).broadcast(shape);
+}
+
+Value windows_steps(Value x, const Shape& sizes, const Shape& steps, Dims axes) {
+  const int rank = x.rank();
+  if (sizes.empty()) fail("there is no size");
+  if (axes.empty()) {
+    if (sizes.size() > rank) fail("there are {} sizes, but the rank is {}", sizes.size(), rank);
+    for (int axis = rank - sizes.size(); axis < rank; ++axis) axes.push_back(axis);
+  }
+  normalize_axes(axes, rank);
+  for (const Shape* numbers : {&sizes, &steps}) {
+    if (numbers->size() == 1 || numbers->size() == axes.size()) continue;
+    fail("there are {} {} for {} axes", numbers->size(), numbers == &sizes ? "sizes" : "steps",
+         axes.size());
+  }
+  for (int i = 0; i < axes.size(); ++i) {
+    const int axis = normalize_axis(axes[i], rank);
+    const Size size = sizes[i % sizes.size()];
+    const Size step = steps[i % steps.size()];
+    if (size < 0) fail("a window's size is negative, {}", size);
+    if (step < 1) fail("a step must be 1 or more, not {}", step);
+    if (x.size(axis) < size) {
+      fail("a window of {} is longer than axis {} of size {}", size, axis, x.size(axis));
     }
+    x = x.window(axis, size, step);
   }
-  return view.finish();
+  return x;
 }
 
-Tensor with_reversed_axes(const Tensor& x, AxisSet reversed) {
-  View view{x};
-  for (int axis = 0; axis < x.rank(); ++axis) {
-    const int64_t size = x.shape()[axis];
-    view.select(axis, reversed[axis] ? size - 1 : 0, size, reversed[axis] ? -1 : 1);
-  }
-  return view.finish();
-}
+constexpr Op kExpandDims{.name = "expand_dims",
+                         .summary = "Insert axes of size 1",
+                         .slots = {{{"axes", Type::OneOrMore, "Their places in the result"}}},
+                         .call = ", axes {0}",
+                         .promise = Promise::View,
+                         .steps = steps_of<expand_dims_steps>};
 
-// Python's rule: count from the end if negative, then stay within what the direction can reach.
-int64_t slice_bound(int64_t index, int64_t size, bool forwards) {
-  if (index < 0) index += size;
-  return forwards ? std::clamp<int64_t>(index, 0, size) : std::clamp<int64_t>(index, -1, size - 1);
-}
+constexpr Op kSqueeze{.name = "squeeze",
+                      .summary = "Remove axes of size 1",
+                      .slots = {{{"axes", Type::OneOrMore, "Which ones; all if left out", ""}}},
+                      .call = ", axes {0}",
+                      .promise = Promise::View,
+                      .steps = steps_of<squeeze_steps>};
 
-auto axes_call(std::string_view op, const Tensor& x, const Dims& axes) {
-  return [op, &x, &axes] { return text("{} of {}, axes {}", op, x.shape(), axes); };
-}
+constexpr Op kPermute{
+    .name = "permute",
+    .summary = "Reorder axes",
+    .slots = {{{"axes", Type::Integers, "For each axis of the result, that of the input"}}},
+    .call = ", axes {0}",
+    .promise = Promise::View,
+    .steps = steps_of<permute_steps>};
+
+constexpr Op kFlip{.name = "flip",
+                   .summary = "Reverse axes",
+                   .slots = {{{"axes", Type::OneOrMore, "Which ones; all if left out", ""}}},
+                   .call = ", axes {0}",
+                   .promise = Promise::View,
+                   .steps = steps_of<flip_steps>};
+
+constexpr Op kSlice{.name = "slice",
+                    .summary = "Take Python's start:stop:step on one axis",
+                    .slots = {{{"axis", Type::Integer, "The axis"},
+                               {"start", Type::Integer, "The first index", ""},
+                               {"stop", Type::Integer, "The index past the last", ""},
+                               {"step", Type::Integer, "The distance between indices", "1"}}},
+                    .call = " on axis {0}",
+                    .promise = Promise::View,
+                    .steps = steps_of<slice_steps>};
+
+constexpr Op kBroadcastTo{.name = "broadcast_to",
+                          .summary = "Repeat axes of size 1, and add leading axes, as NumPy does",
+                          .slots = {{{"shape", Type::Integers, "The new sizes"}}},
+                          .call = " to {0}",
+                          .promise = Promise::ReadOnlyView,
+                          .steps = steps_of<broadcast_to_steps>};
+
+constexpr Op kWindows{
+    .name = "windows",
+    .summary = "Cut sliding windows, which may overlap",
+    .slots = {{{"size", Type::OneOrMore, "A window's size: one, or one for each axis"},
+               {"step", Type::OneOrMore, "The distance between windows, likewise", "1"},
+               {"axes", Type::OneOrMore, "The axes; if left out, the last ones", ""}}},
+    .call = ", size {0}, step {1}",
+    .promise = Promise::ReadOnlyView,
+    .steps = steps_of<windows_steps>};
+
+constexpr const Op* kOps[] = {&kExpandDims, &kSqueeze,     &kPermute, &kFlip,
+                              &kSlice,      &kBroadcastTo, &kWindows};
 
 }  // namespace
 
+Ops view_ops() { return kOps; }
+
 Tensor expand_dims(const Tensor& x, const IntOrDims& axes) {
-  return in_call(axes_call("expand_dims", x, axes), [&] {
-    const int rank = x.rank() + axes.size();
-    if (rank > kMaxRank) fail("rank {} exceeds the limit of 32 axes", rank);
-    const AxisSet added = normalize_axes(axes, rank);
-    View view{x};
-    for (int axis = 0, old_axis = 0; axis < rank; ++axis) {
-      if (!added[axis]) {
-        view.keep(old_axis++);
-        continue;
-      }
-      // Any stride would do. This one keeps a contiguous tensor's strides the usual ones.
-      const bool has_next = old_axis < x.rank();
-      const int64_t size = has_next ? x.shape()[old_axis] : 1;
-      const int64_t stride = has_next ? x.byte_strides()[old_axis] : x.dtype().size;
-      view.add(1, product_fits(size, stride) ? size * stride : stride);
-    }
-    return view.finish();
-  });
+  return call_op(kExpandDims, x, with(axes));
 }
 
-Tensor squeeze(const Tensor& x) {
-  AxisSet units;
-  for (int axis = 0; axis < x.rank(); ++axis) units[axis] = x.shape()[axis] == 1;
-  return without_axes(x, units);
-}
+Tensor squeeze(const Tensor& x) { return call_op(kSqueeze, x, with(std::nullopt)); }
+Tensor squeeze(const Tensor& x, const IntOrDims& axes) { return call_op(kSqueeze, x, with(axes)); }
 
-Tensor squeeze(const Tensor& x, const IntOrDims& axes) {
-  return in_call(axes_call("squeeze", x, axes),
-                 [&] { return without_axes(x, normalize_axes(axes, x.rank())); });
-}
+Tensor permute(const Tensor& x, const Dims& axes) { return call_op(kPermute, x, with(axes)); }
 
-Tensor permute(const Tensor& x, const Dims& axes) {
-  return in_call(axes_call("permute", x, axes), [&] {
-    if (axes.size() != x.rank()) fail("it needs {} axes, not {}", x.rank(), axes.size());
-    normalize_axes(axes, x.rank());
-    View view{x};
-    for (const int64_t axis : axes) view.keep(normalize_axis(axis, x.rank()));
-    return view.finish();
-  });
-}
-
-Tensor flip(const Tensor& x) { return with_reversed_axes(x, AxisSet().set()); }
-
-Tensor flip(const Tensor& x, const IntOrDims& axes) {
-  return in_call(axes_call("flip", x, axes),
-                 [&] { return with_reversed_axes(x, normalize_axes(axes, x.rank())); });
-}
+Tensor flip(const Tensor& x) { return call_op(kFlip, x, with(std::nullopt)); }
+Tensor flip(const Tensor& x, const IntOrDims& axes) { return call_op(kFlip, x, with(axes)); }
 
 Tensor slice(const Tensor& x, int64_t axis, std::optional<int64_t> start,
              std::optional<int64_t> stop, int64_t step) {
-  const auto work = [&] {
-    const int sliced = normalize_axis(axis, x.rank());
-    if (step == 0) fail("the step is 0");
-    const bool forwards = step > 0;
-    const int64_t size = x.shape()[sliced];
-    const int64_t first = slice_bound(start.value_or(forwards ? 0 : size), size, forwards);
-    const int64_t end = slice_bound(stop.value_or(forwards ? size : -size - 1), size, forwards);
-    const int64_t distance = std::max<int64_t>(forwards ? end - first : first - end, 0);
-    View view{x};
-    for (int other = 0; other < sliced; ++other) view.keep(other);
-    view.select(sliced, first, ceil_div(distance, std::abs(std::max(step, -kInt64Max))), step);
-    for (int other = sliced + 1; other < x.rank(); ++other) view.keep(other);
-    return view.finish();
-  };
-  return in_call([&] { return text("slice of {} on axis {}", x.shape(), axis); }, work);
+  return call_op(kSlice, x, with(axis, start, stop, step));
+}
+
+Tensor broadcast_to(const Tensor& x, const Dims& shape) {
+  return call_op(kBroadcastTo, x, with(shape));
+}
+
+Tensor windows(const Tensor& x, const IntOrDims& size, const IntOrDims& step,
+               const IntOrDims& axes) {
+  return call_op(kWindows, x, with(size, step, axes));
 }
 
 }  // namespace restride

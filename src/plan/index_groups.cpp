@@ -30,6 +30,24 @@ Uint128 grow(Uint128 count, int64_t size) {
   return multiply_add(count, static_cast<uint64_t>(size), 0);
 }
 
+// The axis that a split axis is part of, and what one step along it adds to that axis's index.
+struct Place {
+  int axis;
+  int64_t weight;
+};
+
+// `parts` is `shape` with its axes split. The place of a unit part means nothing.
+SmallVector<Place> places_in(const Dims& shape, const Extents& parts) {
+  SmallVector<Place> places;
+  Place place{-1, 1};
+  for (const int64_t size : parts) {
+    while (size > 1 && place.weight == 1) place.weight = shape[++place.axis];
+    place.weight /= size;
+    places.push_back(place);
+  }
+  return places;
+}
+
 }  // namespace
 
 std::vector<IndexGroup> reshape_groups(const Dims& shape, const Dims& new_shape) {
@@ -56,16 +74,23 @@ std::vector<IndexGroup> reshape_groups(const Dims& shape, const Dims& new_shape)
   return groups;
 }
 
-std::vector<IndexGroup> map_groups(const AxisMap& map) {
+std::vector<IndexGroup> pattern_groups(const Dims& shape, const BoundPattern& pattern) {
   std::vector<IndexGroup> groups;
-  if (has_zero(map.from_shape)) return groups;
-  for (const Factor& factor : map.factors) {
-    if (factor.size == 1) continue;
-    if (groups.empty() || groups.back().axes[0] != factor.from_axis) {
-      const auto size = static_cast<uint64_t>(map.from_shape[factor.from_axis]);
-      groups.push_back({{factor.from_axis}, {}, bits_for({0, size})});
+  if (has_zero(shape)) return groups;
+  const SmallVector<Place> old_places = places_in(shape, values_of(pattern.split));
+  const SmallVector<Place> new_places =
+      places_in(values_of(pattern.merged), values_of(pattern.repeated));
+  for (int part = 0; part < pattern.split.size(); ++part) {
+    const int64_t size = pattern.split[part].value();
+    if (size == 1) continue;
+    const int axis = old_places[part].axis;
+    if (groups.empty() || groups.back().axes[0] != axis) {
+      groups.push_back({{axis}, {}, bits_for({0, static_cast<uint64_t>(shape[axis])})});
     }
-    groups.back().digits.push_back(make_digit(factor.size, factor.to_axis, factor.to_step));
+    const auto moved =
+        std::find(pattern.order.begin(), pattern.order.end(), part) - pattern.order.begin();
+    groups.back().digits.push_back(
+        make_digit(size, new_places[moved].axis, new_places[moved].weight));
   }
   return groups;
 }

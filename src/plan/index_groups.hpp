@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "geometry/axis_map.hpp"
+#include "geometry/pattern.hpp"
 #include "restride/index_plan.hpp"
 
 namespace restride {
@@ -11,6 +11,6 @@ namespace restride {
 // The shapes must hold the same number of elements.
 std::vector<IndexGroup> reshape_groups(const Dims& shape, const Dims& new_shape);
 
-std::vector<IndexGroup> map_groups(const AxisMap& map);
+std::vector<IndexGroup> pattern_groups(const Dims& shape, const BoundPattern& pattern);
 
 }  // namespace restride

@@ -56,6 +56,35 @@ TensorSpec adapted(const TensorSpec& planned, DType x, DType output) {
   return {x, planned.shape(), planned.byte_strides(), planned.device()};
 }
 
+Overlap overlap_of(const Tensor& x, const Tensor& out) {
+  const Address from = x.address();
+  const Address to = out.address();
+  if (from.handle != to.handle && !x.device().has_pointers()) return Overlap::No;
+  const auto place = [](Address a) {
+    return reinterpret_cast<uintptr_t>(a.handle) + static_cast<uint64_t>(a.offset);
+  };
+  return overlap_between(x.spec(), out.spec(), static_cast<int64_t>(place(to) - place(from)));
+}
+
+std::string name_input(size_t index, size_t count) {
+  return count == 1 ? "the input" : text("input {}", index);
+}
+
+// `adapted` applies to a single input only: several would have to agree with each other.
+void check_tensors(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
+                   const Tensor& out, const TensorSpec& output) {
+  if (xs.size() != inputs.size()) fail("it takes {} inputs, not {}", inputs.size(), xs.size());
+  const DType dtype = xs.size() == 1 ? xs[0].dtype() : bool8;
+  // On a tiny tensor these checks cost more than the move, so the usual case comes first.
+  for (size_t i = 0; i < xs.size(); ++i) {
+    if (is_identical(xs[i].spec(), inputs[i])) continue;
+    check_matches_plan(xs[i].spec(), adapted(inputs[i], dtype, output.dtype()),
+                       name_input(i, xs.size()));
+  }
+  if (is_identical(out.spec(), output) && xs[0].dtype() == inputs[0].dtype()) return;
+  check_matches_plan(out.spec(), adapted(output, dtype, output.dtype()), "out");
+}
+
 }  // namespace
 
 void check_output_spec(const TensorSpec& out, const TensorSpec& expected) {
@@ -63,26 +92,14 @@ void check_output_spec(const TensorSpec& out, const TensorSpec& expected) {
   refuse_overlap(overlap_within(out), "itself");
 }
 
-void check_output_memory(const Tensor& out, const Tensor& x) {
-  if (out.access() == Access::ReadOnly) fail("out is read-only");
-  const Address from = x.address();
-  const Address to = out.address();
-  if (from.handle != to.handle && !x.device().has_pointers()) return;
-  const auto place = [](Address a) {
-    return reinterpret_cast<uintptr_t>(a.handle) + static_cast<uint64_t>(a.offset);
-  };
-  const auto distance = static_cast<int64_t>(place(to) - place(from));
-  refuse_overlap(overlap_between(x.spec(), out.spec(), distance), "the input");
-}
-
-void check_run(const Tensor& x, const TensorSpec& input, const Tensor& out,
+void check_run(std::span<const Tensor> xs, std::span<const TensorSpec> inputs, const Tensor& out,
                const TensorSpec& output) {
-  // On a tiny tensor these checks cost more than the move, so the usual case comes first.
-  if (!is_identical(x.spec(), input) || !is_identical(out.spec(), output)) {
-    check_matches_plan(x.spec(), adapted(input, x.dtype(), output.dtype()), "the input");
-    check_matches_plan(out.spec(), adapted(output, x.dtype(), output.dtype()), "out");
+  check_tensors(xs, inputs, out, output);
+  if (out.access() == Access::ReadOnly) fail("out is read-only");
+  for (size_t i = 0; i < xs.size(); ++i) {
+    const Overlap overlap = overlap_of(xs[i], out);
+    if (overlap != Overlap::No) refuse_overlap(overlap, name_input(i, xs.size()));
   }
-  check_output_memory(out, x);
 }
 
 }  // namespace restride

@@ -11,11 +11,35 @@
 namespace restride {
 namespace {
 
-void run_copy(const CopyStep& step, KernelArgs args) {
-  args.src = step.plan.fill.empty() ? moved_on(args.src, step.plan.src_offset)
-                                    : Address{const_cast<std::byte*>(step.plan.fill.data()), 0};
-  args.dst = moved_on(args.dst, step.plan.dst_offset);
-  step.choice.function(args);
+// `address_of(source)` is where an input or a temporary lies.
+template <class AddressOf>
+void run_pass(const PreparedPass& prepared, const AddressOf& address_of, Address destination,
+              const RunOptions& options) {
+  const Choice<CopyFunction>* choice = prepared.choices.data();
+  for (const auto& [plan, source] : prepared.pass.copies) {
+    const Address from = source >= 0 ? moved_on(address_of(source), plan.src_offset)
+                                     : Address{const_cast<std::byte*>(plan.fill.data()), 0};
+    choice++->function({from, moved_on(destination, plan.dst_offset), options.executor,
+                        options.stream, options.check_indices});
+  }
+}
+
+void run_passes(const Plan::State& state, std::span<const Tensor> xs, const Tensor& out,
+                const RunOptions& options) {
+  const size_t last = state.passes.size() - 1;
+  std::vector<std::shared_ptr<void>> temporaries(last);
+  const auto address_of = [&](size_t source) {
+    return source < xs.size() ? xs[source].address()
+                              : Address{temporaries[source - xs.size()].get(), 0};
+  };
+  for (size_t i = 0; i < last; ++i) {
+    temporaries[i] = state.device().allocate(state.passes[i].pass.temporary_bytes, options.stream);
+    run_pass(state.passes[i], address_of, {temporaries[i].get(), 0}, options);
+    for (size_t earlier = 0; earlier <= i; ++earlier) {
+      if (state.passes[earlier].last_reader <= i) temporaries[earlier].reset();
+    }
+  }
+  run_pass(state.passes[last], address_of, out.address(), options);
 }
 
 int64_t read_index(const Tensor& indices, int64_t entry, int axis, void* stream) {
@@ -40,94 +64,165 @@ int64_t read_index(const Tensor& indices, int64_t entry, int axis, void* stream)
        axis, shape[axis]);
 }
 
-std::string describe_call(const Plan::State& state) {
-  if (!state.indexing) return text("{} of {}", state.op, state.input.shape());
-  return text("{} of {} to {}", state.op, state.indexing->plan.shape, state.dense_shape);
+void run_indexing(const PreparedIndexing& indexing, const Tensor& x, const Tensor& out,
+                  const RunOptions& options) {
+  const int64_t bad_entry = indexing.choice.function(
+      {x.address(), out.address(), options.executor, options.stream, options.check_indices});
+  if (bad_entry >= 0) fail_on_entry(x, bad_entry, indexing.plan.shape, options.stream);
 }
 
-template <class AnyStep>
-std::string describe_step(const AnyStep& step, bool forced) {
-  return text("{}\n  kernel {}, {} accepts {}\n", to_string(step.plan), step.choice.kernel->name,
+std::string describe_call(const Plan::State& state) {
+  if (state.indexing) {
+    return text("{} of {} to {}", state.op, state.indexing->plan.shape, state.dense_shape);
+  }
+  return text("{} of {}", state.op, describe_inputs(state.inputs[0].shape(), state.inputs.size()));
+}
+
+std::string describe_choice(const Kernel& kernel, bool forced) {
+  return text("\n  kernel {}, {} accepts {}\n", kernel.name,
               forced ? "forced; it" : "the first in the table to take the plan; it",
-              step.choice.kernel->accepts);
+              kernel.accepts);
+}
+
+std::string describe_pass(const Plan::State& state, size_t number) {
+  constexpr size_t kMostShown = 32;
+  const auto& [pass, choices, last_reader] = state.passes[number];
+  const size_t count = pass.copies.size();
+  std::string lines;
+  if (count > 1 || state.passes.size() > 1) {
+    lines = text("pass {} of {}: {} {}", number + 1, state.passes.size(), count,
+                 count == 1 ? "box" : "boxes");
+    if (!pass.reason.empty()) {
+      lines += text(" into a temporary of {} bytes, because {}", pass.temporary_bytes, pass.reason);
+    }
+    lines += "\n";
+  }
+  for (size_t i = 0; i < std::min(count, kMostShown); ++i) {
+    const auto& [plan, source] = pass.copies[i];
+    const auto temporary = source - std::ssize(state.inputs);
+    if (temporary >= 0) {
+      lines += text("the result of pass {}: ", temporary + 1);
+    } else if (source >= 0 && state.inputs.size() > 1) {
+      lines += text("input {}: ", source);
+    }
+    lines += to_string(plan) + describe_choice(*choices[i].kernel, state.forced);
+  }
+  if (count > kMostShown) lines += text("and {} more boxes\n", count - kMostShown);
+  return lines;
+}
+
+void prepare_pass(Plan::State& state, size_t number, std::string_view forced_kernel) {
+  PreparedPass& prepared = state.passes[number];
+  prepared.choices.reserve(prepared.pass.copies.size());
+  for (const auto& [plan, source] : prepared.pass.copies) {
+    prepared.choices.push_back(choose_kernel(plan, state.device(), forced_kernel));
+    const auto temporary = source - std::ssize(state.inputs);
+    if (temporary >= 0) state.passes[temporary].last_reader = number;
+  }
 }
 
 }  // namespace
 
-Plan::State::State(std::string_view op_name, const TensorSpec& x, const TensorSpec& fresh_output,
-                   const PlanOptions& options)
+std::string describe_inputs(const Dims& first_shape, size_t count) {
+  return count == 1 ? to_string(first_shape) : text("{} tensors", count);
+}
+
+Plan::State::State(std::string_view op_name, std::vector<TensorSpec> input_specs,
+                   const TensorSpec& fresh_output, const PlanOptions& options)
     : op(op_name),
-      input(x),
+      inputs(std::move(input_specs)),
       output(options.out ? *options.out : fresh_output),
       dense_shape(fresh_output.shape()),
       forced(!options.kernel.empty()) {
   if (options.out) check_output_spec(output, fresh_output);
 }
 
-int64_t Plan::State::footprint(const Plan& plan) {
+int64_t Plan::State::footprint() const {
   // What a kernel keeps is hidden in its function: mostly tables with an entry for each element of
   // a tile, which is no larger than the copy or than a first-level cache.
-  constexpr int64_t kStepBytes = 1024;
+  constexpr int64_t kBoxBytes = 1024;
   constexpr int64_t kEntryBytes = 8;
   constexpr int64_t kMostEntries = 4096;
-  int64_t bytes = int64_t{sizeof(State)} + kStepBytes;
-  for (const CopyStep& step : plan.state_->copies) {
-    bytes += kStepBytes + kEntryBytes * std::min(element_count(step.plan), kMostEntries);
-    bytes += std::ssize(step.plan.fill);
-    if (step.plan.conversion)
-      bytes += 2 * int64_t{sizeof(float)} * std::ssize(step.plan.conversion->scale);
+  int64_t bytes = int64_t{sizeof(State)} + std::ssize(inputs) * int64_t{sizeof(TensorSpec)};
+  bytes += chain ? chain->footprint() : kBoxBytes;
+  for (const PreparedPass& prepared : passes) {
+    for (const auto& [plan, source] : prepared.pass.copies) {
+      bytes += kBoxBytes + kEntryBytes * std::min(element_count(plan), kMostEntries);
+      bytes += std::ssize(plan.fill);
+      if (plan.conversion) bytes += 2 * int64_t{sizeof(float)} * std::ssize(plan.conversion->scale);
+    }
   }
   return bytes;
 }
 
+void Plan::State::run(std::span<const Tensor> xs, const Tensor& out,
+                      const RunOptions& options) const {
+  const auto work = [&] {
+    check_run(xs, inputs, out, output);
+    if (!passes.empty()) run_passes(*this, xs, out, options);
+    if (indexing) run_indexing(*indexing, xs[0], out, options);
+  };
+  in_call([&] { return describe_call(*this); }, work);
+}
+
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel) {
-  const Device& device = state->input.device();
   // A wrong name is refused even when there is nothing to move.
-  if (state->forced) named_kernel(device, forced_kernel);
-  for (CopyStep& step : state->copies) {
-    step.choice = choose_kernel(step.plan, device, forced_kernel);
-  }
+  if (state->forced) named_kernel(state->device(), forced_kernel);
+  for (size_t i = 0; i < state->passes.size(); ++i) prepare_pass(*state, i, forced_kernel);
   if (state->indexing) {
-    state->indexing->choice = choose_kernel(state->indexing->plan, device, forced_kernel);
+    state->indexing->choice = choose_kernel(state->indexing->plan, state->device(), forced_kernel);
   }
   return Plan(std::move(state));
 }
 
-const TensorSpec& Plan::input() const { return state_->input; }
+Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
+                const PlanOptions& options, PastLimit past_limit) {
+  const Node& result = chain.nodes()[chain.result()];
+  const TensorSpec fresh(result.dtype, result.shape, inputs[0].device());
+  auto state = std::make_shared<Plan::State>(op, std::move(inputs), fresh, options);
+  for (Pass& pass : plan_passes(chain, state->inputs, state->output, past_limit)) {
+    state->passes.push_back({std::move(pass)});
+  }
+  state->chain = std::move(chain);
+  return finish_plan(std::move(state), options.kernel);
+}
+
+const TensorSpec& Plan::input() const { return state_->inputs[0]; }
+const std::vector<TensorSpec>& Plan::inputs() const { return state_->inputs; }
 const TensorSpec& Plan::output() const { return state_->output; }
 const Dims& Plan::dense_shape() const { return state_->dense_shape; }
 
 void Plan::run(const Tensor& x, const Tensor& out, const RunOptions& options) const {
-  const State& state = *state_;
-  const auto work = [&] {
-    check_run(x, state.input, out, state.output);
-    const KernelArgs args{x.address(), out.address(), options.executor, options.stream,
-                          options.check_indices};
-    for (const CopyStep& step : state.copies) run_copy(step, args);
-    if (!state.indexing) return;
-    const int64_t bad_entry = state.indexing->choice.function(args);
-    if (bad_entry >= 0) fail_on_entry(x, bad_entry, state.indexing->plan.shape, options.stream);
-  };
-  in_call([&] { return describe_call(state); }, work);
+  state_->run({&x, 1}, out, options);
+}
+
+void Plan::run(const std::vector<Tensor>& xs, const Tensor& out, const RunOptions& options) const {
+  state_->run(xs, out, options);
 }
 
 std::vector<std::string_view> Plan::kernels() const {
   std::vector<std::string_view> names;
-  names.reserve(state_->copies.size() + 1);
-  for (const CopyStep& step : state_->copies) names.push_back(step.choice.kernel->name);
+  for (const PreparedPass& prepared : state_->passes) {
+    for (const Choice<CopyFunction>& choice : prepared.choices)
+      names.push_back(choice.kernel->name);
+  }
   if (state_->indexing) names.push_back(state_->indexing->choice.kernel->name);
   return names;
 }
 
 std::string Plan::explain() const {
   const State& state = *state_;
-  const Device& device = state.input.device();
-  std::string lines =
-      text("{}: {} {} -> {} {} on {}", state.op, state.input.dtype(), state.input.shape(),
-           state.output.dtype(), state.output.shape(), device.name());
+  const Device& device = state.device();
+  const TensorSpec& first = state.inputs[0];
+  const std::string from = state.inputs.size() == 1 ? text("{} {}", first.dtype(), first.shape())
+                                                    : text("{} tensors", state.inputs.size());
+  std::string lines = text("{}: {} -> {} {} on {}", state.op, from, state.output.dtype(),
+                           state.output.shape(), device.name());
   lines += device.description().empty() ? "\n" : text(" ({})\n", device.description());
-  for (const CopyStep& step : state.copies) lines += describe_step(step, state.forced);
-  if (state.indexing) lines += describe_step(*state.indexing, state.forced);
+  for (size_t i = 0; i < state.passes.size(); ++i) lines += describe_pass(state, i);
+  if (const auto& indexing = state.indexing) {
+    lines += to_string(indexing->plan) + describe_choice(*indexing->choice.kernel, state.forced);
+  }
   if (kernels().empty()) lines += "nothing to move\n";
   return lines;
 }

@@ -1,41 +1,63 @@
 // What a Plan holds.
 #pragma once
 
-#include <optional>
+#include <memory>
+#include <string_view>
 #include <vector>
 
+#include "plan/passes.hpp"
 #include "restride/plan.hpp"
 #include "runtime/registry.hpp"
 
 namespace restride {
 
-template <class AnyPlan, class Function>
-struct Step {
-  AnyPlan plan;
-  Choice<Function> choice;
+// A pass, with the kernel for each of its copies.
+struct PreparedPass {
+  Pass pass;
+  std::vector<Choice<CopyFunction>> choices = {};
+  size_t last_reader = 0;  // The last pass that reads this one's temporary.
 };
 
-using CopyStep = Step<CopyPlan, CopyFunction>;
-using IndexStep = Step<IndexPlan, IndexFunction>;
+struct PreparedIndexing {
+  IndexPlan plan;
+  Choice<IndexFunction> choice;
+};
 
 struct Plan::State {
   // The output is options.out, if that suits `fresh_output`.
-  State(std::string_view op_name, const TensorSpec& x, const TensorSpec& fresh_output,
-        const PlanOptions& options);
+  State(std::string_view op_name, std::vector<TensorSpec> input_specs,
+        const TensorSpec& fresh_output, const PlanOptions& options);
 
-  // Roughly the bytes that a plan keeps, for those who keep many. It errs on the high side.
-  static int64_t footprint(const Plan& plan);
+  static const State& of(const Plan& plan) { return *plan.state_; }
+
+  // Roughly the bytes that the plan keeps, for those who keep many. It errs on the high side.
+  int64_t footprint() const;
+
+  // Plan::run, for inputs that lie anywhere.
+  void run(std::span<const Tensor> xs, const Tensor& out, const RunOptions& options) const;
+
+  const Device& device() const { return output.device(); }
 
   std::string_view op;
-  TensorSpec input;
+  std::vector<TensorSpec> inputs;
   TensorSpec output;
   Dims dense_shape;
   bool forced;
-  std::vector<CopyStep> copies;
-  std::unique_ptr<IndexStep> indexing;
+  // A dense plan has passes, and the chain that they came from, so that plans can be joined.
+  std::vector<PreparedPass> passes;
+  std::optional<Chain> chain;
+  // A sparse plan has this instead, unless there are no entries.
+  std::unique_ptr<PreparedIndexing> indexing;
 };
 
-// Chooses each step's kernel. Kernels may refer to their plans, so the steps must be complete.
+// Chooses the kernels. They may refer to their plans, so those must be complete.
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel);
+
+// The plan of a chain whose inputs are these, which must be on one device.
+Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
+                const PlanOptions& options, PastLimit past_limit);
+
+// "[2, 3]" for one input, and "64 tensors" for more, for messages.
+std::string describe_inputs(const Dims& first_shape, size_t count);
 
 }  // namespace restride

@@ -19,11 +19,6 @@ Tensor allocate_tensor(const TensorSpec& contiguous, void* stream) {
   return {contiguous, address, std::move(memory)};
 }
 
-Tensor view_of(const Tensor& x, const Dims& shape, const Dims& byte_strides, int64_t offset) {
-  return {TensorSpec(x.dtype(), shape, byte_strides, x.device()), moved_on(x.address(), offset),
-          x.owner(), x.access()};
-}
-
 Tensor Tensor::empty(DType dtype, const Dims& shape, const Device& device) {
   return allocate_tensor(TensorSpec(dtype, shape, device), nullptr);
 }

@@ -36,14 +36,13 @@ TEST(Reshape, IsAViewWheneverOneExists) {
   }
 }
 
-TEST(Reshape, HasAPlanUnlessTheGapsOfBothSidesCross) {
+TEST(Reshape, HasAPlanEvenIfTheGapsOfBothSidesCross) {
   const Tensor padded = slice(iota({3, 5}), 1, 0, 2);
   plan::reshape({int32, {2, 3}}, {3, 2}, {.out = padded.spec()}).run(iota({2, 3}), padded);
   EXPECT_EQ(values(padded), values(iota({6})));
 
   const Tensor crossing = flip(iota({2, 3}), 0);
-  EXPECT_REFUSED(plan::reshape(crossing.spec(), {3, 2}, {.out = padded.spec()}), "two passes");
-  reshape(crossing, {3, 2}, {.out = padded});
+  plan::reshape(crossing.spec(), {3, 2}, {.out = padded.spec()}).run(crossing, padded);
   EXPECT_EQ(values(padded), Ints({3, 4, 5, 0, 1, 2}));
 }
 

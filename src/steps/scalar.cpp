@@ -1,4 +1,4 @@
-#include "ops/scalar.hpp"
+#include "steps/scalar.hpp"
 
 #include <bit>
 #include <cmath>

@@ -1,0 +1,150 @@
+#include "ops/fuse.hpp"
+
+#include <algorithm>
+
+#include "base/check.hpp"
+#include "base/once.hpp"
+#include "ops/call.hpp"
+#include "restride/device.hpp"
+#include "restride/ops.hpp"
+#include "runtime/plan_state.hpp"
+
+namespace restride {
+namespace {
+
+[[noreturn]] void fail_without_data() {
+  fail("a stand-in of fuse has no data; only restride's dense ops take it");
+}
+
+// A stand-in's handle is its trace, and its offset the number of its node.
+class StandInDevice final : public Device {
+ public:
+  std::string name() const override { return "a stand-in of fuse"; }
+  std::shared_ptr<void> allocate(int64_t /*bytes*/, void* /*stream*/) const override {
+    fail_without_data();
+  }
+  void upload(const void* /*from*/, Address /*to*/, int64_t /*bytes*/,
+              void* /*stream*/) const override {
+    fail_without_data();
+  }
+  void download(Address /*from*/, void* /*to*/, int64_t /*bytes*/,
+                void* /*stream*/) const override {
+    fail_without_data();
+  }
+  std::span<const Kernel> kernels() const override { fail_without_data(); }
+};
+
+constinit std::atomic<StandInDevice*> stand_in_device = nullptr;
+
+const Chain& chain_of(const Plan& plan) {
+  const Plan::State& state = Plan::State::of(plan);
+  if (!state.chain) fail("{} rewrites indices, and is no dense op", state.op);
+  return *state.chain;
+}
+
+}  // namespace
+
+bool is_stand_in(const Tensor& x) { return &x.device() == stand_in_device.load(); }
+
+Trace::Trace(std::vector<TensorSpec> inputs) : inputs_(std::move(inputs)), chain_(Chain()) {
+  in_call([] { return std::string("fuse"); }, [&] { check_inputs(inputs_); });
+  for (const TensorSpec& x : inputs_) chain_->add_input(x.dtype(), x.shape());
+}
+
+std::shared_ptr<Trace> Trace::of(std::span<const Tensor> tensors) {
+  const Tensor& x = *std::find_if(tensors.begin(), tensors.end(), is_stand_in);
+  if (!x.owner() || x.owner().get() != x.address().handle) fail_without_data();
+  return std::static_pointer_cast<Trace>(x.owner());
+}
+
+std::vector<Tensor> Trace::inputs() {
+  std::vector<Tensor> stand_ins;
+  stand_ins.reserve(inputs_.size());
+  for (int id = 0; id < std::ssize(inputs_); ++id)
+    stand_ins.push_back(stand_in({chain_.value(), id}));
+  return stand_ins;
+}
+
+Tensor Trace::stand_in(Value value) {
+  const Device& device = made_once(stand_in_device, std::make_unique<StandInDevice>);
+  return {TensorSpec(value.dtype(), value.extents(), device), Address{this, value.id()},
+          shared_from_this(), Access::ReadOnly};
+}
+
+Value Trace::value_of(const Tensor& x) {
+  if (!is_stand_in(x)) fail("a tensor of {} does not come from an argument of fuse", x.shape());
+  if (x.address().handle != this) fail("a stand-in comes from another fuse");
+  if (!chain_) fail("a stand-in was kept after its fuse had ended");
+  const int64_t id = x.address().offset;
+  const bool is_known = id >= 0 && id < std::ssize(chain_->nodes());
+  // A Tensor can be made by hand from another's address, as a view or with another dtype.
+  if (!is_known || chain_->nodes()[id].dtype != x.dtype() ||
+      chain_->nodes()[id].shape != Extents(x.shape()) || !x.spec().is_contiguous()) {
+    fail_without_data();
+  }
+  return {*chain_, static_cast<int>(id)};
+}
+
+Plan Trace::plan(const Tensor& result, const PlanOptions& options) {
+  const Value value =
+      in_call([] { return std::string("the result of fuse"); }, [&] { return value_of(result); });
+  value.chain().set_result(value);
+  return plan_fused(*std::exchange(chain_, std::nullopt), std::move(inputs_), options);
+}
+
+Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options) {
+  const Value result(chain, chain.result());
+  const Dims shape = result.extents();
+  return in_call([&] { return text("fuse, with a result of {}", shape); },
+                 [&] {
+                   check_inputs(inputs);
+                   if (options.convert) chain.set_result(result.convert(*options.convert));
+                   return plan_chain("fuse", std::move(chain), std::move(inputs), options,
+                                     PastLimit::AddPass);
+                 });
+}
+
+Plan join_plans(std::span<const Plan* const> firsts, const Plan& last, const PlanOptions& options) {
+  if (firsts.size() != last.inputs().size()) {
+    fail("join: the last plan has {} inputs, not {}", last.inputs().size(), firsts.size());
+  }
+  Chain chain;
+  std::vector<TensorSpec> inputs;
+  const auto add_input = [&](const TensorSpec& spec) {
+    inputs.push_back(spec);
+    return chain.add_input(spec.dtype(), spec.shape());
+  };
+  std::vector<Value> middle;
+  for (size_t i = 0; i < firsts.size(); ++i) {
+    const TensorSpec& wanted = last.inputs()[i];
+    if (firsts[i] == nullptr) {
+      middle.push_back(add_input(wanted));
+      continue;
+    }
+    const TensorSpec& made = firsts[i]->output();
+    if (made.dtype() != wanted.dtype() || made.shape() != wanted.shape()) {
+      fail("join: plan {} makes {} {}, but the last plan takes {} {}", i, made.dtype(),
+           made.shape(), wanted.dtype(), wanted.shape());
+    }
+    std::vector<Value> values;
+    for (const TensorSpec& spec : firsts[i]->inputs()) values.push_back(add_input(spec));
+    middle.push_back(chain.append(chain_of(*firsts[i]), values));
+  }
+  chain.set_result(chain.append(chain_of(last), middle));
+  return plan_fused(std::move(chain), std::move(inputs), options);
+}
+
+Plan plan::fuse(const std::vector<TensorSpec>& inputs,
+                const std::function<Tensor(const std::vector<Tensor>&)>& function,
+                const PlanOptions& options) {
+  const auto trace = std::make_shared<Trace>(inputs);
+  return trace->plan(function(trace->inputs()), options);
+}
+
+Plan plan::fuse(const TensorSpec& input, const std::function<Tensor(const Tensor&)>& function,
+                const PlanOptions& options) {
+  const auto of_first = [&](const std::vector<Tensor>& xs) { return function(xs[0]); };
+  return fuse(std::vector{input}, of_first, options);
+}
+
+}  // namespace restride

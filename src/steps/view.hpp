@@ -1,0 +1,21 @@
+// Follows a chain's steps by changing only strides.
+#pragma once
+
+#include <optional>
+
+#include "restride/tensor.hpp"
+#include "steps/chain.hpp"
+
+namespace restride {
+
+// Another way to see a tensor's memory, which starts `offset` bytes from its first element.
+struct View {
+  Dims shape;
+  Dims byte_strides;
+  int64_t offset = 0;
+};
+
+// The result of a chain whose steps form one line from its one input, if no data has to move.
+std::optional<View> find_view(const Chain& chain, const TensorSpec& input);
+
+}  // namespace restride
