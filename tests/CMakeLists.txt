@@ -16,12 +16,16 @@ restride_add_test(core_tests LIBRARIES restride_objects restride_test_allocation
   ops/batch_space_test.cpp
   ops/convert_test.cpp
   ops/depth_space_test.cpp
-  ops/oracle_test.cpp
   ops/reshape_test.cpp
   ops/sparse_test.cpp
   ops/views_test.cpp
   support/support_test.cpp)
 restride_batch_sources(core_tests)
+
+restride_add_test(chain_tests LIBRARIES restride_objects SOURCES
+  ops/oracle_test.cpp
+  ops/table_test.cpp)
+restride_batch_sources(chain_tests)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
   runtime/concurrency_test.cpp runtime/cpu_quota_test.cpp runtime/executor_test.cpp)

@@ -30,13 +30,10 @@ const Device& recorder() {
 std::vector<CopyPlan> plans_for(const Case& c) {
   copy_plans_seen.clear();
   PlanOptions options{.convert = c.convert};
-  if (c.output)
+  if (c.output) {
     options.out.emplace(c.output_dtype(), c.output->shape, c.output->strides, recorder());
-  try {
-    c.call.plan({c.dtype, c.input.shape, c.input.strides, recorder()}, options);
-  } catch (const Error& error) {
-    if (!needs_two_passes(error.what())) throw;
   }
+  c.call.plan({TensorSpec(c.dtype, c.input.shape, c.input.strides, recorder())}, options);
   return copy_plans_seen;
 }
 

@@ -29,7 +29,7 @@ int64_t fail_each_allocation(const Work& work) {
 template <class AnyCase>
 int64_t fail_each_allocation_of(const AnyCase& c, const std::optional<Convert>& convert = {}) {
   const Tensor x = upload(Bytes(c.input.buffer_size), c.input, c.dtype, host());
-  return fail_each_allocation([&] { c.call.op(x, {.convert = convert, .copy = true}); });
+  return fail_each_allocation([&] { c.call.op({x}, {.convert = convert, .copy = true}); });
 }
 
 }  // namespace
@@ -37,9 +37,9 @@ int64_t fail_each_allocation_of(const AnyCase& c, const std::optional<Convert>& 
 using Failure = WithJobs;
 
 TEST_F(Failure, OfAnyAllocationOfAnyOp) {
-  for (int seed = 0; seed < 3 * kOpCount; ++seed) {
+  for (int seed = 0; seed < 50; ++seed) {
     Random random(seed);
-    EXPECT_GT(fail_each_allocation_of(op_case(random, static_cast<Op>(seed % kOpCount), int16)), 0);
+    EXPECT_GT(fail_each_allocation_of(op_case(random, int16)), 0);
     EXPECT_GT(fail_each_allocation_of(any_kernel(random)), 0);
     EXPECT_GT(fail_each_allocation_of(sparse_case(random, 50, 100)), 0);
     const Case conversion = any_conversion(random);

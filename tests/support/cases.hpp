@@ -1,30 +1,16 @@
 // Calls with known answers, and seeded generators of them. A Checker runs them on any device.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "restride/plan.hpp"
 #include "support/buffer.hpp"
-#include "support/oracle.hpp"
-#include "support/random.hpp"
+#include "support/calls.hpp"
 
 namespace restride::test {
 
-// A call with all but its tensors and options bound, both as an op and as its twin in `plan`.
-struct Call {
-  std::string text;
-  std::function<Tensor(const Tensor&, const Options&)> op;
-  std::function<Plan(const TensorSpec&, const PlanOptions&)> plan;
-};
-
-// The one refusal that a valid call may get from its twin: a reshape whose gaps do not line up.
-inline bool needs_two_passes(const std::string& error) {
-  return error.find("two passes") != std::string::npos;
-}
-
+// A call of an op that copies one tensor.
 struct Case {
   Call call;
   oracle::Definition definition;
@@ -50,41 +36,20 @@ Case copy_case(DType dtype, const Dims& shape);
 // Gives the case's input, and mostly its output, a random placement.
 Case scattered(Random& random, Case plain);
 
-// Adds a Convert to any type, mostly with scale and bias, often per axis. Comes before scattered().
+// Adds a random Convert. It comes before scattered().
 Case converted(Random& random, Case plain);
 
 // Mostly 1, 2, 4 or 8 bytes; otherwise up to 40.
 DType random_dtype(Random& random);
 DType random_convertible_dtype(Random& random);
+DType random_result_dtype(Random& random, DType from);
 
-// Factors with these extents, grouped at random on both sides and permuted.
-oracle::Pattern random_pattern(Random& random, const Dims& extents);
+// Mostly with scale and bias, often per axis.
+Convert random_convert(Random& random, DType to, const Dims& shape);
+std::string describe(const Convert& convert);
 
-// The pattern as a caller writes it.
-struct WrittenPattern {
-  std::string text;
-  Sizes sizes;
-};
-WrittenPattern write(const oracle::Pattern& pattern);
-
-enum class Op {
-  DepthToSpace,
-  SpaceToDepth,
-  PixelShuffle,
-  PixelUnshuffle,
-  ChannelShuffle,
-  ReorderChannels,
-  SpaceToBatch,
-  BatchToSpace,
-  Rearrange,
-  Reshape,
-  Flatten,
-  Copy,
-};
-inline constexpr int kOpCount = static_cast<int>(Op::Copy) + 1;
-
-// A small, plain case of one op. Now and then it is empty.
-Case op_case(Random& random, Op op, DType dtype);
+// A small, plain case of any op that copies one tensor. Now and then it is empty.
+Case op_case(Random& random, DType dtype);
 
 // A plain case of one of the kinds of copy that back ends have kernels for: runs, 2 to 16
 // interleaved rows, small repeated permutations, transposes. It holds up to about `bytes`.
@@ -105,6 +70,10 @@ struct SparseCase {
 // A reshape or rearrange of up to `entries` entries. Axes that merge or split together have a
 // product below 2^merged_bits.
 SparseCase sparse_case(Random& random, int64_t entries, int merged_bits);
+
+// Writes indices, one entry to a row.
+void store_entries(const std::vector<Dims>& entries, DType dtype, const Placement& placement,
+                   Bytes& buffer);
 
 // The generators for Checker::check_random: scattered cases, with every dtype.
 Case any_op(Random& random);

@@ -8,52 +8,26 @@
 
 namespace restride::test {
 
-// A dense or sparse case, reduced to whole buffers.
+// Any kind of case, reduced to whole buffers.
 struct Checker::Trial {
   const Call& call;
-  DType dtype;
-  Placement input;
+  std::vector<PlacedInput> inputs;
   DType output_dtype;
   Placement output;
   bool output_is_fresh;
   std::optional<Convert> convert = {};
   std::optional<Dims> sparse_shape = {};
-  Bytes source = {};
+  bool converts = convert.has_value();  // A chain's conversions are in its call.
+  std::vector<Bytes> sources = {};
   Bytes before = {};  // The output's buffer.
   Bytes expected = {};
 
-  void fill_with_noise() {
-    Random random(input.buffer_size);
-    source = random_bytes(random, input.buffer_size);
-    expected = before = random_bytes(random, output.buffer_size);
-  }
+  void fill_with_noise();
   std::string describe() const;
   std::string compare(Bytes actual) const;
 };
 
 namespace {
-
-void store_integer(int64_t value, DType dtype, std::byte* element) {
-  const auto narrow = static_cast<int32_t>(value);
-  std::memcpy(element, dtype.size == 4 ? static_cast<const void*>(&narrow) : &value, dtype.size);
-}
-
-void store_padding(int64_t value, DType dtype, std::byte* element) {
-  if (value == 0) {
-    std::memset(element, 0, dtype.size);
-  } else if (dtype == int32 || dtype == int64) {
-    store_integer(value, dtype, element);
-  } else {
-    oracle::narrow(static_cast<float>(value), dtype, element);
-  }
-}
-
-void store_entries(const std::vector<Dims>& entries, DType dtype, const Placement& placement,
-                   Bytes& buffer) {
-  for_each_index(placement.shape, [&](const Dims& at) {
-    store_integer(entries[at[0]][at[1]], dtype, &buffer[placement.offset_of(at)]);
-  });
-}
 
 // Whether random bits of this type are nearly always huge, tiny or true.
 bool is_mostly_extreme(DType dtype) {
@@ -61,27 +35,12 @@ bool is_mostly_extreme(DType dtype) {
 }
 
 // Quarters in a narrow range round, and tie. As bytes, a third of them are 0.
-void mix_in_ordinary_numbers(DType dtype, const Placement& placement, Bytes& buffer) {
-  Random random(buffer.size());
-  for_each_index(placement.shape, [&](const Dims& at) {
+void mix_in_ordinary_numbers(Random& random, const PlacedInput& input, Bytes& buffer) {
+  for_each_index(input.placement.shape, [&](const Dims& at) {
     if (random.one_in(4)) return;
     const float value = static_cast<float>(random.between(-600, 1100)) / 4;
-    oracle::narrow(value, dtype == bool8 ? uint8 : dtype, &buffer[placement.offset_of(at)]);
-  });
-}
-
-void apply_definition(const Case& c, const Bytes& source, const Placement& output, Bytes& result) {
-  Dims in;
-  for_each_index(output.shape, [&](const Dims& out) {
-    std::byte* to = &result[output.offset_of(out)];
-    if (!c.definition.source(out, in)) return store_padding(c.padding, c.output_dtype(), to);
-    const std::byte* from = &source[c.input.offset_of(in)];
-    if (c.convert) {
-      const float value = oracle::scale_and_bias(oracle::widen(from, c.dtype), *c.convert, in);
-      oracle::narrow(value, c.convert->dtype, to);
-    } else {
-      std::memcpy(to, from, c.dtype.size);
-    }
+    oracle::narrow(value, input.dtype == bool8 ? uint8 : input.dtype,
+                   &buffer[input.placement.offset_of(at)]);
   });
 }
 
@@ -97,19 +56,26 @@ bool same_bytes(const Bytes& a, const Bytes& b) {
 
 }  // namespace
 
-std::string Checker::Trial::describe() const {
-  std::string text = call.text + "\n  from " + to_string(dtype) + " " + test::describe(input) +
-                     "\n  to " + to_string(output_dtype) + " " + test::describe(output);
-  if (convert) {
-    text += "\n  with " + std::to_string(convert->scale.size()) + " scales and " +
-            std::to_string(convert->bias.size()) + " biases";
-    if (convert->axis) text += " on axis " + std::to_string(*convert->axis);
+void Checker::Trial::fill_with_noise() {
+  Random random(inputs[0].placement.buffer_size);
+  for (const PlacedInput& input : inputs) {
+    Bytes& source = sources.emplace_back(random_bytes(random, input.placement.buffer_size));
+    if (converts && is_mostly_extreme(input.dtype)) mix_in_ordinary_numbers(random, input, source);
   }
-  return text;
+  expected = before = random_bytes(random, output.buffer_size);
+}
+
+std::string Checker::Trial::describe() const {
+  std::string text = test::describe(call);
+  for (const auto& [dtype, placement] : inputs) {
+    text += "\n  from " + to_string(dtype) + " " + test::describe(placement);
+  }
+  text += "\n  to " + to_string(output_dtype) + " " + test::describe(output);
+  return convert ? text + "\n  " + test::describe(*convert) : text;
 }
 
 std::string Checker::Trial::compare(Bytes actual) const {
-  if (convert && !same_bytes(actual, expected)) {
+  if (converts && !same_bytes(actual, expected)) {
     // A conversion may give any NaN for a NaN.
     for_each_index(output.shape, [&](const Dims& index) {
       const int64_t at = output.offset_of(index);
@@ -136,31 +102,44 @@ std::string Checker::Trial::compare(Bytes actual) const {
 std::string Checker::check(const Case& c) {
   const DType dtype = c.output_dtype();
   const Placement output = c.output.value_or(contiguous(c.definition.shape, dtype.size));
-  Trial trial{c.call, c.dtype, c.input, dtype, output, !c.output, c.convert};
+  Trial trial{c.call, {{c.dtype, c.input}}, dtype, output, !c.output, c.convert};
   trial.fill_with_noise();
-  if (!c.contents.empty()) {
-    trial.source = c.contents;
-  } else if (c.convert && is_mostly_extreme(c.dtype)) {
-    mix_in_ordinary_numbers(c.dtype, c.input, trial.source);
-  }
-  apply_definition(c, trial.source, output, trial.expected);
+  if (!c.contents.empty()) trial.sources[0] = c.contents;
+  oracle::apply(c.definition, c.padding, c.convert, c.dtype, c.input, trial.sources[0], output,
+                trial.expected);
   return check(trial);
 }
 
 std::string Checker::check(const SparseCase& c) {
   const Dims shape{c.input.shape[0], c.new_shape.size()};
   const Placement output = c.output.value_or(contiguous(shape, c.new_dtype.size));
-  Trial trial{c.call, c.dtype, c.input, c.new_dtype, output, !c.output, {}, c.new_shape};
+  Trial trial{c.call, {{c.dtype, c.input}}, c.new_dtype, output, !c.output, {}, c.new_shape};
   trial.fill_with_noise();
-  store_entries(c.entries, c.dtype, c.input, trial.source);
+  store_entries(c.entries, c.dtype, c.input, trial.sources[0]);
   store_entries(c.new_entries, c.new_dtype, output, trial.expected);
   return check(trial);
 }
 
-std::string Checker::check(const Trial& trial) {
+std::string Checker::check(const ChainCase& c) {
+  const Call call = c.as_call();
+  const DType dtype = c.dtype_of(c.result());
+  const Placement output = c.output.value_or(contiguous(c.shape_of(c.result()), dtype.size));
+  Trial trial{call, c.inputs, dtype, output, !c.output, {}, {}, c.converts()};
+  trial.fill_with_noise();
+  std::vector<oracle::Array> xs;
+  for (const auto& [input_dtype, placement] : c.inputs) {
+    xs.push_back(oracle::gather(input_dtype, placement, trial.sources[xs.size()]));
+  }
+  oracle::scatter(c.answer(xs), output, trial.expected);
+  return check(trial, true);
+}
+
+std::string Checker::check(const Trial& trial, bool both_ways) {
   std::string failure;
   try {
-    failure = plan_and_run(trial, {}, ++trial_count_ % 2 == 0 && !trial.output_is_fresh);
+    const bool through_plan = both_ways || (++trial_count_ % 2 == 0 && !trial.output_is_fresh);
+    failure = plan_and_run(trial, {}, through_plan);
+    if (failure.empty() && both_ways) failure = run(trial, nullptr);
     if (kernels_ == Kernels::All) {
       for (const Kernel& kernel : list_kernels(device_)) {
         if (failure.empty()) failure = plan_and_run(trial, kernel.name, true);
@@ -177,14 +156,17 @@ std::string Checker::plan_and_run(const Trial& trial, std::string_view kernel, b
   if (!trial.output_is_fresh) {
     plan_options.out.emplace(trial.output_dtype, trial.output.shape, trial.output.strides, device_);
   }
+  std::vector<TensorSpec> specs;
+  specs.reserve(trial.inputs.size());
+  for (const auto& [dtype, at] : trial.inputs) {
+    specs.emplace_back(dtype, at.shape, at.strides, device_);
+  }
   std::optional<Plan> plan;
   try {
-    plan = trial.call.plan({trial.dtype, trial.input.shape, trial.input.strides, device_},
-                           plan_options);
+    plan = trial.call.plan(specs, plan_options);
   } catch (const Error& error) {
     if (was_declined(kernel, error.what())) return {};
-    if (!needs_two_passes(error.what())) throw;
-    return kernel.empty() ? run(trial, nullptr) : "";
+    throw;
   }
   for (const std::string_view name : plan->kernels()) {
     if (kernel.empty()) chosen_.insert(name);
@@ -199,20 +181,26 @@ std::string Checker::plan_and_run(const Trial& trial, std::string_view kernel, b
 
 std::string Checker::run(const Trial& trial, const Plan* plan) const {
   void* stream = options_.stream;
-  const Tensor x = upload(trial.source, trial.input, trial.dtype, device_, stream);
+  std::vector<Tensor> xs;
+  for (const auto& [dtype, placement] : trial.inputs) {
+    xs.push_back(upload(trial.sources[xs.size()], placement, dtype, device_, stream));
+  }
   std::optional<Tensor> out;
   if (plan != nullptr || !trial.output_is_fresh) {
     out = upload(trial.before, trial.output, trial.output_dtype, device_, stream);
   }
   if (plan != nullptr) {
-    plan->run(x, *out, options_);
+    plan->run(xs, *out, options_);
   } else {
-    out = trial.call.op(x, {out, trial.convert, true, options_.executor, stream});
+    out = trial.call.op(xs, {out, trial.convert, true, options_.executor, stream});
   }
   if (out->dtype() != trial.output_dtype || out->shape() != trial.output.shape) {
     return "the result is " + to_string(out->dtype()) + " " + to_string(out->shape());
   }
-  if (!same_bytes(download(x, trial.input, stream), trial.source)) return "the input changed";
+  for (size_t i = 0; i < xs.size(); ++i) {
+    const Bytes after = download(xs[i], trial.inputs[i].placement, stream);
+    if (!same_bytes(after, trial.sources[i])) return "input " + std::to_string(i) + " changed";
+  }
   return trial.compare(download(*out, trial.output, stream));
 }
 

@@ -11,6 +11,7 @@
 
 #include "restride/device.hpp"
 #include "support/cases.hpp"
+#include "support/chains.hpp"
 
 namespace restride::test {
 
@@ -26,6 +27,7 @@ class Checker {
 
   std::string check(const Case& c);
   std::string check(const SparseCase& c);
+  std::string check(const ChainCase& c);  // Both fused and one op at a time.
 
   // Checks generate(Random(seed)) for `count` seeds, and stops at the first failure.
   template <class Generate>
@@ -43,7 +45,7 @@ class Checker {
 
  private:
   struct Trial;
-  std::string check(const Trial& trial);
+  std::string check(const Trial& trial, bool both_ways = false);
   std::string plan_and_run(const Trial& trial, std::string_view kernel, bool through_plan);
   std::string run(const Trial& trial, const Plan* plan) const;  // Without a plan, calls the op.
 

@@ -1,5 +1,8 @@
 #include "support/oracle.hpp"
 
+#include <algorithm>
+#include <span>
+
 #include "support/placement.hpp"
 
 namespace restride::test::oracle {
@@ -45,6 +48,16 @@ Dims regroup(const Dims& index, const Dims& extents, const std::vector<Dims>& fr
     result.push_back(joined);
   }
   return result;
+}
+
+int64_t modulo(int64_t a, int64_t b) { return (a % b + b) % b; }
+
+// The index that stands for `at`, which lies outside an axis of this size.
+int64_t extend(int64_t at, int64_t size, PadMode mode) {
+  if (mode == PadMode::Edge || size == 1) return at < 0 ? 0 : size - 1;
+  if (mode == PadMode::Wrap) return modulo(at, size);
+  if (mode == PadMode::Reflect) return size - 1 - std::abs(modulo(at, 2 * size - 2) - (size - 1));
+  return std::min(modulo(at, 2 * size), modulo(-1 - at, 2 * size));
 }
 
 // A natural number of any size, least significant word first.
@@ -174,6 +187,13 @@ Definition batch_to_space(const Dims& shape, const Dims& block, const Margins& c
           }};
 }
 
+Definition copy(const Dims& shape) {
+  return {shape, [](const Dims& out, Dims& in) {
+            in = out;
+            return true;
+          }};
+}
+
 Definition reshape(const Dims& shape, const Dims& new_shape) {
   return {new_shape, [=](const Dims& out, Dims& in) {
             int64_t flat = 0;
@@ -187,6 +207,124 @@ Definition reshape(const Dims& shape, const Dims& new_shape) {
           }};
 }
 
+Definition pad(const Dims& shape, const Margins& margins, PadMode mode) {
+  Dims result = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    result[axis] += margins[axis][0] + margins[axis][1];
+  }
+  return {result, [=](const Dims& out, Dims& in) {
+            in = out;
+            for (int axis = 0; axis < shape.size(); ++axis) {
+              in[axis] -= margins[axis][0];
+              if (in[axis] >= 0 && in[axis] < shape[axis]) continue;
+              if (mode == PadMode::Constant) return false;
+              in[axis] = extend(in[axis], shape[axis], mode);
+            }
+            return true;
+          }};
+}
+
+Definition roll(const Dims& shape, const Dims& shifts, const Dims& axes) {
+  if (axes.empty()) {
+    const Dims flat{product(shape)};
+    const Definition unflatten = reshape(flat, shape);
+    const Definition rolled = roll(flat, shifts, std::vector<int>(shifts.size(), 0));
+    const Definition flatten = reshape(shape, flat);
+    return {shape, [=](const Dims& out, Dims& in) {
+              Dims to;
+              Dims from;
+              return unflatten.source(out, to) && rolled.source(to, from) &&
+                     flatten.source(from, in);
+            }};
+  }
+  return {shape, [=](const Dims& out, Dims& in) {
+            in = out;
+            for (int i = 0; i < axes.size(); ++i) {
+              const int64_t size = shape[axes[i]];
+              in[axes[i]] = modulo(in[axes[i]] - shifts[i] % size, size);
+            }
+            return true;
+          }};
+}
+
+Definition flip(const Dims& shape, const Dims& axes) {
+  return {shape, [=](const Dims& out, Dims& in) {
+            in = out;
+            for (const int64_t axis : axes) in[axis] = shape[axis] - 1 - out[axis];
+            return true;
+          }};
+}
+
+Definition slice(const Dims& shape, int64_t axis, std::optional<int64_t> start,
+                 std::optional<int64_t> stop, int64_t step) {
+  // Walks the axis in the step's direction, and takes every step-th index between the bounds.
+  const int64_t size = shape[axis];
+  const auto has_reached = [&](int64_t at, int64_t bound) {
+    if (bound < 0) bound += size;
+    return step > 0 ? at >= bound : at <= bound;
+  };
+  std::vector<int64_t> taken;
+  for (int64_t i = 0, passed = 0; i < size; ++i) {
+    const int64_t at = step > 0 ? i : size - 1 - i;
+    if ((start && !has_reached(at, *start)) || (stop && has_reached(at, *stop))) continue;
+    if (passed++ % step == 0) taken.push_back(at);
+  }
+  Dims result = shape;
+  result[axis] = std::ssize(taken);
+  return {result, [=](const Dims& out, Dims& in) {
+            in = out;
+            in[axis] = taken[out[axis]];
+            return true;
+          }};
+}
+
+Definition broadcast_to(const Dims& shape, const Dims& new_shape) {
+  return {new_shape, [=](const Dims& out, Dims& in) {
+            in = shape;
+            for (int axis = 0; axis < shape.size(); ++axis) {
+              in[axis] = shape[axis] == 1 ? 0 : out[out.size() - shape.size() + axis];
+            }
+            return true;
+          }};
+}
+
+Definition windows(const Dims& shape, const Dims& sizes, const Dims& steps, const Dims& axes) {
+  Dims result = shape;
+  for (int i = 0; i < axes.size(); ++i) {
+    result[axes[i]] = (shape[axes[i]] - sizes[i]) / steps[i] + 1;
+    result.push_back(sizes[i]);
+  }
+  return {result, [=](const Dims& out, Dims& in) {
+            in = std::span(out.begin(), shape.size());
+            for (int i = 0; i < axes.size(); ++i) {
+              in[axes[i]] = out[axes[i]] * steps[i] + out[shape.size() + i];
+            }
+            return true;
+          }};
+}
+
+Join concatenate(const std::vector<Dims>& shapes, int axis) {
+  Dims result = shapes[0];
+  result[axis] = 0;
+  for (const Dims& shape : shapes) result[axis] += shape[axis];
+  return {result, [=](const Dims& out, Dims& in) {
+            in = out;
+            int part = 0;
+            while (in[axis] >= shapes[part][axis]) in[axis] -= shapes[part++][axis];
+            return part;
+          }};
+}
+
+Join stack(const Dims& shape, int64_t count, int axis) {
+  std::vector<int64_t> result(shape.begin(), shape.end());
+  result.insert(result.begin() + axis, count);
+  return {result, [=](const Dims& out, Dims& in) {
+            in = shape;
+            for (int i = 0; i < shape.size(); ++i) in[i] = out[i < axis ? i : i + 1];
+            return static_cast<int>(out[axis]);
+          }};
+}
+
 Dims Pattern::shape_of(const std::vector<Dims>& side) const {
   Dims shape;
   for (const Dims& factors : side) {
@@ -195,6 +333,15 @@ Dims Pattern::shape_of(const std::vector<Dims>& side) const {
     shape.push_back(size);
   }
   return shape;
+}
+
+Pattern permutation(const Dims& shape, const Dims& axes) {
+  Pattern pattern{shape, {}, {}};
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    pattern.left.push_back({axis});
+    pattern.right.push_back({axes[axis]});
+  }
+  return pattern;
 }
 
 Definition rearrange(const Pattern& pattern) {

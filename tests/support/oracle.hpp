@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -27,7 +28,26 @@ Definition reorder_channels(const Dims& shape, const Dims& block, int axis, Orde
                             Order target);
 Definition space_to_batch(const Dims& shape, const Dims& block, const Margins& paddings);
 Definition batch_to_space(const Dims& shape, const Dims& block, const Margins& crops);
+Definition copy(const Dims& shape);
 Definition reshape(const Dims& shape, const Dims& new_shape);
+Definition pad(const Dims& shape, const Margins& margins, PadMode mode);
+// Here and below, axes are counted from 0. Without any, the flattened tensor rolls.
+Definition roll(const Dims& shape, const Dims& shifts, const Dims& axes);
+Definition flip(const Dims& shape, const Dims& axes);
+Definition slice(const Dims& shape, int64_t axis, std::optional<int64_t> start,
+                 std::optional<int64_t> stop, int64_t step);
+Definition broadcast_to(const Dims& shape, const Dims& new_shape);
+Definition windows(const Dims& shape, const Dims& sizes, const Dims& steps, const Dims& axes);
+
+// Several tensors as one.
+struct Join {
+  Dims shape;
+  // Sets the index of the element that an output element holds, and returns in which part it is.
+  std::function<int(const Dims& out, Dims& in)> source;
+};
+
+Join concatenate(const std::vector<Dims>& shapes, int axis);
+Join stack(const Dims& shape, int64_t count, int axis);
 
 // A pattern, already parsed. Each side lists, for each of its axes, the factors that make it up.
 struct Pattern {
@@ -38,6 +58,10 @@ struct Pattern {
   Dims shape_of(const std::vector<Dims>& side) const;
 };
 
+// Axis i of the right side is axis `axes[i]` of the left.
+Pattern permutation(const Dims& shape, const Dims& axes);
+
+// It is a repeat if some factors stand only on the right.
 Definition rearrange(const Pattern& pattern);
 
 // Where a sparse entry goes. The dense size may be any number.

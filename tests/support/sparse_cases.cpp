@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "restride/sparse.hpp"
+#include "support/arrays.hpp"
 #include "support/cases.hpp"
 
 namespace restride::test {
@@ -52,27 +53,36 @@ Dims random_entry(Random& random, const Dims& shape) {
 }
 
 Call reshape_call(const Dims& shape, const Dims& asked) {
-  return {"sparse_reshape " + to_string(shape) + " to " + to_string(asked),
-          [=](const Tensor& x, const Options& o) {
-            return restride::sparse_reshape(x, shape, asked, o).indices;
+  return {"sparse_reshape",
+          {shape, asked},
+          [=](const auto& xs, const Options& o) {
+            return restride::sparse_reshape(xs[0], shape, asked, o).indices;
           },
-          [=](const TensorSpec& x, const PlanOptions& o) {
-            return plan::sparse_reshape(x, shape, asked, o);
+          [=](const auto& xs, const PlanOptions& o) {
+            return plan::sparse_reshape(xs[0], shape, asked, o);
           }};
 }
 
 Call rearrange_call(const Dims& shape, const oracle::Pattern& pattern) {
   const WrittenPattern written = write(pattern);
-  return {"sparse_rearrange '" + written.text + "' with extents " + to_string(pattern.extents),
-          [=](const Tensor& x, const Options& o) {
-            return restride::sparse_rearrange(x, shape, written.text, written.sizes, o).indices;
+  return {"sparse_rearrange",
+          {shape, written.text, written.sizes},
+          [=](const auto& xs, const Options& o) {
+            return restride::sparse_rearrange(xs[0], shape, written.text, written.sizes, o).indices;
           },
-          [=](const TensorSpec& x, const PlanOptions& o) {
-            return plan::sparse_rearrange(x, shape, written.text, written.sizes, o);
+          [=](const auto& xs, const PlanOptions& o) {
+            return plan::sparse_rearrange(xs[0], shape, written.text, written.sizes, o);
           }};
 }
 
 }  // namespace
+
+void store_entries(const std::vector<Dims>& entries, DType dtype, const Placement& placement,
+                   Bytes& buffer) {
+  for_each_index(placement.shape, [&](const Dims& at) {
+    oracle::store_integer(entries[at[0]][at[1]], dtype, &buffer[placement.offset_of(at)]);
+  });
+}
 
 SparseCase sparse_case(Random& random, int64_t entries, int merged_bits) {
   const oracle::Pattern pattern = sparse_pattern(random, merged_bits);

@@ -8,7 +8,7 @@ namespace {
 template <class AnyCase>
 int64_t allocations_in_a_second_run(const AnyCase& c, const std::optional<Convert>& convert = {}) {
   const Tensor x = upload(Bytes(c.input.buffer_size), c.input, c.dtype, host());
-  const Plan plan = c.call.plan(x.spec(), {.convert = convert});
+  const Plan plan = c.call.plan({x.spec()}, {.convert = convert});
   const Tensor out = Tensor::empty(plan.output().dtype(), plan.output().shape());
   plan.run(x, out);
   const int64_t before = allocations_on_this_thread();

@@ -29,6 +29,13 @@ TEST(Kernels, AgreeWithTheOracleAndAreAllChosen) {
   EXPECT_EQ(checker.never_chosen(), (cpu::machine().simd ? "" : need_vectors) + "reference");
 }
 
+TEST(Kernels, RunChains) {
+  Checker every_kernel;
+  check_on_each_machine(every_kernel, any_chain, 100);
+  Checker chosen(host(), Kernels::Chosen);
+  check_on_each_machine(chosen, any_large_chain, 4);
+}
+
 TEST(Kernels, MoveElementsOfEverySize) {
   Checker checker;
   for (int size = 1; size <= 40; ++size) {

@@ -26,6 +26,12 @@ TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
   EXPECT_EQ(checker.never_chosen(), "");
 }
 
+TEST_F(CudaOracle, Chains) {
+  Checker checker(gpu(), Kernels::Chosen);
+  EXPECT_EQ(checker.check_random(any_chain, 300), "");
+  EXPECT_EQ(checker.check_random(any_large_chain, 6), "");
+}
+
 TEST_F(CudaOracle, ConvertsExactlyBetweenEveryPairOfTypes) {
   Checker checker(gpu(), Kernels::Chosen);
   EXPECT_EQ(check_every_pair_of_types(checker), "");

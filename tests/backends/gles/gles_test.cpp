@@ -29,6 +29,7 @@ TEST(Gles, MatchesTheOracle) {
   Checker checker(gles(), Kernels::Chosen);
   EXPECT_EQ(checker.check_random(any_op, 1500), "");
   EXPECT_EQ(checker.check_random(any_kernel, 500), "");
+  EXPECT_EQ(checker.check_random(any_chain_without_conversion, 300), "");
   EXPECT_EQ(checker.check_random(any_large_kernel, 6), "");
   EXPECT_EQ(checker.check_random(sparse_within_limit, 500), "");
   EXPECT_EQ(checker.never_chosen(), "");

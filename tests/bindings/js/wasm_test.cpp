@@ -13,6 +13,7 @@ TEST(WebAssembly, EveryKernelMatchesTheOracle) {
   EXPECT_EQ(checker.check_random(any_kernel, 800), "");
   EXPECT_EQ(checker.check_random(any_large_kernel, 10), "");
   EXPECT_EQ(checker.check_random(any_conversion, 800), "");
+  EXPECT_EQ(checker.check_random(any_chain, 400), "");
   EXPECT_EQ(checker.check_random(any_sparse_op, 400), "");
 }
 

@@ -1,8 +1,8 @@
-// Cases shaped for the kernels, and the variations that apply to any case.
+#include "support/cases.hpp"
+
 #include <algorithm>
 #include <cmath>
 
-#include "support/cases.hpp"
 #include "support/scalar_convert.hpp"
 
 namespace restride::test {
@@ -102,14 +102,11 @@ std::vector<float> random_parameters(Random& random, int64_t per_axis, float ste
   return values;
 }
 
-DType random_result_dtype(Random& random, DType from) {
-  while (true) {
-    const DType to = oracle::kResults[random.bits() % oracle::kResults.size()];
-    if (oracle::converts(from, to)) return to;
-  }
+Case plain_case(const DenseCall& call, DType dtype) {
+  Case result{call.call, call.definition, dtype, contiguous(call.shapes[0], dtype.size)};
+  result.padding = call.padding;
+  return result;
 }
-
-Op random_op(Random& random) { return static_cast<Op>(random.between(0, kOpCount - 1)); }
 
 Case scattered_kernel_case(Random& random, int64_t bytes) {
   const DType dtype = random_dtype(random);
@@ -125,6 +122,61 @@ DType random_dtype(Random& random) {
 
 DType random_convertible_dtype(Random& random) {
   return oracle::kSources[random.bits() % oracle::kSources.size()];
+}
+
+DType random_result_dtype(Random& random, DType from) {
+  while (true) {
+    const DType to = oracle::kResults[random.bits() % oracle::kResults.size()];
+    if (oracle::converts(from, to)) return to;
+  }
+}
+
+Convert random_convert(Random& random, DType to, const Dims& shape) {
+  Convert convert{to};
+  int64_t per_axis = 1;
+  if (!shape.empty() && !random.one_in(3)) {
+    const int64_t axis = random.between(0, shape.size() - 1);
+    convert.axis = random.one_in(2) ? axis : axis - shape.size();
+    per_axis = shape[axis];
+  }
+  convert.scale = random_parameters(random, per_axis, random.pick({0.0039F, 0.25F}));
+  convert.bias = random_parameters(random, per_axis, random.pick({0.37F, 0.5F}));
+  return convert;
+}
+
+std::string describe(const Convert& convert) {
+  const std::string axis = convert.axis ? " on axis " + std::to_string(*convert.axis) : "";
+  return "converted to " + to_string(convert.dtype) + " with " +
+         std::to_string(convert.scale.size()) + " scales and " +
+         std::to_string(convert.bias.size()) + " biases" + axis;
+}
+
+Case depth_to_space_case(DType dtype, const Dims& shape, const Dims& block, Layout layout,
+                         Order order) {
+  return plain_case(depth_to_space_call(shape, block, layout, order), dtype);
+}
+
+Case space_to_depth_case(DType dtype, const Dims& shape, const Dims& block, Layout layout,
+                         Order order) {
+  return plain_case(space_to_depth_call(shape, block, layout, order), dtype);
+}
+
+Case rearrange_case(DType dtype, const oracle::Pattern& pattern) {
+  return plain_case(rearrange_call(pattern), dtype);
+}
+
+Case permute_case(DType dtype, const Dims& shape, const Dims& axes) {
+  return rearrange_case(dtype, oracle::permutation(shape, axes));
+}
+
+Case copy_case(DType dtype, const Dims& shape) { return plain_case(copy_call(shape), dtype); }
+
+Case op_case(Random& random, DType dtype) {
+  const std::vector<std::string_view> ops = dense_op_names();
+  while (true) {
+    const DenseCall call = random_call(random, ops[random.bits() % ops.size()], dtype);
+    if (call.call.plan && !call.join) return plain_case(call, dtype);
+  }
 }
 
 Case kernel_case(Random& random, DType dtype, int64_t bytes) {
@@ -146,24 +198,12 @@ Case scattered(Random& random, Case plain) {
 }
 
 Case converted(Random& random, Case plain) {
-  const Dims& shape = plain.input.shape;
-  Convert convert{random_result_dtype(random, plain.dtype)};
-  int64_t per_axis = 1;
-  if (!shape.empty() && !random.one_in(3)) {
-    const int64_t axis = random.between(0, shape.size() - 1);
-    convert.axis = random.one_in(2) ? axis : axis - shape.size();
-    per_axis = shape[axis];
-  }
-  convert.scale = random_parameters(random, per_axis, random.pick({0.0039F, 0.25F}));
-  convert.bias = random_parameters(random, per_axis, random.pick({0.37F, 0.5F}));
-  plain.convert = convert;
+  const DType to = random_result_dtype(random, plain.dtype);
+  plain.convert = random_convert(random, to, plain.input.shape);
   return plain;
 }
 
-Case any_op(Random& random) {
-  const Op op = random_op(random);
-  return scattered(random, op_case(random, op, random_dtype(random)));
-}
+Case any_op(Random& random) { return scattered(random, op_case(random, random_dtype(random))); }
 
 Case any_kernel(Random& random) {
   return scattered_kernel_case(random, random.pick({256, 4 << 10, 32 << 10, 32 << 10}));
@@ -173,8 +213,7 @@ Case any_large_kernel(Random& random) { return scattered_kernel_case(random, 2 <
 
 Case any_conversion(Random& random) {
   const DType from = random_convertible_dtype(random);
-  const Case plain = random.one_in(3) ? op_case(random, random_op(random), from)
-                                      : kernel_case(random, from, 8 << 10);
+  const Case plain = random.one_in(3) ? op_case(random, from) : kernel_case(random, from, 8 << 10);
   return scattered(random, converted(random, plain));
 }
 

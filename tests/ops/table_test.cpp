@@ -1,0 +1,83 @@
+// Walks the op table. An op that the oracle or the generators lack fails here.
+#include <algorithm>
+
+#include "support/examples.hpp"
+#include "support/helpers.hpp"
+#include "support/table_arguments.hpp"
+
+namespace restride::test {
+namespace {
+
+Bytes bytes_of(const Tensor& x) {
+  const Tensor packed = copy(x);
+  const auto* start = packed.data<const std::byte>();
+  return {start, start + x.spec().byte_count()};
+}
+
+void expect_result(const Tensor& y, const Example& example) {
+  EXPECT_EQ(y.dtype(), example.result.dtype);
+  EXPECT_EQ(y.shape(), example.result.shape);
+  EXPECT_TRUE(bytes_of(y) == example.result.bytes);
+}
+
+void expect_promise_kept(const Op& op, const Tensor& x, const Tensor& y) {
+  const bool is_view = y.owner() == x.owner();
+  EXPECT_TRUE(is_view ? op.may_view() : op.may_copy());
+  EXPECT_EQ(y.access() == Access::ReadOnly, op.promise == Promise::ReadOnlyView);
+  if (!is_view || op.promise == Promise::ContiguousViewOrCopy) {
+    EXPECT_TRUE(y.spec().is_contiguous());
+  }
+}
+
+void check_example(const Op& op, const Example& example) {
+  SCOPED_TRACE(example.text);
+  ASSERT_EQ(example.arguments.size(), op.parameters().size());
+  std::vector<Tensor> xs;
+  std::vector<TensorSpec> specs;
+  for (const oracle::Array& input : example.inputs) {
+    xs.push_back(upload(input.bytes, input.placement(), input.dtype, host()));
+    specs.push_back(xs.back().spec());
+  }
+  const std::vector<Argument> arguments = table_arguments(example.arguments);
+  const Tensor y = call_op(op, {xs, example.is_list}, arguments, {.convert = example.convert});
+  expect_result(y, example);
+  expect_promise_kept(op, xs[0], y);
+
+  const Plan plan = plan_op(op, {specs, example.is_list}, arguments, {.convert = example.convert});
+  EXPECT_EQ(plan.dense_shape(), example.dense_shape);
+  expect_result(execute(plan, xs, {}), example);
+}
+
+}  // namespace
+
+TEST(Table, EveryOpGivesTheOraclesAnswer) {
+  for (const Op* op : all_ops()) {
+    for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
+      Random random(seed);
+      check_example(*op, random_example(random, op->name, int16, seed % 2 == 1));
+    }
+  }
+}
+
+TEST(Table, HasEveryOpThatTheOracleKnows) {
+  for (const std::string_view name : dense_op_names()) EXPECT_EQ(find_op(name).name, name);
+  EXPECT_REFUSED(find_op("transpose"), "there is no op named 'transpose'");
+  Random random(0);
+  EXPECT_THROW(random_example(random, "transpose", int16), std::invalid_argument);
+}
+
+TEST(Table, DescribesEveryOpAndParameter) {
+  for (const Op* op : all_ops()) {
+    SCOPED_TRACE(op->name);
+    EXPECT_EQ(&find_op(op->name), op);
+    EXPECT_FALSE(op->summary.empty());
+    EXPECT_EQ(op->steps == nullptr, op->takes == Takes::Indices);
+    for (const Parameter& parameter : op->parameters()) EXPECT_FALSE(parameter.help.empty());
+    Random random(0);
+    const Example example = random_example(random, op->name, int16);
+    const std::string call = describe_call(*op, "[2, 3]", table_arguments(example.arguments));
+    EXPECT_TRUE(call.starts_with(std::string(op->name) + " of [")) << call;
+  }
+}
+
+}  // namespace restride::test
