@@ -37,6 +37,12 @@ decltype(auto) read_as(const Argument& argument) {
   }
 }
 
+// Parameter::check_name for a Name that the op reads as a T.
+template <class T>
+void check_as(std::string_view word) {
+  read_as<T>(word);
+}
+
 template <class Result, class First, class... Rest, class Input, size_t... kPlace>
 Result call_typed(Result (*function)(First, Rest...), const Input& input,
                   [[maybe_unused]] Arguments arguments, std::index_sequence<kPlace...> /*places*/) {

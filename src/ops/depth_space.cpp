@@ -134,8 +134,12 @@ Value reorder_channels_steps(Value x, const Dims& block, int64_t axis, Order sou
 
 constexpr std::array<Parameter, kMaxParameters> kBlockParameters{{
     {"block", Type::OneOrMore, "One size, or one for each spatial axis"},
-    {"layout", Type::Name, "A letter for each axis, such as NCHW, NHWC, CHW or NCDHW"},
-    {"order", Type::Name, "DCR (TensorFlow, ONNX) or CRD (PyTorch)", "DCR"},
+    {"layout",
+     Type::Name,
+     "A letter for each axis, such as NCHW, NHWC, CHW or NCDHW",
+     {},
+     check_as<Layout>},
+    {"order", Type::Name, "DCR (TensorFlow, ONNX) or CRD (PyTorch)", "DCR", check_as<Order>},
 }};
 constexpr Parameter kFactor{"factor", Type::Integer, "The side of a block"};
 
@@ -175,8 +179,12 @@ constexpr Op kReorderChannels{
     .summary = "Reorder a convolution's output channels for the other depth-to-space order",
     .slots = {{{"block", Type::Integers, "One size for each spatial axis"},
                {"axis", Type::Integer, "The axis of the output channels"},
-               {"source", Type::Name, "The order that the weights were trained for: DCR or CRD"},
-               {"target", Type::Name, "The order that they will run under"}}},
+               {"source",
+                Type::Name,
+                "The order that the weights were trained for: DCR or CRD",
+                {},
+                check_as<Order>},
+               {"target", Type::Name, "The order that they will run under", {}, check_as<Order>}}},
     .call = ", block {0} on axis {1}",
     .steps = steps_of<reorder_channels_steps>};
 

@@ -105,14 +105,14 @@ Value batch_to_space_steps(Value x, const Dims& block, const MarginList& crops) 
 constexpr Parameter kBlock{"block", Type::Integers, "One size for each spatial axis"};
 constexpr Parameter kValue{"value", Type::Element, "What fills the margins; 0 if left out", ""};
 
-constexpr Op kPad{
-    .name = "pad",
-    .summary = "Add margins around a tensor",
-    .slots = {{{"margins", Type::AxisMargins, "Before and after, for each axis"},
-               {"mode", Type::Name, "constant, edge, reflect, symmetric or wrap", "constant"},
-               kValue}},
-    .call = " by {0} ({1})",
-    .steps = steps_of<pad_steps>};
+constexpr Op kPad{.name = "pad",
+                  .summary = "Add margins around a tensor",
+                  .slots = {{{"margins", Type::AxisMargins, "Before and after, for each axis"},
+                             {"mode", Type::Name, "constant, edge, reflect, symmetric or wrap",
+                              "constant", check_as<PadMode>},
+                             kValue}},
+                  .call = " by {0} ({1})",
+                  .steps = steps_of<pad_steps>};
 
 constexpr Op kRoll{
     .name = "roll",

@@ -47,6 +47,11 @@ std::string describe_argument(const Argument& argument, Type type) {
   return std::visit(cases, argument);
 }
 
+auto families() {
+  return std::array{depth_space_ops(), padding_ops(), reshaping_ops(),
+                    joining_ops(),     view_ops(),    sparse_ops()};
+}
+
 }  // namespace
 
 std::span<const Parameter> Op::parameters() const {
@@ -56,16 +61,15 @@ std::span<const Parameter> Op::parameters() const {
 
 std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
-  for (const Ops family : {depth_space_ops(), padding_ops(), reshaping_ops(), joining_ops(),
-                           view_ops(), sparse_ops()}) {
-    ops.insert(ops.end(), family.begin(), family.end());
-  }
+  for (const Ops family : families()) ops.insert(ops.end(), family.begin(), family.end());
   return ops;
 }
 
 const Op& find_op(std::string_view name) {
-  for (const Op* op : all_ops()) {
-    if (op->name == name) return *op;
+  for (const Ops family : families()) {
+    for (const Op* op : family) {
+      if (op->name == name) return *op;
+    }
   }
   fail("there is no op named {}", quote(name));
 }

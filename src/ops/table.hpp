@@ -41,6 +41,8 @@ struct Parameter {
   // Only a parameter with one may be left out. An empty one means "none": the op gets an empty
   // optional, an empty list or zero.
   std::optional<std::string_view> default_text = {};
+  // For a Name: refuses a word that the op would refuse, for an interface that has no tensor yet.
+  void (*check_name)(std::string_view word) = nullptr;
 };
 
 enum class Takes {
