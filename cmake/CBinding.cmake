@@ -10,9 +10,32 @@ if(NOT RESTRIDE_C)
 endif()
 
 set(folder "${PROJECT_SOURCE_DIR}/bindings/c")
-set(sources arguments.cpp library.cpp ops.cpp plan.cpp tensors.cpp twins.cpp views.cpp)
+set(sources arguments.cpp library.cpp ops.cpp plan.cpp tensors.cpp)
 list(TRANSFORM sources PREPEND "${folder}/")
-add_library(restride_c SHARED ${sources})
+
+# An op is only declared, in restride.h: it is any function there whose first parameter is a tensor.
+# Its definition is one line, written here, which hands the arguments to bindings/c/ops.hpp:
+#   restride_plan_stack(...) { return forward("stack", {xs, count, axis}, out, options, plan); }
+function(restride_define_c_ops header source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  file(READ "${header}" text)
+  string(REGEX REPLACE "\n *" " " text "${text}")
+  string(REGEX MATCHALL "restride_[a-z0-9_]+\\( ?const DLTensor[^)]*\\)" signatures "${text}")
+  set(code "// Written by cmake/CBinding.cmake from restride.h.\n#include \"c/ops.hpp\"\n")
+  foreach(signature IN LISTS signatures)
+    string(REGEX REPLACE "^restride_(plan_)?|(_list|_view)?\\(.*" "" op "${signature}")
+    string(REGEX MATCHALL "[a-z0-9_]+[,)]" names "${signature}")
+    list(JOIN names " " names)
+    string(REGEX REPLACE ", (out,|view\\))" "}, \\1" names "${names}")
+    string(APPEND code "\nrestride_status ${signature} {\n"
+                       "  return restride::c::forward(\"${op}\", {${names};\n}\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${source}" CONTENT "${code}" @ONLY)
+endfunction()
+set(ops_source "${PROJECT_BINARY_DIR}/generated/c_ops.cpp")
+restride_define_c_ops("${PROJECT_SOURCE_DIR}/include/restride/restride.h" "${ops_source}")
+
+add_library(restride_c SHARED ${sources} "${ops_source}")
 add_library(restride::c ALIAS restride_c)
 restride_target_settings(restride_c)
 restride_use_internals(restride_c)

@@ -1,25 +1,57 @@
-// C's pointers and counts as the arguments of ops. `name` is the argument's, for errors.
+// C's pointers and counts as the arguments and the options of ops.
 #pragma once
 
+#include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <variant>
 
-#include "restride/arguments.hpp"
-#include "restride/layout.hpp"
-#include "restride/options.hpp"
+#include "ops/call.hpp"
 #include "restride/restride.h"
 
 namespace restride::c {
 
-Dims to_dims(const int64_t* values, int count, const char* name);
-std::string_view to_text(const char* value, const char* name);
-Layout to_layout(const char* layout);
-Order to_order(const char* order);  // NULL is DCR.
-Sizes to_sizes(const restride_size* sizes, int count);
-Margins to_margins(const int64_t* margins, int count);
-// One element of the output of an op on `x`.
-Scalar to_scalar(const void* value, const DLTensor* x, const restride_options* options);
-std::optional<Convert> to_convert(const restride_options* options);
+// One argument of a C function. A count is an int, and any other number an int64_t.
+using Word = std::variant<const DLTensor*, int, int64_t, const int64_t*, const char*,
+                          const restride_size*, const void*>;
+
+// The input, with a count if it is a list, and then the words of each of the op's parameters:
+//
+//   Integer                  int64_t; const int64_t* if its default is "none"
+//   Integers, OneOrMore      const int64_t*, int
+//   Name, Pattern            const char*
+//   AxisSizes                const restride_size*, int
+//   BlockMargins             const int64_t*
+//   AxisMargins              const int64_t*, int (the number of pairs)
+//   Element                  const void*
+//
+// A NULL pointer leaves out a parameter that has a default.
+using Words = std::initializer_list<Word>;
+
+// A call of a C function, read by its op's row of the table.
+class OpCall {
+ public:
+  OpCall(std::string_view op_name, Words words, const restride_options* options);
+
+  Arguments arguments() const { return {arguments_.data(), op.parameters().size()}; }
+
+  const Op& op;
+  const DLTensor* x = nullptr;
+  std::optional<int> count;  // For a list.
+
+ private:
+  template <class T>
+  bool is_next() const;
+  template <class T>
+  T next();
+  Argument read(const Parameter& parameter, const restride_options* options);
+
+  std::span<const Word> rest_;
+  int last_count_ = 0;
+  std::array<Argument, kMaxParameters> arguments_;
+};
+
+PlanOptions plan_options(const DLTensor* out, const restride_options* options);
 
 // The options of one run. They may point at the executor in here.
 class RunSettings final : Executor {

@@ -1,130 +1,50 @@
-// A copying op makes its plan and runs it once.
-#include "restride/ops.hpp"
+#include "ops.hpp"
 
 #include "plan.hpp"
 
-using namespace restride::c;
+namespace restride::c {
+namespace {
 
-restride_status restride_depth_to_space(const DLTensor* x, const int64_t* block, int block_count,
-                                        const char* layout, const char* order, const DLTensor* out,
-                                        const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_depth_to_space(x, block, block_count, layout, order, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
+Plan plan_of(const OpCall& call, const DLTensor* out, const restride_options* options) {
+  const PlanOptions planning = plan_options(out, options);
+  if (!call.count) return plan_op(call.op, to_spec(call.x, "x"), call.arguments(), planning);
+  return plan_op(call.op, read_each(to_spec, call.x, *call.count), call.arguments(), planning);
 }
 
-restride_status restride_space_to_depth(const DLTensor* x, const int64_t* block, int block_count,
-                                        const char* layout, const char* order, const DLTensor* out,
-                                        const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_space_to_depth(x, block, block_count, layout, order, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
+}  // namespace
 
-restride_status restride_pixel_shuffle(const DLTensor* x, int64_t factor, const DLTensor* out,
-                                       const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned = restride_plan_pixel_shuffle(x, factor, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_pixel_unshuffle(const DLTensor* x, int64_t factor, const DLTensor* out,
-                                         const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned = restride_plan_pixel_unshuffle(x, factor, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_channel_shuffle(const DLTensor* x, int64_t groups, int64_t axis,
-                                         const DLTensor* out, const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_channel_shuffle(x, groups, axis, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_reorder_channels(const DLTensor* x, const int64_t* block, int block_count,
-                                          int64_t axis, const char* source, const char* target,
-                                          const DLTensor* out, const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned = restride_plan_reorder_channels(
-      x, block, block_count, axis, source, target, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_space_to_batch(const DLTensor* x, const int64_t* block, int block_count,
-                                        const int64_t* paddings, const void* value,
-                                        const DLTensor* out, const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_space_to_batch(x, block, block_count, paddings, value, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_batch_to_space(const DLTensor* x, const int64_t* block, int block_count,
-                                        const int64_t* crops, const DLTensor* out,
-                                        const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_batch_to_space(x, block, block_count, crops, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_copy(const DLTensor* x, const DLTensor* out,
-                              const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned = restride_plan_copy(x, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_rearrange(const DLTensor* x, const char* pattern,
-                                   const restride_size* sizes, int size_count, const DLTensor* out,
-                                   const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_rearrange(x, pattern, sizes, size_count, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
-}
-
-restride_status restride_reshape(const DLTensor* x, const int64_t* shape, int rank,
-                                 const DLTensor* out, const restride_options* options) {
-  // Not through a plan: some gaps in `out` take two passes.
+restride_status forward(std::string_view op_name, Words words, const DLTensor* out,
+                        const restride_options* options, restride_shape* dense_shape) {
   return guarded([&] {
-    const RunSettings settings(options);
-    restride::reshape(to_tensor(x, "x"), to_dims(shape, rank, "shape"),
-                      {.out = to_tensor(out, "out"),
-                       .convert = to_convert(options),
-                       .executor = settings.options().executor,
-                       .stream = settings.options().stream});
+    required(out, "out");
+    const OpCall call(op_name, words, options);
+    const Plan plan = plan_of(call, out, options);
+    run(plan, call.x, call.count, out, options);
+    if (dense_shape != nullptr) store(plan.dense_shape(), *dense_shape);
   });
 }
 
-restride_status restride_flatten(const DLTensor* x, int64_t start, int64_t end, const DLTensor* out,
-                                 const restride_options* options) {
-  restride_plan* plan = nullptr;
-  const restride_status planned = restride_plan_flatten(x, start, end, out, options, &plan);
-  return run_once(planned, plan, x, out, options);
+restride_status forward(std::string_view op_name, Words words, const DLTensor* out,
+                        const restride_options* options, restride_plan** plan) {
+  return guarded([&] {
+    required(plan, "plan") = nullptr;
+    const OpCall call(op_name, words, options);
+    const Plan made = plan_of(call, out, options);
+    *plan = new restride_plan{made, {nullptr, call.x->device, 0, call.x->dtype, {}, {}, 0}};
+  });
 }
 
-restride_status restride_sparse_reshape(const DLTensor* indices, const int64_t* shape, int rank,
-                                        const int64_t* new_shape, int new_rank, const DLTensor* out,
-                                        const restride_options* options,
-                                        restride_shape* dense_shape) {
-  restride_plan* plan = nullptr;
-  const restride_status planned =
-      restride_plan_sparse_reshape(indices, shape, rank, new_shape, new_rank, out, options, &plan);
-  return run_once(planned, plan, indices, out, options, dense_shape);
+restride_status forward(std::string_view op_name, Words words, restride_view* view) {
+  return guarded([&] {
+    const OpCall call(op_name, words, nullptr);
+    const Tensor result =
+        call_op(call.op, to_tensor(call.x, "x"), call.arguments(), {.copy = false});
+    describe(result.spec(), *call.x, required(view, "view"));
+    // DLPack's offset is unsigned, and a view may start below its input's data.
+    const Address address = result.address();
+    view->tensor.data = address.offset < 0 ? address.pointer() : address.handle;
+    view->tensor.byte_offset = address.offset < 0 ? 0 : address.offset;
+  });
 }
 
-restride_status restride_sparse_rearrange(const DLTensor* indices, const int64_t* shape, int rank,
-                                          const char* pattern, const restride_size* sizes,
-                                          int size_count, const DLTensor* out,
-                                          const restride_options* options,
-                                          restride_shape* dense_shape) {
-  restride_plan* plan = nullptr;
-  const restride_status planned = restride_plan_sparse_rearrange(
-      indices, shape, rank, pattern, sizes, size_count, out, options, &plan);
-  return run_once(planned, plan, indices, out, options, dense_shape);
-}
+}  // namespace restride::c

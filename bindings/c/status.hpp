@@ -1,5 +1,7 @@
-// Keeps exceptions out of C.
+// Keeps exceptions out of C, and C's bad pointers out of the core. `name` is for errors.
 #pragma once
+
+#include <span>
 
 #include "base/check.hpp"
 #include "restride/restride.h"
@@ -20,9 +22,20 @@ restride_status guarded(const Work& work) noexcept {
 }
 
 template <class T>
-T& required(T* pointer, const char* name) {
+T& required(T* pointer, std::string_view name) {
   if (pointer == nullptr) fail("{} is NULL", name);
   return *pointer;
+}
+
+template <class T>
+std::span<const T> to_span(const T* values, int64_t count, std::string_view name) {
+  if (count < 0) fail("{} has a negative length, {}", name, count);
+  if (count == 0) return {};
+  return {&required(values, name), static_cast<size_t>(count)};
+}
+
+inline Dims to_dims(const int64_t* values, int count, std::string_view name) {
+  return to_span(values, count, name);
 }
 
 }  // namespace restride::c

@@ -4,9 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "arguments.hpp"
 #include "restride/device.hpp"
-#include "status.hpp"
 
 namespace restride::c {
 namespace {

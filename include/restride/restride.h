@@ -146,6 +146,36 @@ RESTRIDE_C_API restride_status restride_reshape(const DLTensor* x, const int64_t
 RESTRIDE_C_API restride_status restride_flatten(const DLTensor* x, int64_t start, int64_t end,
                                                 const DLTensor* out,
                                                 const restride_options* options);
+/* A rearrange whose right side may have new axes, by name or by number. */
+RESTRIDE_C_API restride_status restride_repeat(const DLTensor* x, const char* pattern,
+                                               const restride_size* sizes, int size_count,
+                                               const DLTensor* out,
+                                               const restride_options* options);
+/* `margins` holds before and after for each axis, so `2 * rank` numbers. `mode` is "constant" (or
+ * NULL), "edge", "reflect", "symmetric" or "wrap". `value` is as for restride_space_to_batch. */
+RESTRIDE_C_API restride_status restride_pad(const DLTensor* x, const int64_t* margins, int rank,
+                                            const char* mode, const void* value,
+                                            const DLTensor* out, const restride_options* options);
+/* With NULL `axes` it rolls the flattened tensor. */
+RESTRIDE_C_API restride_status restride_roll(const DLTensor* x, const int64_t* shift,
+                                             int shift_count, const int64_t* axes, int axis_count,
+                                             const DLTensor* out, const restride_options* options);
+/* These take an array of `count` tensors of one dtype and device. The last two first stack them on
+ * a new axis 0. The axis of a conversion is one of the joined or stacked tensor. */
+RESTRIDE_C_API restride_status restride_concatenate(const DLTensor* xs, int count, int64_t axis,
+                                                    const DLTensor* out,
+                                                    const restride_options* options);
+RESTRIDE_C_API restride_status restride_stack(const DLTensor* xs, int count, int64_t axis,
+                                              const DLTensor* out, const restride_options* options);
+RESTRIDE_C_API restride_status restride_rearrange_list(const DLTensor* xs, int count,
+                                                       const char* pattern,
+                                                       const restride_size* sizes, int size_count,
+                                                       const DLTensor* out,
+                                                       const restride_options* options);
+RESTRIDE_C_API restride_status restride_repeat_list(const DLTensor* xs, int count,
+                                                    const char* pattern, const restride_size* sizes,
+                                                    int size_count, const DLTensor* out,
+                                                    const restride_options* options);
 /* Sparse ops rewrite an N x rank matrix of indices. `dense_shape`, unless NULL, receives the shape
  * that the new indices refer to. */
 RESTRIDE_C_API restride_status restride_sparse_reshape(
@@ -208,6 +238,35 @@ RESTRIDE_C_API restride_status restride_plan_flatten(const DLTensor* x, int64_t 
                                                      const DLTensor* out,
                                                      const restride_options* options,
                                                      restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_repeat(const DLTensor* x, const char* pattern,
+                                                    const restride_size* sizes, int size_count,
+                                                    const DLTensor* out,
+                                                    const restride_options* options,
+                                                    restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_pad(const DLTensor* x, const int64_t* margins,
+                                                 int rank, const char* mode, const void* value,
+                                                 const DLTensor* out,
+                                                 const restride_options* options,
+                                                 restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_roll(const DLTensor* x, const int64_t* shift,
+                                                  int shift_count, const int64_t* axes,
+                                                  int axis_count, const DLTensor* out,
+                                                  const restride_options* options,
+                                                  restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_concatenate(const DLTensor* xs, int count,
+                                                         int64_t axis, const DLTensor* out,
+                                                         const restride_options* options,
+                                                         restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_stack(const DLTensor* xs, int count, int64_t axis,
+                                                   const DLTensor* out,
+                                                   const restride_options* options,
+                                                   restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_rearrange_list(
+    const DLTensor* xs, int count, const char* pattern, const restride_size* sizes, int size_count,
+    const DLTensor* out, const restride_options* options, restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_repeat_list(
+    const DLTensor* xs, int count, const char* pattern, const restride_size* sizes, int size_count,
+    const DLTensor* out, const restride_options* options, restride_plan** plan);
 RESTRIDE_C_API restride_status restride_plan_sparse_reshape(
     const DLTensor* indices, const int64_t* shape, int rank, const int64_t* new_shape, int new_rank,
     const DLTensor* out, const restride_options* options, restride_plan** plan);
@@ -215,6 +274,47 @@ RESTRIDE_C_API restride_status restride_plan_sparse_rearrange(
     const DLTensor* indices, const int64_t* shape, int rank, const char* pattern,
     const restride_size* sizes, int size_count, const DLTensor* out,
     const restride_options* options, restride_plan** plan);
+/* The plan of a view op copies what the view shows. Joined to another plan, it costs nothing. */
+RESTRIDE_C_API restride_status restride_plan_expand_dims(const DLTensor* x, const int64_t* axes,
+                                                         int axis_count, const DLTensor* out,
+                                                         const restride_options* options,
+                                                         restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_squeeze(const DLTensor* x, const int64_t* axes,
+                                                     int axis_count, const DLTensor* out,
+                                                     const restride_options* options,
+                                                     restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_flip(const DLTensor* x, const int64_t* axes,
+                                                  int axis_count, const DLTensor* out,
+                                                  const restride_options* options,
+                                                  restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_permute(const DLTensor* x, const int64_t* axes,
+                                                     int axis_count, const DLTensor* out,
+                                                     const restride_options* options,
+                                                     restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_slice(const DLTensor* x, int64_t axis,
+                                                   const int64_t* start, const int64_t* stop,
+                                                   int64_t step, const DLTensor* out,
+                                                   const restride_options* options,
+                                                   restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_broadcast_to(const DLTensor* x, const int64_t* shape,
+                                                          int rank, const DLTensor* out,
+                                                          const restride_options* options,
+                                                          restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_windows(const DLTensor* x, const int64_t* size,
+                                                     int size_count, const int64_t* step,
+                                                     int step_count, const int64_t* axes,
+                                                     int axis_count, const DLTensor* out,
+                                                     const restride_options* options,
+                                                     restride_plan** plan);
+
+/* One plan that does what `firsts` do and then `last`, in one pass over memory where it can.
+ * `firsts` has a plan for each input of `last`, whose output has that input's dtype and shape, or
+ * NULL to leave that input as it is. The new plan's inputs are those of `firsts`, in order.
+ * A conversion in `options` applies to the result. The old plans may be destroyed afterwards. */
+RESTRIDE_C_API restride_status restride_plan_join(restride_plan* const* firsts, int count,
+                                                  const restride_plan* last, const DLTensor* out,
+                                                  const restride_options* options,
+                                                  restride_plan** plan);
 
 /* Describes the plan's output: its dtype, device, shape and strides. The caller sets `data`. */
 RESTRIDE_C_API restride_status restride_plan_output(const restride_plan* plan,
@@ -222,12 +322,16 @@ RESTRIDE_C_API restride_status restride_plan_output(const restride_plan* plan,
 /* For a sparse op, the shape that the new indices refer to. Otherwise the output's shape. */
 RESTRIDE_C_API restride_status restride_plan_dense_shape(const restride_plan* plan,
                                                          restride_shape* dense_shape);
-/* Which kernels run, and why, as text for people. It is good as long as the plan is. */
+/* The passes, their kernels and the reasons, as text for people. It is good while the plan is. */
 RESTRIDE_C_API restride_status restride_plan_explain(const restride_plan* plan, const char** text);
 /* Runs on tensors like those that the plan was made for. */
 RESTRIDE_C_API restride_status restride_plan_run(const restride_plan* plan, const DLTensor* x,
                                                  const DLTensor* out,
                                                  const restride_options* options);
+/* The same for a plan with any number of inputs. */
+RESTRIDE_C_API restride_status restride_plan_run_list(const restride_plan* plan, const DLTensor* xs,
+                                                      int count, const DLTensor* out,
+                                                      const restride_options* options);
 /* NULL is ignored. */
 RESTRIDE_C_API void restride_plan_destroy(restride_plan* plan);
 
@@ -246,6 +350,15 @@ RESTRIDE_C_API restride_status restride_permute(const DLTensor* x, const int64_t
 RESTRIDE_C_API restride_status restride_slice(const DLTensor* x, int64_t axis, const int64_t* start,
                                               const int64_t* stop, int64_t step,
                                               restride_view* view);
+/* In these two views an element may stand in many places, so do not write through them. */
+RESTRIDE_C_API restride_status restride_broadcast_to(const DLTensor* x, const int64_t* shape,
+                                                     int rank, restride_view* view);
+/* `size` and `step` have one number, or one for each of `axes`. A NULL `step` is 1. NULL `axes` are
+ * the last ones, one for each size. The windows' own axes follow all others. */
+RESTRIDE_C_API restride_status restride_windows(const DLTensor* x, const int64_t* size,
+                                                int size_count, const int64_t* step, int step_count,
+                                                const int64_t* axes, int axis_count,
+                                                restride_view* view);
 /* These three fail if data would have to move. */
 RESTRIDE_C_API restride_status restride_rearrange_view(const DLTensor* x, const char* pattern,
                                                        const restride_size* sizes, int size_count,

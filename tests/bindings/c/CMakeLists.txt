@@ -3,7 +3,8 @@ if(NOT TARGET restride_c)
 endif()
 enable_language(C)
 
-restride_add_test(c_tests SOURCES ops_test.cpp refusals_test.cpp LIBRARIES restride_c)
+restride_add_test(c_tests SOURCES ops_test.cpp refusals_test.cpp table_test.cpp
+  LIBRARIES restride_c restride_objects)
 restride_batch_sources(c_tests)
 
 function(add_c_program name source)

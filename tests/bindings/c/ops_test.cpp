@@ -1,4 +1,4 @@
-// Every C function gives what its C++ op gives. The oracle checks those in tests/ops.
+// What is particular to C. table_test.cpp compares every op with the oracle.
 #include <thread>
 
 #include "dl_tensor.hpp"
@@ -68,6 +68,41 @@ TEST(C, CopyingOpsAndTheirPlans) {
   CHECK_OP(rearrange(x, pattern, {{"p", 3}, {"q", 2}}), rearrange, x, pattern, sizes, 2);
   CHECK_OP(reshape(x, {9, -1}), reshape, x, shape, 2);
   CHECK_OP(flatten(x, 1, 2), flatten, x, 1, 2);
+}
+
+TEST(C, NullLeavesOutAnArgument) {
+  const Tensor x = iota({2, 3});
+  const int64_t margins[] = {1, 0, 0, 2};
+  const int64_t two = 2;
+  CHECK_OP(pad(x, {{1, 0}, {0, 2}}), pad, x, margins, 2, nullptr, nullptr);
+  CHECK_OP(roll(x, 2), roll, x, &two, 1, nullptr, 0);
+  const Dl dl(x);
+  restride_view view;
+  EXPECT_OK(restride_windows(&dl, &two, 1, nullptr, 0, nullptr, 0, &view));
+  EXPECT_EQ(values(int32_tensor(view.tensor)), (Ints{0, 1, 1, 2, 3, 4, 4, 5}));
+}
+
+TEST(C, AJoinedPlanConvertsItsResultIntoAStridedOutput) {
+  const Dl x(tensor_of<int8_t>({2}, {1, 2}));
+  const Dl out(flip(Tensor::empty(float32, {2, 2}), 0));
+  const DLTensor xs[] = {x, x};
+  const float scale[] = {1, 10};
+  const restride_convert convert{{kDLFloat, 32, 1}, scale, 2, nullptr, 0, 0};
+  restride_options options{};
+  options.convert = &convert;
+  restride_plan* firsts[2] = {};
+  restride_plan* last = nullptr;
+  EXPECT_OK(restride_plan_flip(&x, nullptr, 0, nullptr, nullptr, &firsts[1]));
+  EXPECT_OK(restride_plan_stack(xs, 2, 0, nullptr, nullptr, &last));
+  OwnedPlan parts[] = {OwnedPlan(firsts[1]), OwnedPlan(last)};
+  ASSERT_EQ(restride_plan_join(firsts, 2, last, &out, &options, &firsts[1]), RESTRIDE_OK);
+  const OwnedPlan joined(firsts[1]);
+  for (OwnedPlan& part : parts) part.reset();
+  EXPECT_OK(restride_plan_run_list(joined.get(), xs, 2, &out, nullptr));
+  EXPECT_EQ(values<float>(out.tensor), (std::vector<float>{1, 2, 20, 10}));
+  const char* text = "";
+  EXPECT_OK(restride_plan_explain(joined.get(), &text));
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "pass 1 of 1", text);
 }
 
 TEST(C, AReshapeMayTakeTwoPasses) {

@@ -83,6 +83,49 @@ TEST(CRefuses, BadOptions) {
   EXPECT_EQ(values<float>(out.tensor), std::vector<float>{2});
 }
 
+TEST(CRefuses, BadLists) {
+  const Dl x(iota({2}));
+  const Dl out(iota({2, 2}));
+  DLTensor xs[] = {x, x};
+  const int64_t margins[] = {1, 1};
+  EXPECT_FAILS(restride_stack(nullptr, 2, 0, &out, nullptr), "xs is NULL");
+  EXPECT_FAILS(restride_stack(nullptr, 0, 0, &out, nullptr), "the list is empty");
+  EXPECT_FAILS(restride_stack(xs, -1, 0, &out, nullptr), "xs has a negative length");
+  EXPECT_FAILS(restride_pad(&x, nullptr, 1, "edge", nullptr, &out, nullptr), "margins is NULL");
+  EXPECT_FAILS(restride_pad(&x, margins, 33, "edge", nullptr, &out, nullptr), "32 axes");
+  EXPECT_FAILS(restride_pad(&x, margins, 1, "mirror", nullptr, &out, nullptr), "mode 'mirror'");
+  xs[1].data = nullptr;
+  EXPECT_FAILS(restride_stack(xs, 2, 0, &out, nullptr), "input 1: the data of the tensor is NULL");
+  xs[1].dtype.code = kDLFloat;
+  EXPECT_FAILS(restride_stack(xs, 2, 0, &out, nullptr), "input 1 has dtype float32");
+  EXPECT_EQ(values(out.tensor), (Ints{0, 1, 2, 3}));
+}
+
+TEST(CRefuses, PlansThatDoNotJoin) {
+  const Dl x(iota({2, 1}));
+  const Dl out(iota({2, 2, 1}));
+  const DLTensor xs[] = {x, x};
+  const int64_t size = 2;
+  restride_plan* stack = nullptr;
+  restride_plan* copy = nullptr;
+  restride_plan* sparse = nullptr;
+  EXPECT_OK(restride_plan_stack(xs, 2, 0, nullptr, nullptr, &stack));
+  EXPECT_OK(restride_plan_copy(&x, nullptr, nullptr, &copy));
+  EXPECT_OK(restride_plan_sparse_reshape(&x, &size, 1, &size, 1, nullptr, nullptr, &sparse));
+  const OwnedPlan owners[] = {OwnedPlan(stack), OwnedPlan(copy), OwnedPlan(sparse)};
+  restride_plan* plan = copy;
+  EXPECT_FAILS(restride_plan_join(&stack, 1, copy, nullptr, nullptr, &plan),
+               "makes int32 [2, 2, 1]");
+  EXPECT_EQ(plan, nullptr);
+  EXPECT_FAILS(restride_plan_join(&copy, 1, stack, nullptr, nullptr, &plan), "has 2 inputs, not 1");
+  EXPECT_FAILS(restride_plan_join(nullptr, 0, copy, nullptr, nullptr, &plan), "not 0");
+  EXPECT_FAILS(restride_plan_join(&sparse, 1, copy, nullptr, nullptr, &plan), "no dense op");
+  EXPECT_FAILS(restride_plan_join(&copy, 1, nullptr, nullptr, nullptr, &plan), "last is NULL");
+  EXPECT_FAILS(restride_plan_join(&copy, 1, copy, nullptr, nullptr, nullptr), "plan is NULL");
+  EXPECT_FAILS(restride_plan_run(stack, &x, &out, nullptr), "2 inputs");
+  EXPECT_FAILS(restride_plan_run_list(stack, nullptr, 0, &out, nullptr), "2 inputs");
+}
+
 TEST(CRefuses, WhatTheCoreRefuses) {
   const Dl x(iota({2, 2}));
   const Dl out(iota({2, 1}));
