@@ -1,6 +1,8 @@
 // The only file that includes CLI11, which is slow to compile.
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <functional>
+#include <set>
 #include <sstream>
 #include <utility>
 
@@ -10,49 +12,120 @@
 #include "help.hpp"
 #include "request.hpp"
 #include "restride/version.hpp"
+#include "spelling.hpp"
 #include "values.hpp"
 
 namespace restride::cli {
 namespace {
 
 using Command = Request::Command;
-using Kind = Operation::Kind;
 using Word = const std::string&;
 
 // An option or a positional argument. `take` gets each of its values, and may throw an Error.
-CLI::Option* add(CLI::App& app, Word name, Word value_name, Word help,
+CLI::Option* add(CLI::App& app, Word names, Word value_name, Word help,
                  std::function<void(Word)> take) {
-  const auto take_all = [name, take = std::move(take)](const CLI::results_t& values) {
-    try {
-      for (Word value : values) take(value);
-    } catch (const Error& error) {
-      throw UsageError(name + ": " + error.what());
-    }
+  const auto take_all = [names, take = std::move(take)](const CLI::results_t& values) {
+    for (Word value : values) as_usage(names.substr(0, names.find(',')), [&] { take(value); });
     return true;
   };
-  return app.add_option(name, take_all, help)->type_name(value_name);
+  return app.add_option(names, take_all, help)->type_name(value_name);
 }
 
-void may_repeat(CLI::Option* option) {
-  option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+CLI::Option* may_repeat(CLI::Option* option) {
+  return option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
-void takes_the_rest(CLI::Option* option) { option->expected(1, -1)->allow_extra_args(); }
+CLI::Option* takes_the_rest(CLI::Option* option) {
+  return option->expected(1, -1)->allow_extra_args();
+}
 
-void append(Dims& dims, const Dims& more) {
-  for (const int64_t value : more) dims.push_back(value);
+std::string examples_of(Word command) {
+  std::string lines;
+  for (const std::string_view line : help::kExamples) {
+    if (line.substr(0, line.find(' ')) == command) lines += text("\n  restride {}", line);
+  }
+  return lines.empty() ? "" : "Examples:" + lines;
+}
+
+// An op's help. CLI11's own line of usage cannot show that the files come in two forms.
+class OpHelp : public CLI::Formatter {
+ public:
+  explicit OpHelp(const Op& op) : op_(op) { column_width(32); }
+
+  std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
+    std::string rest;
+    for (const Parameter& parameter : own_parameters(op_)) {
+      if (parameter.type == Type::Pattern) rest += " PATTERN";
+      if (parameter.type == Type::AxisSizes) rest += " [SIZES...]";
+    }
+    const std::string one = text("{} IN OUT{} [OPTIONS]\n", name, rest);
+    const std::string list = text("{} IN...{} --output OUT [OPTIONS]\n", name, rest);
+    if (op_.takes == Takes::OneOrList) return "Usage: " + one + "       " + list;
+    return "Usage: " + (op_.takes == Takes::List ? list : one);
+  }
+
+ private:
+  const Op& op_;
+};
+
+void add_parameter_flags(CLI::App& app, const Op& op, Operation& operation) {
+  for (const Parameter& parameter : own_parameters(op)) {
+    std::string names;
+    for (Word flag : flags_of(parameter)) names += (names.empty() ? "" : ",") + flag;
+    if (names.empty()) continue;
+    const std::string_view usual = parameter.default_text.value_or("");
+    const std::string help =
+        text("{}{}", parameter.help, usual.empty() ? "" : text(" (default: {})", usual));
+    const auto give = [&operation, &parameter](Word v) { operation.give(parameter, v); };
+    may_repeat(add(app, names, value_name(parameter), help, give))
+        ->required(!parameter.default_text);
+  }
+}
+
+void add_conversion_flags(CLI::App& app, const Op& op, std::optional<Convert>& convert) {
+  const auto made = [&convert]() -> Convert& {
+    return convert ? *convert : convert.emplace(Convert{});
+  };
+  const auto add_here = [&](Word names, Word value_name, Word help,
+                            std::function<void(Word)> take) {
+    return add(app, names, value_name, help, std::move(take))->group("Converting in the same pass");
+  };
+  CLI::Option* dtype = add_here("--dtype", "NAME", "Convert to one of " + result_type_names(),
+                                [made](Word v) { made().dtype = parse_dtype(v); });
+  add_here("--scale", "X,...", "Multiply by a number or a fraction, or by one per index of an axis",
+           [made](Word v) { made().scale = parse_floats(v); })
+      ->needs(dtype);
+  add_here("--bias", "X,...", "Then add this, in the same way", [made](Word v) {
+    made().bias = parse_floats(v);
+  })->needs(dtype);
+  add_here(parameter_of(op, "--axis") != nullptr ? "--scale-axis" : "--scale-axis,--axis", "N",
+           op.takes == Takes::List ? "That axis, in the result" : "That axis, in the input",
+           [made](Word v) { made().axis = parse_whole(v); })
+      ->needs(dtype);
+}
+
+// All the flags that fill a Transform. They do not depend on the files.
+void add_transform_flags(CLI::App& app, const Op& op, Transform& transform) {
+  add_parameter_flags(app, op, transform.operation);
+  if (op.takes == Takes::Indices) return;
+  if (op.takes != Takes::List) {
+    may_repeat(add(app, "--tensor", "GLOB",
+                   "Change only these tensors of a .safetensors file; may be repeated",
+                   [&transform](Word v) { transform.tensor_globs.push_back(v); }));
+  }
+  may_repeat(
+      add(app, "--flip", "N,...", "First reverse these axes of the input", [&transform](Word v) {
+        for (const int64_t axis : parse_dims(v)) transform.flipped_axes.push_back(axis);
+      }));
+  add_conversion_flags(app, op, transform.convert);
 }
 
 class Parser {
  public:
   Parser() : app_(help::kSummary, "restride") {
-    app_.footer(help::kExamples);
+    app_.footer(help::kFooter);
     app_.set_version_flag("--version", "restride " + std::string(version()));
     app_.require_subcommand(0, 1);
-    add_depth("depth-to-space", Kind::DepthToSpace, help::kDepthToSpace);
-    add_depth("space-to-depth", Kind::SpaceToDepth, help::kSpaceToDepth);
-    add_rearrange();
-    add_expand_dims();
-    add_sparse_reshape();
+    for (const Op* op : all_ops()) add_op(*op);
     add_explain();
     add_info();
     add_bench();
@@ -74,186 +147,173 @@ class Parser {
   }
 
  private:
-  CLI::App& add_command(Word name, const help::Page& page, Command command, Kind kind = {}) {
-    CLI::App& app = *app_.add_subcommand(name, page.summary)->footer(page.examples);
-    app.preparse_callback([this, command, kind](size_t /*remaining*/) {
+  // A command gets its options only once it is chosen, so that the others cost no time.
+  void add_command(Word name, std::string_view summary, Command command, Word notes,
+                   std::function<void(CLI::App&)> add_options) {
+    CLI::App& app = *app_.add_subcommand(name, std::string(summary));
+    app.group(command == Command::Transform ? "Ops" : "Other commands");
+    app.footer((notes.empty() ? "" : notes + '\n') + examples_of(name));
+    app.preparse_callback([this, &app, command, fill = std::move(add_options)](size_t /*left*/) {
       request_.command = command;
-      request_.operation.kind = kind;
+      fill(app);
     });
-    return app;
   }
 
-  CLI::App& add_file_command(Word name, const help::Page& page, Kind kind) {
-    CLI::App& app = add_command(name, page, Command::Transform, kind);
-    add(app, "input", "FILE", "The file to read", [this](Word v) {
-      request_.input = v;
-    })->required();
-    add(app, "output", "FILE", "The file to write, in the same format; it may be the input",
-        [this](Word v) { request_.output = v; })
-        ->required();
-    return app;
+  CLI::Option* add_word(CLI::App& app, Word name, Word value_name, std::string_view help) {
+    return add(app, name, value_name, std::string(help), [this](Word v) { words_.push_back(v); });
   }
 
-  void add_depth(Word name, Kind kind, const help::Page& page) {
-    CLI::App& app = add_file_command(name, page, kind);
-    add_block_options(app, true);
-    add_tensor_option(app);
-    add_conversion_options(app);
+  void add_op(const Op& op) {
+    add_command(command_name(op), op.summary, Command::Transform, "", [this, &op](CLI::App& app) {
+      request_.transform.operation = Operation(op);
+      app.formatter(std::make_shared<OpHelp>(op));
+      add_files(app, op);
+      for (const Parameter& p : own_parameters(op)) {
+        if (p.type == Type::Pattern) add_word(app, "PATTERN", value_name(p), p.help);
+        if (p.type == Type::AxisSizes)
+          takes_the_rest(add_word(app, "SIZES", value_name(p), p.help));
+      }
+      add_transform_flags(app, op, request_.transform);
+      if (sparse_form(op) != nullptr) add_sparse_flags(app);
+      app.callback([this] { read_files_and_operation(); });
+    });
   }
 
-  void add_rearrange() {
-    CLI::App& app = add_file_command("rearrange", help::kRearrange, Kind::Rearrange);
-    add(app, "pattern", "TEXT", "An einops pattern, in quotes", [this](Word v) {
-      request_.operation.pattern = v;
-    })->required();
-    takes_the_rest(add(app, "sizes", "NAME=N", "The sizes of axes that the pattern splits off",
-                       [this](Word v) { request_.operation.sizes.push_back(parse_axis_size(v)); }));
-    add_tensor_option(app);
-    add_conversion_options(app);
-    add_sparse_options(app);
-  }
-
-  void add_expand_dims() {
-    CLI::App& app = add_file_command("expand-dims", help::kExpandDims, Kind::ExpandDims);
-    may_repeat(
-        add(app, "--axis", "N,...", "Where the new axes stand in the result", [this](Word v) {
-          append(request_.operation.new_axes, parse_dims(v));
-        })->required());
-    add_tensor_option(app);
-  }
-
-  void add_sparse_reshape() {
-    CLI::App& app = add_file_command("sparse-reshape", help::kSparseReshape, Kind::SparseReshape);
-    add(app, "--to", "N,...", "The new shape; one size may be -1", [this](Word v) {
-      request_.operation.new_shape = parse_dims(v);
-    })->required();
-    add_sparse_options(app);
-  }
-
-  void add_explain() {
-    CLI::App& app = add_command("explain", help::kExplain, Command::Explain);
-    add_case_options(app, "A pattern and its sizes, or depth-to-space or space-to-depth");
-    app.callback([this, &app] { read_case(app); });
-  }
-
-  void add_info() {
-    CLI::App& app = add_command("info", help::kInfo, Command::Info);
-    add(app, "file", "FILE", "Describe this file instead", [this](Word v) { request_.input = v; });
-    add_zero_based_flag(app);
-  }
-
-  void add_bench() {
-    CLI::App& app = add_command("bench", help::kBench, Command::Bench);
-    add_case_options(
-        app, "Names of groups or cases (default: depth models), or one case as for explain");
-    add(app, "--workloads", "FILE", "Take the cases from this JSON file", [this](Word v) {
-      request_.workloads = v;
-    })->excludes("--shape");
-    add(app, "--every", "N", "Take every Nth case of a group",
-        [this](Word v) { request_.every = parse_count(v); });
-    add(app, "--threads", "N", "How many threads to use",
-        [this](Word v) { request_.threads = parse_count(v); });
-    app.add_flag_callback(
-        "--json", [this] { request_.json = true; }, "Print JSON, not a table");
-    app.callback([this, &app] { request_.shape ? read_case(app) : read_case_names(app); });
-  }
-
-  void add_block_options(CLI::App& app, bool required) {
-    add(app, "--block", "N,...", "The block's side, or one for each spatial axis", [this](Word v) {
-      request_.operation.block = parse_dims(v);
-    })->required(required);
-    add(app, "--layout", "NAME", "NCHW, NHWC, NCW, NWC, NCDHW or NDHWC, with or without the N",
-        [this](Word v) { request_.operation.layout = parse_layout(v); })
-        ->required(required);
-    add(app, "--order", "NAME", "DCR (TensorFlow; the default) or CRD (PyTorch)",
-        [this](Word v) { request_.operation.order = parse_order(v); });
-  }
-
-  void add_tensor_option(CLI::App& app) {
-    may_repeat(add(app, "--tensor", "GLOB",
-                   "Change only these tensors of a .safetensors file; may be repeated",
-                   [this](Word v) { request_.tensor_globs.push_back(v); }));
-  }
-
-  void add_conversion_options(CLI::App& app) {
-    const auto convert = [this]() -> Convert& {
-      return request_.convert ? *request_.convert : request_.convert.emplace(Convert{});
+  // A list's output has a flag, so that forgetting it cannot overwrite the last input.
+  void add_files(CLI::App& app, const Op& op) {
+    const auto set_output = [this](Word v) {
+      request_.output = v;
+      request_.is_list = true;
     };
-    may_repeat(add(app, "--flip", "AXIS", "First reverse this axis of the input; may be repeated",
-                   [this](Word v) { append(request_.flipped_axes, parse_dims(v)); }));
-    CLI::Option* dtype = add(app, "--dtype", "NAME", "Convert to one of " + result_type_names(),
-                             [convert](Word v) { convert().dtype = parse_dtype(v); });
-    add(app, "--scale", "X,...",
-        "Multiply by a number or a fraction, or by one per index of --axis",
-        [convert](Word v) { convert().scale = parse_floats(v); })
-        ->needs(dtype);
-    add(app, "--bias", "X,...", "Then add this, in the same way", [convert](Word v) {
-      convert().bias = parse_floats(v);
-    })->needs(dtype);
-    add(app, "--axis", "AXIS", "The input's axis that --scale and --bias run along",
-        [convert](Word v) { convert().axis = parse_whole(v); })
-        ->needs(dtype);
+    if (op.takes == Takes::List) {
+      takes_the_rest(add_word(app, "IN", "FILE", "The .npy files to read"))->required();
+      add(app, "--output,-o", "FILE", "The .npy file to write", set_output)->required();
+      return;
+    }
+    add_word(app, "IN", "FILE", "The file to read")->required();
+    add_word(app, "OUT", "FILE", "The file to write, in the same format; it may be the input")
+        ->required();
+    if (op.takes != Takes::OneOrList) return;
+    add(app, "--output,-o", "FILE",
+        "Write this file, and stack the others, all .npy, on a new axis 0", set_output);
   }
 
-  void add_sparse_options(CLI::App& app) {
-    add(app, "--shape", "N,...", "The sparse tensor's shape, if the file does not give it",
-        [this](Word v) { request_.shape = parse_dims(v); });
-    add_zero_based_flag(app);
+  void add_sparse_flags(CLI::App& app) {
+    constexpr const char* kGroup = "Sparse tensors";
+    add(app, "--shape", "N,...", "The input's shape, if the file does not give it", [this](Word v) {
+      request_.shape = parse_dims(v);
+    })->group(kGroup);
+    add_zero_based_flag(app)->group(kGroup);
   }
 
-  void add_zero_based_flag(CLI::App& app) {
-    app.add_flag_callback(
+  CLI::Option* add_zero_based_flag(CLI::App& app) {
+    return app.add_flag_callback(
         "--zero-based", [this] { request_.zero_based = true; }, "A .tns file's indices start at 0");
   }
 
-  void add_case_options(CLI::App& app, Word help) {
-    takes_the_rest(add(app, "what", "TEXT", help, [this](Word v) { words_.push_back(v); }));
-    add(app, "--shape", "N,...", "The input's shape",
-        [this](Word v) { request_.shape = parse_dims(v); });
-    add(app, "--dtype", "NAME", "The input's dtype (default: float32)",
-        [this](Word v) { request_.dtype = parse_dtype(v); });
-    add_block_options(app, false);
+  void read_files_and_operation() {
+    auto rest = words_.end();
+    if (!request_.is_list) {
+      request_.inputs = {words_[0]};
+      request_.output = words_[1];
+      rest = words_.begin() + 2;
+    } else {
+      // A file's name may look like a pattern, but no size after the pattern does.
+      const auto pattern = std::find_if(words_.rbegin(), words_.rend() - 1, is_pattern);
+      const bool takes_one = request_.transform.operation.op().takes == Takes::OneOrList;
+      if (takes_one && pattern != words_.rend() - 1) rest = pattern.base() - 1;
+      request_.inputs.assign(words_.begin(), rest);
+    }
+    finish_operation(request_.transform.operation, {rest, words_.end()});
+  }
+
+  void add_explain() {
+    add_command("explain", help::kExplain, Command::Explain, help::kOpFlags, [this](CLI::App& app) {
+      add_call_options(app, "An op and its arguments, or a pattern and its sizes");
+      app.callback([this] { read_call(); });
+    });
+  }
+
+  void add_info() {
+    add_command("info", help::kInfo, Command::Info, "", [this](CLI::App& app) {
+      add(app, "FILE", "", "Describe this file instead", [this](Word v) {
+        if (!v.empty()) request_.inputs = {v};
+      });
+      add_zero_based_flag(app);
+    });
+  }
+
+  void add_bench() {
+    const std::string notes = std::string(help::kGroups) + help::kOpFlags;
+    add_command("bench", help::kBench, Command::Bench, notes, [this](CLI::App& app) {
+      add_call_options(
+          app, "Names of groups or cases (default: depth models), or one case as for explain");
+      add(app, "--workloads", "FILE", "Take the cases from this JSON file", [this](Word v) {
+        request_.workloads = v;
+      })->excludes("--shape");
+      add(app, "--every", "N", "Take every Nth case of a group",
+          [this](Word v) { request_.every = parse_count(v); });
+      add(app, "--threads", "N", "How many threads to use",
+          [this](Word v) { request_.threads = parse_count(v); });
+      app.add_flag_callback(
+          "--json", [this] { request_.json = true; }, "Print JSON, not a table");
+      app.callback([this] { describes_call() ? read_call() : read_case_names(); });
+    });
+  }
+
+  void add_call_options(CLI::App& app, Word help) {
+    Call& call = request_.call;
+    takes_the_rest(add_word(app, "WHAT", "TEXT", help));
+    may_repeat(add(app, "--shape", "N,...", "The input's shape; repeat it for a list",
+                   [&call](Word v) { call.shapes.push_back(parse_dims(v)); }));
+    add(app, "--inputs", "N", "Make the input a list, with this many tensors of each shape",
+        [&call](Word v) { call.copies = parse_count(v); });
+    add(app, "--entries", "N", "A sparse tensor's entries (default: 1000000)",
+        [&call](Word v) { call.entries = parse_whole(v); });
+    add(app, "--dtype", "NAME", "The input's dtype (default: float32, and int64 for indices)",
+        [&call](Word v) { call.dtype = parse_dtype(v); });
     add(app, "--device", "NAME", "The device (default: cpu)",
         [this](Word v) { request_.device = v; });
     add(app, "--kernel", "NAME", "Force this kernel; `restride info` lists them",
         [this](Word v) { request_.kernel = v; });
+    add_flags_of_all_ops(app);
   }
 
-  static bool has_block_options(const CLI::App& app) {
-    return app.count("--block") + app.count("--layout") + app.count("--order") > 0;
-  }
-
-  void read_case(const CLI::App& app) {
-    if (!request_.shape) throw UsageError("--shape is required");
-    Operation& op = request_.operation;
-    const std::string first = words_.empty() ? "depth-to-space" : words_[0];
-    if (first == "depth-to-space" || first == "space-to-depth") {
-      op.kind = first == "depth-to-space" ? Kind::DepthToSpace : Kind::SpaceToDepth;
-      if (op.block.empty() || !op.layout || words_.size() > 1) {
-        throw UsageError("give either a pattern and its sizes, or --block and --layout");
+  // They may come before the op's name, so all are taken, and read once that is known.
+  void add_flags_of_all_ops(CLI::App& app) {
+    std::set<std::string> flags;
+    for (const Op* op : all_ops()) {
+      for (const Parameter& parameter : own_parameters(*op)) {
+        for (Word flag : flags_of(parameter)) flags.insert(flag);
       }
-      return;
     }
-    if (has_block_options(app)) throw UsageError("a pattern takes no --block, --layout or --order");
-    op.pattern = first;
-    try {
-      for (size_t i = 1; i < words_.size(); ++i) op.sizes.push_back(parse_axis_size(words_[i]));
-    } catch (const Error& error) {
-      throw UsageError(error.what());
+    for (Word flag : flags) {
+      const auto keep = [this, flag](Word v) { op_flags_.emplace_back(flag, v); };
+      may_repeat(add(app, flag, "", "", keep))->group("");  // The help leaves out this group.
     }
   }
 
-  void read_case_names(const CLI::App& app) {
-    if (has_block_options(app) || app.count("--dtype") > 0) throw UsageError("--shape is required");
+  bool describes_call() const {
+    const Call& call = request_.call;
+    return !call.shapes.empty() || call.dtype || call.copies || call.entries || !op_flags_.empty();
+  }
+
+  void read_call() {
+    if (request_.call.shapes.empty()) throw UsageError("--shape is required");
+    request_.call.operation = read_operation(words_, op_flags_);
+  }
+
+  void read_case_names() {
     for (Word word : words_) {
-      if (word.find("->") != std::string::npos) throw UsageError("a pattern needs --shape");
+      if (is_pattern(word)) throw UsageError("a pattern needs --shape");
       for (Word name : split_at_commas(word)) request_.case_names.push_back(name);
     }
   }
 
   CLI::App app_;
   Request request_;
-  std::vector<std::string> words_;  // The positional arguments of explain and bench.
+  std::vector<std::string> words_;  // The positional arguments.
+  FlagValues op_flags_;             // Those of explain and bench.
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace restride::cli {
 
-// Applies the op to the input file, and writes the output file.
+// Applies the op to the input file or files, and writes the output file.
 void transform_file(const Request& request);
 
 void explain(const Request& request);

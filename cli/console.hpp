@@ -1,7 +1,10 @@
 #pragma once
 
 #include <stdexcept>
+#include <string>
 #include <string_view>
+
+#include "restride/error.hpp"
 
 namespace restride::cli {
 
@@ -10,6 +13,16 @@ class UsageError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+
+// Runs `work`, which reads the value of an argument, and makes any Error a UsageError.
+template <class Work>
+void as_usage(const std::string& argument, const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    throw UsageError(argument + ": " + error.what());
+  }
+}
 
 // To standard output, at once. Throws if that fails, as it does on a closed pipe.
 void print(std::string_view lines);

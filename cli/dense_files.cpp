@@ -10,7 +10,6 @@
 #include "io/npy.hpp"
 #include "io/output_file.hpp"
 #include "io/safetensors.hpp"
-#include "pieces.hpp"
 #include "progress.hpp"
 #include "restride/ops.hpp"
 #include "restride/views.hpp"
@@ -22,27 +21,38 @@ namespace {
 using io::Checkpoint;
 using io::CheckpointEntry;
 
-// A tensor and the plan to run on it.
+// Tensors and the plan to run on them.
 struct Move {
-  Tensor source;
+  std::vector<Tensor> sources;
   Plan plan;
 
   void run(char* destination, Progress& progress) const {
     const Tensor out = Tensor::borrow(static_cast<void*>(destination), plan.output());
-    run_with_progress(plan, source, out, progress);
+    CountingExecutor counting(out.spec().byte_count(),
+                              [&](int64_t bytes) { progress.advance(bytes); });
+    plan.run(sources, out, {.executor = progress.is_shown() ? &counting : nullptr});
+    progress.advance(counting.unreported());
   }
 };
 
-Move requested_move(const Request& request, const Tensor& stored) {
-  const Operation& operation = request.operation;
-  if (request.shape) return {stored, operation.plan_sparse(stored.spec(), *request.shape)};
-  const Tensor source = request.flipped_axes.empty() ? stored : flip(stored, request.flipped_axes);
-  std::optional<Convert> convert = request.convert;
-  if (convert && convert->dtype == source.dtype() && convert->scale.empty() &&
+Move dense_move(const Transform& transform, std::vector<Tensor> sources, bool is_list) {
+  std::vector<TensorSpec> specs;
+  for (Tensor& source : sources) {
+    if (!transform.flipped_axes.empty()) source = flip(source, transform.flipped_axes);
+    specs.push_back(source.spec());
+  }
+  std::optional<Convert> convert = transform.convert;
+  if (convert && convert->dtype == specs[0].dtype() && convert->scale.empty() &&
       convert->bias.empty()) {
     convert.reset();
   }
-  return {source, operation.plan_dense(source.spec(), {.convert = convert})};
+  return {std::move(sources),
+          transform.operation.plan_dense({specs, is_list}, {.convert = convert})};
+}
+
+Move npy_move(const Request& request, const std::vector<Tensor>& stored) {
+  if (!request.shape) return dense_move(request.transform, stored, request.is_list);
+  return {stored, request.transform.operation.plan_sparse(stored[0].spec(), *request.shape)};
 }
 
 // Reserves the file and writes its header. Returns where the data goes.
@@ -58,6 +68,13 @@ void check_is_numeric(const io::NpyArray& array) {
        quote(array.descriptor), array.descriptor.starts_with('>') ? "is big-endian" : "is opaque");
 }
 
+// The core's messages count a list's inputs from 0.
+std::string names_of(const std::deque<io::InputFile>& inputs) {
+  if (inputs.size() == 1) return inputs[0].name();
+  return text("{} (input 0) to {} (input {})", inputs[0].name(), inputs.back().name(),
+              inputs.size() - 1);
+}
+
 bool is_integer(DType dtype) {
   return dtype.kind == DType::Kind::Int || dtype.kind == DType::Kind::UInt;
 }
@@ -70,8 +87,8 @@ bool matches(const std::string& glob, const std::string& name) {
 // memory does not grow with them.
 class CheckpointRewrite {
  public:
-  CheckpointRewrite(const Request& request, std::string_view file)
-      : request_(request), old_(io::read_safetensors(file)) {
+  CheckpointRewrite(const Transform& transform, std::string_view file)
+      : transform_(transform), old_(io::read_safetensors(file)) {
     check_globs();
     // Loaders that map the file need each tensor aligned. Widest first achieves that without gaps.
     std::stable_sort(old_.entries.begin(), old_.entries.end(),
@@ -92,8 +109,8 @@ class CheckpointRewrite {
   // A checkpoint's integers are often counters, indices, masks or packed weights, which a
   // conversion ruins.
   void note_converted_integers() const {
-    if (!request_.convert || !request_.tensor_globs.empty()) return;
-    const DType to = request_.convert->dtype;
+    if (!transform_.convert || !transform_.tensor_globs.empty()) return;
+    const DType to = transform_.convert->dtype;
     const auto is_converted_integer = [&](const CheckpointEntry& entry) {
       const DType from = old_.tensor(entry).dtype();
       return (is_integer(from) || from == bool8) && from != to;
@@ -108,7 +125,7 @@ class CheckpointRewrite {
 
  private:
   void check_globs() const {
-    for (const std::string& glob : request_.tensor_globs) {
+    for (const std::string& glob : transform_.tensor_globs) {
       const auto is_match = [&](const CheckpointEntry& entry) { return matches(glob, entry.name); };
       if (std::none_of(old_.entries.begin(), old_.entries.end(), is_match)) {
         fail("--tensor {} matches no tensor; `restride info FILE` lists them", quote(glob));
@@ -117,24 +134,24 @@ class CheckpointRewrite {
   }
 
   bool is_chosen(const CheckpointEntry& entry) const {
-    const std::vector<std::string>& globs = request_.tensor_globs;
+    const std::vector<std::string>& globs = transform_.tensor_globs;
     const auto is_match = [&](const std::string& glob) { return matches(glob, entry.name); };
     return globs.empty() || std::any_of(globs.begin(), globs.end(), is_match);
   }
 
   int64_t new_bits(const CheckpointEntry& entry) const {
-    if (request_.convert && is_chosen(entry)) return 8 * request_.convert->dtype.size;
+    if (transform_.convert && is_chosen(entry)) return 8 * transform_.convert->dtype.size;
     return io::safetensors_bits(entry.dtype);
   }
 
   Move move_for(const CheckpointEntry& entry) const {
     if (is_chosen(entry)) {
-      const char* const hint = request_.tensor_globs.empty() ? " (--tensor picks some)" : "";
+      const char* const hint = transform_.tensor_globs.empty() ? " (--tensor picks some)" : "";
       return in_call([&] { return text("tensor {}{}", quote(entry.name), hint); },
-                     [&] { return requested_move(request_, old_.tensor(entry)); });
+                     [&] { return dense_move(transform_, {old_.tensor(entry)}, false); });
     }
     const Tensor bytes = Tensor::borrow(old_.data.data() + entry.begin, {entry.end - entry.begin});
-    return {bytes, plan::copy(bytes.spec())};
+    return {{bytes}, plan::copy(bytes.spec())};
   }
 
   void lay_out(const CheckpointEntry& old_entry) {
@@ -142,13 +159,13 @@ class CheckpointRewrite {
     CheckpointEntry& entry = new_entries_.emplace_back(old_entry);
     if (is_chosen(old_entry)) {
       entry.shape.assign(result.shape().begin(), result.shape().end());
-      if (request_.convert) entry.dtype = io::safetensors_dtype(result.dtype());
+      if (transform_.convert) entry.dtype = io::safetensors_dtype(result.dtype());
     }
     entry.begin = size_;
     entry.end = size_ = checked_add(size_, result.byte_count());
   }
 
-  const Request& request_;
+  const Transform& transform_;
   Checkpoint old_;
   std::vector<CheckpointEntry> new_entries_;
   int64_t size_ = 0;
@@ -156,26 +173,31 @@ class CheckpointRewrite {
 
 }  // namespace
 
-void transform_npy(const Request& request, io::InputFile& input) {
-  const std::string_view file = input.map();
-  const io::NpyArray array = in_file(input, [&] { return io::read_npy(file); });
-  const Move move = in_file(input, [&] {
-    if (request.convert || request.shape) check_is_numeric(array);
-    return requested_move(request, array.tensor);
-  });
+void transform_npy(const Request& request, std::deque<io::InputFile>& inputs) {
+  std::vector<Tensor> stored;
+  std::string descriptor;
+  for (io::InputFile& input : inputs) {
+    const std::string_view file = input.map();
+    in_file(input, [&] {
+      const io::NpyArray array = io::read_npy(file);
+      if (request.transform.convert || request.shape) check_is_numeric(array);
+      stored.push_back(array.tensor);
+      descriptor = array.descriptor;
+    });
+  }
+  const Move move =
+      in_call([&] { return names_of(inputs); }, [&] { return npy_move(request, stored); });
   const TensorSpec& result = move.plan.output();
-  const std::string descriptor = result.dtype() == array.tensor.dtype()
-                                     ? array.descriptor
-                                     : io::npy_descriptor(result.dtype());
+  if (result.dtype() != stored[0].dtype()) descriptor = io::npy_descriptor(result.dtype());
 
   io::OutputFile output(request.output);
   char* const data =
       start_file(output, io::npy_header(descriptor, result.shape()), result.byte_count());
-  in_file(input, [&] {
+  in_file(inputs[0], [&] {
     Progress progress(result.byte_count());
     move.run(data, progress);
-    input.check_unchanged();
   });
+  for (const io::InputFile& input : inputs) in_file(input, [&] { input.check_unchanged(); });
   if (request.shape && !output.is_standard_output())
     print(comma_separated(move.plan.dense_shape()) + '\n');
   output.commit();
@@ -183,7 +205,7 @@ void transform_npy(const Request& request, io::InputFile& input) {
 
 void transform_safetensors(const Request& request, io::InputFile& input) {
   const std::string_view file = input.map();
-  const auto rewrite = in_file(input, [&] { return CheckpointRewrite(request, file); });
+  const auto rewrite = in_file(input, [&] { return CheckpointRewrite(request.transform, file); });
   io::OutputFile output(request.output);
   rewrite.write(output);
   in_file(input, [&] { input.check_unchanged(); });

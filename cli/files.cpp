@@ -1,5 +1,7 @@
 #include "files.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -7,12 +9,10 @@
 #include "commands.hpp"
 #include "console.hpp"
 #include "io/bytes.hpp"
-#include "pieces.hpp"
+#include "spelling.hpp"
 
 namespace restride::cli {
 namespace {
-
-using Kind = Operation::Kind;
 
 std::string_view extension(Format format) {
   if (format == Format::Npy) return ".npy";
@@ -58,22 +58,31 @@ void check_output_name(const std::string& path, Format format) {
 
 // A flag that would have no effect is a mistake, and the user should hear of it.
 void check_flags(const Request& request, Format format) {
-  const Kind kind = request.operation.kind;
-  const bool is_sparse = format == Format::Tns || kind == Kind::SparseReshape;
+  const Transform& transform = request.transform;
+  const Op& op = transform.operation.op();
+  const bool is_sparse = format == Format::Tns || transform.operation.is_sparse();
   const auto refuse_if = [format](bool wrong, std::string_view what) {
     if (wrong) throw UsageError(text("{} does not apply to a {} file", what, extension(format)));
   };
-  refuse_if(format == Format::Tns && kind != Kind::Rearrange && kind != Kind::SparseReshape,
-            "this command");
-  refuse_if(format == Format::Safetensors && is_sparse, "sparse-reshape");
-  refuse_if(format != Format::Safetensors && !request.tensor_globs.empty(), "--tensor");
+  refuse_if(format != Format::Npy && request.is_list, "a list of inputs");
+  refuse_if(is_sparse && (format == Format::Safetensors || sparse_form(op) == nullptr),
+            command_name(op));
+  refuse_if(format != Format::Safetensors && !transform.tensor_globs.empty(), "--tensor");
   refuse_if(format != Format::Tns && request.zero_based, "--zero-based");
   refuse_if(!is_sparse && request.shape, "--shape");
-  refuse_if(is_sparse && request.convert, "--dtype");
-  refuse_if(is_sparse && !request.flipped_axes.empty(), "--flip");
+  refuse_if(is_sparse && transform.convert, "--dtype");
+  refuse_if(is_sparse && !transform.flipped_axes.empty(), "--flip");
   if (format == Format::Npy && is_sparse && !request.shape) {
     throw UsageError("indices in a .npy file need --shape");
   }
+}
+
+// Each input stays open, and the usual limit of 1024 is less than a folder of frames.
+void allow_many_open_files() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 }  // namespace
@@ -86,20 +95,27 @@ Format input_format(const std::string& path, io::InputFile& input) {
   fail("{}: the name must end in .npy, .safetensors or .tns, which tells the format", input.name());
 }
 
-void transform_file(const Request& request) {
-  io::InputFile input(request.input);
-  const Format format = input_format(request.input, input);
-  check_flags(request, format);
-  check_output_name(request.output, format);
-  if (Progress::has_terminal()) cut_large_plans();
+void transform_inputs(const Request& request, Format format, std::deque<io::InputFile>& inputs) {
   switch (format) {
     case Format::Npy:
-      return transform_npy(request, input);
+      return transform_npy(request, inputs);
     case Format::Safetensors:
-      return transform_safetensors(request, input);
+      return transform_safetensors(request, inputs[0]);
     case Format::Tns:
-      return transform_tns(request, input);
+      return transform_tns(request, inputs[0]);
   }
+}
+
+void transform_file(const Request& request) {
+  if (request.is_list) allow_many_open_files();
+  std::deque<io::InputFile> inputs;
+  Format format{};
+  for (const std::string& path : request.inputs) {
+    format = input_format(path, inputs.emplace_back(path));
+    check_flags(request, format);
+  }
+  check_output_name(request.output, format);
+  transform_inputs(request, format, inputs);
 }
 
 }  // namespace restride::cli

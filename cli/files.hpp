@@ -1,6 +1,7 @@
 // The file commands, by format.
 #pragma once
 
+#include <deque>
 #include <string>
 
 #include "base/check.hpp"
@@ -14,7 +15,9 @@ enum class Format { Npy, Safetensors, Tns };
 // By the extension, in any letter case. A pipe is taken for .tns, the only format that streams.
 Format input_format(const std::string& path, io::InputFile& input);
 
-void transform_npy(const Request& request, io::InputFile& input);
+// Only .npy files come in lists.
+void transform_inputs(const Request& request, Format format, std::deque<io::InputFile>& inputs);
+void transform_npy(const Request& request, std::deque<io::InputFile>& inputs);
 void transform_safetensors(const Request& request, io::InputFile& input);
 void transform_tns(const Request& request, io::InputFile& input);
 void describe_tns(const Request& request, io::InputFile& input);

@@ -1,17 +1,14 @@
-// The prose of --help. The tests run every example.
+// The prose of --help that the op table does not give. The tests run every example.
 #pragma once
 
-namespace restride::cli::help {
+#include <string_view>
 
-struct Page {
-  const char* summary;
-  const char* examples;
-};
+namespace restride::cli::help {
 
 inline constexpr const char* kSummary =
     "Rearranges the tensors in .npy, .safetensors and .tns files.";
 
-inline constexpr const char* kExamples = R"(Examples:
+inline constexpr const char* kFooter = R"(Examples:
   restride depth-to-space features.npy out.npy --block 2 --layout NCHW --order CRD
   restride rearrange frame.npy out.npy '(h p) (w q) c -> (h w) (p q c)' p=16 q=16
   restride sparse-reshape counts.tns out.tns --to 9,-1
@@ -19,48 +16,63 @@ inline constexpr const char* kExamples = R"(Examples:
 
 Exit status: 0 done, 1 bad input or failure, 2 usage.)";
 
-inline constexpr Page kDepthToSpace = {"Move channels into blocks of space", R"(Examples:
-  restride depth-to-space features.npy out.npy --block 2 --layout NCHW --order CRD
-  restride depth-to-space features.npy out.npy --block 2 --layout NCHW --dtype uint8 --scale 255)"};
+inline constexpr const char* kExplain = "Print an op's plan and the kernels that would run it";
+inline constexpr const char* kInfo = "List the devices and their kernels, or the tensors in a file";
+inline constexpr const char* kBench = "Time ops against the fastest plain copy of as many bytes";
 
-inline constexpr Page kSpaceToDepth = {"Move blocks of space into channels", R"(Examples:
-  restride space-to-depth frame.npy out.npy --block 2 --layout HWC
-  restride space-to-depth frame.npy out.npy --block 2,4 --layout HWC --order CRD)"};
+inline constexpr const char* kOpFlags = "`restride OP --help` lists an op's own flags.\n";
+inline constexpr const char* kGroups =
+    "With no arguments it runs the groups depth and models. The group hptt has large transposes.\n";
 
-inline constexpr Page kRearrange = {"Split, permute and merge axes by an einops pattern",
-                                    R"(Examples:
-  restride rearrange frame.npy out.npy '(h p) (w q) c -> (h w) (p q c)' p=16 q=16
-  restride rearrange frame.npy out.npy 'h w c -> c h w' --flip -1 --dtype float32 --scale 1/255
-  restride rearrange model.safetensors out.safetensors 'o i h w -> h w i o' --tensor '*.conv*.weight'
-  restride rearrange counts.tns out.tns 'i j k -> k (i j)')"};
-
-inline constexpr Page kExpandDims = {"Insert axes of size 1", R"(Examples:
-  restride expand-dims frame.npy out.npy --axis 0
-  restride expand-dims frame.npy out.npy --axis 0,-1)"};
-
-inline constexpr Page kSparseReshape = {"Reshape a sparse tensor, and print its new shape",
-                                        R"(Examples:
-  restride sparse-reshape counts.tns out.tns --to 9,-1
-  restride sparse-reshape - - --shape 2,3,6 --to 9,-1 < counts.tns
-  restride sparse-reshape indices.npy out.npy --shape 2,3,6 --to 9,-1)"};
-
-inline constexpr Page kExplain = {"Print an op's plan and the kernel that would run it",
-                                  R"(Examples:
-  restride explain 'b (c p q) h w -> b c (h p) (w q)' p=2 q=2 --shape 1,12,540,960 --dtype float16
-  restride explain space-to-depth --block 2 --layout NHWC --shape 1,1080,1920,3 --dtype uint8)"};
-
-inline constexpr Page kInfo = {"List the devices and their kernels, or the tensors in a file",
-                               R"(Examples:
-  restride info
-  restride info model.safetensors)"};
-
-inline constexpr Page kBench = {
-    "Time ops against the fastest plain copy of as many bytes",
-    R"(With no arguments it runs the groups depth and models. The group hptt has large transposes.
-
-Examples:
-  restride bench espcn-x3 flux-pack --threads 1 --json
-  restride bench 'h w c -> c h w' --shape 480,640,3 --dtype uint8
-  restride bench depth-to-space --block 2 --layout NCHW --shape 1,12,270,480 --dtype float16)"};
+// A command's help shows the lines that start with its name. It needs none.
+inline constexpr std::string_view kExamples[] = {
+    "depth-to-space features.npy out.npy --block 2 --layout NCHW --order CRD",
+    "depth-to-space features.npy out.npy --block 2 --layout NCHW --dtype uint8 --scale 255",
+    "space-to-depth frame.npy out.npy --block 2 --layout HWC",
+    "space-to-depth frame.npy out.npy --block 2,4 --layout HWC --order CRD",
+    "pixel-shuffle features.npy out.npy --factor 2",
+    "pixel-unshuffle features.npy out.npy --factor 2",
+    "channel-shuffle features.npy out.npy --groups 3",
+    "reorder-channels model.safetensors out.safetensors --tensor 'up.*' --block 2,2 --axis 0 "
+    "--source CRD --target DCR",
+    "pad frame.npy out.npy --margins 16,16,16,16,0,0 --mode reflect",
+    "pad frame.npy out.npy --margins '(8, 8), (0, 0), (0, 0)' --value 114",
+    "roll frame.npy out.npy --shift -3,-3 --axes 0,1",
+    "space-to-batch features.npy out.npy --block 2,2 --paddings 0,0,1,1",
+    "batch-to-space frame.npy out.npy --block 2 --crops 1,1",
+    "copy model.safetensors out.safetensors --tensor '*.weight' --dtype bfloat16",
+    "rearrange frame.npy out.npy '(h p) (w q) c -> (h w) (p q c)' p=16 q=16",
+    "rearrange frame.npy out.npy 'h w c -> c h w' --flip -1 --dtype float32 --scale 1/255",
+    "rearrange model.safetensors out.safetensors 'o i h w -> h w i o' --tensor '*.conv*.weight'",
+    "rearrange counts.tns out.tns 'i j k -> k (i j)'",
+    "rearrange frame.npy next.npy 'b h w c -> b c h w' --output out.npy",
+    "repeat frame.npy out.npy 'h w c -> (h 2) (w n) c' n=2",
+    "reshape frame.npy out.npy --to -1,3",
+    "flatten features.npy out.npy --start 2",
+    "concatenate frame.npy next.npy --output out.npy --axis 1",
+    "stack frame.npy next.npy --output out.npy --dtype float32 --scale 1/255",
+    "expand-dims frame.npy out.npy --axes 0",
+    "expand-dims frame.npy out.npy --axes 0,-1",
+    "squeeze features.npy out.npy --axes 0",
+    "permute frame.npy out.npy --axes 2,0,1",
+    "flip frame.npy out.npy --axes -1",
+    "slice frame.npy out.npy --axis 1 --start 8 --stop -8",
+    "broadcast-to features.npy out.npy --to 4,12,4,6",
+    "windows frame.npy out.npy --size 16 --step 8 --axes 0,1",
+    "sparse-reshape counts.tns out.tns --to 9,-1",
+    "sparse-reshape - - --shape 2,3,6 --to 9,-1 < counts.tns",
+    "sparse-reshape indices.npy out.npy --shape 2,3,6 --to 9,-1",
+    "sparse-rearrange indices.npy out.npy 'i j k -> k (i j)' --shape 2,3,6",
+    "explain 'b (c p q) h w -> b c (h p) (w q)' p=2 q=2 --shape 1,12,540,960 --dtype float16",
+    "explain space-to-depth --block 2 --layout NHWC --shape 1,1080,1920,3 --dtype uint8",
+    "explain concatenate --axis 1 --shape 480,640 --shape 480,32",
+    "explain sparse-reshape --to 9,-1 --shape 2,3,6 --entries 1000",
+    "info",
+    "info model.safetensors",
+    "bench espcn-x3 flux-pack --threads 1 --json",
+    "bench 'h w c -> c h w' --shape 480,640,3 --dtype uint8",
+    "bench depth-to-space --block 2 --layout NCHW --shape 1,12,270,480 --dtype float16",
+    "bench stack --axis -1 --shape 480,640 --inputs 3 --dtype uint8",
+};
 
 }  // namespace restride::cli::help

@@ -48,8 +48,8 @@ void describe_safetensors(io::InputFile& input) {
 }
 
 void describe_file(const Request& request) {
-  io::InputFile input(request.input);
-  switch (input_format(request.input, input)) {
+  io::InputFile input(request.inputs[0]);
+  switch (input_format(request.inputs[0], input)) {
     case Format::Npy:
       return describe_npy(input);
     case Format::Safetensors:
@@ -62,13 +62,13 @@ void describe_file(const Request& request) {
 }  // namespace
 
 void explain(const Request& request) {
-  const TensorSpec x(request.dtype, request.shape.value(), find_device(request.device));
-  const std::string lines = request.operation.plan_dense(x, {.kernel = request.kernel}).explain();
+  const std::string lines =
+      request.call.plan(find_device(request.device), request.kernel).explain();
   print(lines.ends_with('\n') ? lines : lines + '\n');
 }
 
 void info(const Request& request) {
-  if (!request.input.empty()) return describe_file(request);
+  if (!request.inputs.empty()) return describe_file(request);
   print(text("restride {}\nthreads: {}\n", version(), num_threads()));
   for (const std::string& name : list_devices()) print('\n' + describe_device(name));
 }

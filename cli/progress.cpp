@@ -24,9 +24,9 @@ std::string bar(int64_t done, int64_t total) {
 }  // namespace
 
 Progress::Progress(std::optional<int64_t> total)
-    : total_(total), is_shown_(has_terminal()), next_draw_(Clock::now() + kFirstDraw) {}
-
-bool Progress::has_terminal() { return ::isatty(STDERR_FILENO) != 0; }
+    : total_(total),
+      is_shown_(::isatty(STDERR_FILENO) != 0),
+      next_draw_(Clock::now() + kFirstDraw) {}
 
 void Progress::advance(int64_t bytes) {
   done_ += bytes;
@@ -40,6 +40,26 @@ void Progress::advance(int64_t bytes) {
 void Progress::erase() {
   if (drawn_width_ > 0) std::fprintf(stderr, "\r%*s\r", drawn_width_, "");
   drawn_width_ = 0;
+}
+
+// Work is cut into tasks by this number, and even one thread's must be cut to be counted.
+int CountingExecutor::concurrency() const { return std::max(num_threads(), 4); }
+
+void CountingExecutor::run(int count, Task task) {
+  task_ = task;
+  unfinished_ = count;
+  const auto run_one = [](void* self, int index) {
+    static_cast<CountingExecutor*>(self)->run_and_report(index);
+  };
+  default_executor().run(count, {run_one, this});
+}
+
+void CountingExecutor::run_and_report(int index) {
+  task_(index);
+  const std::lock_guard lock(mutex_);
+  const int64_t share = unreported_ / unfinished_--;
+  unreported_ -= share;
+  report_(share);
 }
 
 }  // namespace restride::cli

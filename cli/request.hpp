@@ -9,26 +9,30 @@
 
 namespace restride::cli {
 
+// What to do to the tensors of a file: all that an op's command line says, but for its files.
+struct Transform {
+  std::vector<std::string> tensor_globs;
+  Dims flipped_axes;
+  std::optional<Convert> convert;
+  Operation operation;
+};
+
 // What a command line asks for. Each command uses some of the fields.
 struct Request {
   enum class Command { Transform, Explain, Info, Bench };
 
   Command command = Command::Transform;
-  Operation operation;
-  std::string input;
+  Transform transform;
+  std::vector<std::string> inputs;
+  bool is_list = false;
   std::string output;
+
+  // For sparse tensors.
   std::optional<Dims> shape;
-
-  // For dense files.
-  std::vector<std::string> tensor_globs;
-  Dims flipped_axes;
-  std::optional<Convert> convert;
-
-  // For .tns files.
   bool zero_based = false;
 
-  // For explain and bench.
-  DType dtype = float32;
+  // For explain and bench. A call without shapes is none.
+  Call call;
   std::string device = "cpu";
   std::string kernel;
 

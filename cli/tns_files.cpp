@@ -79,7 +79,7 @@ void transform_tns(const Request& request, io::InputFile& input) {
     reader = open_reader(input, options, progress);
   }
 
-  BatchRewrite rewrite(request.operation, *reader.shape(), options.first_index);
+  BatchRewrite rewrite(request.transform.operation, *reader.shape(), options.first_index);
   output.write(io::tns_shape_comment(rewrite.new_shape()));
   for (io::TnsBatch batch; in_file(input, [&] { return reader.read(batch); });) {
     output.write(rewrite.lines(batch));

@@ -1,5 +1,7 @@
 #include "values.hpp"
 
+#include <algorithm>
+#include <charconv>
 #include <cstdlib>
 #include <optional>
 #include <utility>
@@ -78,12 +80,37 @@ std::vector<float> parse_floats(std::string_view list) {
   return values;
 }
 
-AxisSize parse_axis_size(std::string_view word) {
+NamedSize parse_axis_size(std::string_view word) {
   const size_t equals = word.find('=');
   if (equals == std::string_view::npos || equals == 0) {
     fail("{} is not a size such as p=16; put the whole pattern in quotes", quote(word));
   }
-  return {std::string(word.substr(0, equals)), parse_whole(word.substr(equals + 1))};
+  return {word.substr(0, equals), parse_whole(word.substr(equals + 1))};
+}
+
+MarginList parse_margins(std::string_view list) {
+  const std::vector<std::string> words = split_at_commas(trim(list, " ()[]"));
+  if (words.size() % 2 != 0) fail("{} is not pairs of numbers, before and after", quote(list));
+  MarginList margins;
+  for (size_t i = 0; i < words.size(); i += 2) {
+    // Brackets may open before a pair and close after it, but not part it.
+    const std::string_view before = words[i];
+    const std::string_view after = words[i + 1];
+    margins.push_back(
+        {parse_whole(before.substr(std::min(before.find_first_not_of(" (["), before.size()))),
+         parse_whole(after.substr(0, after.find_last_not_of(" )]") + 1))});
+  }
+  return margins;
+}
+
+Scalar parse_scalar(const std::string& word) {
+  const std::optional<int64_t> whole = io::parse_integer(word);
+  if (whole && word != "-0") return *whole;
+  uint64_t large = 0;
+  const char* const end = word.data() + word.size();
+  const auto [stop, error] = std::from_chars(word.data(), end, large);
+  if (error == std::errc() && stop == end) return large;
+  return parse_fraction(word);
 }
 
 }  // namespace restride::cli

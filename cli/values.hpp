@@ -6,8 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "geometry/pattern.hpp"
 #include "restride/arguments.hpp"
 #include "restride/dims.hpp"
+#include "steps/chain.hpp"
 
 namespace restride::cli {
 
@@ -27,7 +29,13 @@ int parse_count(std::string_view digits);
 // "0.5,1/255": numbers or fractions, rounded to float32.
 std::vector<float> parse_floats(std::string_view list);
 
-// "p=16"
-AxisSize parse_axis_size(std::string_view word);
+// "p=16". The result refers to the word.
+NamedSize parse_axis_size(std::string_view word);
+
+// "1,2,0,0" or "(1, 2), (0, 0)": before and after, for each axis.
+MarginList parse_margins(std::string_view list);
+
+// A whole number stays exact. Anything else is a number or a fraction.
+Scalar parse_scalar(const std::string& word);
 
 }  // namespace restride::cli

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <set>
 
 #include "bench/cases.hpp"
 #include "bench/floor.hpp"
@@ -10,6 +11,7 @@
 #include "console.hpp"
 #include "files.hpp"
 #include "restride/device.hpp"
+#include "spelling.hpp"
 
 namespace restride::cli {
 namespace {
@@ -40,14 +42,8 @@ void check_names(const std::vector<std::string>& names, const std::vector<CaseGr
 }
 
 std::vector<CaseGroup> choose_cases(const Request& request) {
-  if (request.shape) {
-    const Operation& op = request.operation;
-    const char* const depth_op =
-        op.kind == Operation::Kind::DepthToSpace ? "depth-to-space" : "space-to-depth";
-    return {{"case",
-             {{op.kind == Operation::Kind::Rearrange ? "rearrange" : depth_op, op, request.dtype,
-               *request.shape}}}};
-  }
+  const Call& call = request.call;
+  if (!call.shapes.empty()) return {{"case", {{command_name(call.operation.op()), call}}}};
   std::vector<std::string> names = request.case_names;
   if (names.empty() && !request.workloads) names = {"depth", "models"};
   const auto is_named = [&](const std::string& name) {
@@ -80,32 +76,61 @@ void check_kernel_name(const Device& device, const std::string& name) {
 
 // Nothing if the op is sound but the forced kernel does not take it.
 std::optional<Plan> plan_case(const Case& row, const Device& device, const std::string& kernel) {
-  const TensorSpec x(row.dtype, row.shape, device);
-  if (x.byte_count() == 0) fail("an empty tensor has no speed");
-  const Plan free_choice = row.operation.plan_dense(x);
+  const Plan free_choice = row.call.plan(device);
+  if (free_choice.output().byte_count() == 0) fail("an empty tensor has no speed");
   if (kernel.empty()) return free_choice;
   try {
-    return row.operation.plan_dense(x, {.kernel = kernel});
+    return row.call.plan(device, kernel);
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-Measurement measure(const Case& row, const Plan& plan) {
-  const int64_t bytes = plan.input().byte_count();
-  const Tensor hashes = Tensor::empty(row.dtype, row.shape);
-  const Tensor zeros = Tensor::empty(row.dtype, plan.output().shape());
-  fill_with_hashes(hashes);
-  std::memset(zeros.data(), 0, bytes);  // Reused memory might hold the right answer already.
-  const Tensor x = hashes.to(plan.input().device());
-  const Tensor out = zeros.to(plan.input().device());
+// Reused memory might hold the right answer already, and untouched memory is all one page.
+Tensor zeros(DType dtype, const Dims& shape, const Device& device) {
+  const Tensor x = Tensor::empty(dtype, shape);
+  std::memset(x.data(), 0, x.spec().byte_count());
+  return x.to(device);
+}
 
-  plan.run(x, out);
-  verify_result(row.operation, row.shape, out.to(host()));
-  const double floor = floor_seconds(x, out);
+// The mean of the bytes read and written. An op that drops elements need not read them.
+int64_t bytes_moved(const Call& call, const Plan& plan) {
+  const int64_t written = plan.output().byte_count();
+  int64_t read = 0;
+  for (const TensorSpec& x : plan.inputs()) read += x.byte_count();
+  if (!call.operation.is_sparse()) read = std::min(read, written);
+  return (read + written + 1) / 2;
+}
+
+// Between the op's own buffers, where they have the size.
+double floor_of(int64_t bytes, const Tensor& x, const Tensor& out) {
+  if (x.spec().byte_count() == bytes && out.spec().byte_count() == bytes &&
+      x.dtype() == out.dtype()) {
+    return floor_seconds(x, out);
+  }
+  return floor_seconds(zeros(uint8, {bytes}, x.device()), zeros(uint8, {bytes}, x.device()));
+}
+
+std::string kernel_name(const Plan& plan) {
+  const std::vector<std::string_view> all = plan.kernels();
+  const size_t count = std::set(all.begin(), all.end()).size();
+  return count == 1 ? std::string(all[0]) : text("{} kernels", count);
+}
+
+Measurement measure(const Call& call, const Plan& plan) {
+  const Device& device = plan.output().device();
+  const std::vector<Tensor> on_host = make_inputs(call);
+  std::vector<Tensor> inputs = on_host;
+  for (Tensor& x : inputs) x = x.to(device);
+  const Tensor out = zeros(plan.output().dtype(), plan.output().shape(), device);
+
+  plan.run(inputs, out);
+  verify_result(call, on_host, out.to(host()));
+  const int64_t bytes = bytes_moved(call, plan);
+  const double floor = floor_of(bytes, inputs[0], out);
   const double seconds = median_seconds(
-      kSecondsPerCase, [&] { plan.run(x, out); }, wait_for(out));
-  return {std::string(plan.kernels().front()), bytes, seconds, floor};
+      kSecondsPerCase, [&] { plan.run(inputs, out); }, wait_for(out));
+  return {kernel_name(plan), bytes, seconds, floor};
 }
 
 void run_group(CaseGroup& group, const Device& device, const Request& request) {
@@ -114,7 +139,7 @@ void run_group(CaseGroup& group, const Device& device, const Request& request) {
     in_call([&] { return quote(row.name); },
             [&] {
               if (const auto plan = plan_case(row, device, request.kernel))
-                row.measured = measure(row, *plan);
+                row.measured = measure(row.call, *plan);
             });
     if (!request.json) print(table_row(group, row));
   }

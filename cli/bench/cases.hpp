@@ -13,7 +13,7 @@ namespace restride::cli {
 
 struct Measurement {
   std::string kernel;
-  int64_t bytes = 0;
+  int64_t bytes = 0;  // The mean of those read and those written.
   double seconds = 0;
   double floor_seconds = 0;
 
@@ -24,9 +24,7 @@ struct Measurement {
 
 struct Case {
   std::string name;
-  Operation operation;
-  DType dtype;
-  Dims shape;
+  Call call;
   std::optional<Measurement> measured = {};  // Stays empty if a forced kernel refuses the case.
 };
 

@@ -5,6 +5,7 @@
 #include "bench/cases.hpp"
 #include "restride/device.hpp"
 #include "restride/version.hpp"
+#include "values.hpp"
 
 namespace restride::cli {
 namespace {
@@ -22,29 +23,47 @@ Dims read_dims(const Json& json) {
   return dims;
 }
 
-Operation read_depth_op(const Json& json) {
-  const auto name = json.at("name").get<std::string>();
-  if (name != "depth_to_space" && name != "space_to_depth") {
-    fail("the op {} is neither depth_to_space nor space_to_depth", quote(name));
-  }
-  Operation op;
-  op.kind =
-      name == "depth_to_space" ? Operation::Kind::DepthToSpace : Operation::Kind::SpaceToDepth;
-  op.block = read_dims(json.at("block"));
-  op.layout = parse_layout(json.at("layout").get<std::string>());
-  if (json.contains("order")) op.order = parse_order(json.at("order").get<std::string>());
-  return op;
+// A value as a command line would give it: "2,3" for a list, and "p=2" for each member of an
+// object.
+std::vector<std::string> words_of(const Json& json) {
+  if (json.is_string()) return {json.get<std::string>()};
+  if (!json.is_object()) return {json.dump()};
+  std::vector<std::string> words;
+  for (const auto& item : json.items())
+    words.push_back(text("{}={}", item.key(), read_integer(item.value())));
+  return words;
 }
 
 Operation read_operation(const Json& json) {
-  if (json.contains("op")) return read_depth_op(json.at("op"));
-  Operation op;
-  op.pattern = json.at("pattern").get<std::string>();
-  if (!json.contains("axes")) return op;
-  for (const auto& [name, size] : json.at("axes").get_ref<const Json::object_t&>()) {
-    op.sizes.push_back({name, read_integer(size)});
+  const auto name = json.at("name").get<std::string>();
+  Operation operation(find_op(name));
+  for (const Parameter& parameter : own_parameters(operation.op())) {
+    const std::string key(parameter.name);
+    if (parameter.default_text && !json.contains(key)) continue;
+    for (const std::string& word : words_of(json.at(key))) {
+      in_call([&] { return key; }, [&] { operation.give(parameter, word); });
+    }
   }
-  return op;
+  return operation;
+}
+
+// A case without an op is a rearrange.
+Json op_of(const Json& json) {
+  if (json.contains("op")) return json.at("op");
+  return {{"name", "rearrange"},
+          {"pattern", json.at("pattern")},
+          {"sizes", json.value("axes", Json::object())}};
+}
+
+Call read_call(const Json& json) {
+  Call call{read_operation(op_of(json)), {}, parse_dtype(json.at("dtype").get<std::string>())};
+  const Json& shape = json.at("shape");
+  const bool has_many = shape.is_array() && !shape.empty() && shape[0].is_array();
+  for (const Json& each : has_many ? shape : Json::array({shape}))
+    call.shapes.push_back(read_dims(each));
+  if (json.contains("inputs")) call.copies = parse_count(json.at("inputs").dump());
+  if (json.contains("entries")) call.entries = read_integer(json.at("entries"));
+  return call;
 }
 
 // Runs `work`, and reports the JSON library's failures as Errors.
@@ -59,17 +78,19 @@ auto reading(const Work& work) {
 }
 
 Case read_case(const Json& json) {
-  return reading([&] {
-    return Case{json.at("name").get<std::string>(), read_operation(json),
-                parse_dtype(json.at("dtype").get<std::string>()), read_dims(json.at("shape"))};
-  });
+  return reading([&] { return Case{json.at("name").get<std::string>(), read_call(json)}; });
 }
 
 Json case_report(const Case& row) {
   Json json;
   json["name"] = row.name;
-  json["dtype"] = to_string(row.dtype);
-  json["shape"] = std::vector<int64_t>(row.shape.begin(), row.shape.end());
+  json["dtype"] = to_string(row.call.input_dtype());
+  Json shapes;
+  for (const Dims& shape : row.call.shapes)
+    shapes.push_back(std::vector<int64_t>(shape.begin(), shape.end()));
+  json["shape"] = shapes.size() == 1 ? shapes[0] : shapes;
+  if (row.call.copies) json["inputs"] = *row.call.copies;
+  if (row.call.operation.is_sparse()) json["entries"] = row.call.inputs()[0].shape()[0];
   json["kernel"] = nullptr;
   if (!row.measured) return json;
   json["kernel"] = row.measured->kernel;

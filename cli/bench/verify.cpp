@@ -2,188 +2,263 @@
 
 #include <algorithm>
 #include <cstring>
-#include <map>
-#include <numeric>
-#include <string>
-#include <vector>
+#include <limits>
 
 #include "base/check.hpp"
 
 namespace restride::cli {
 namespace {
 
-using Group = std::vector<std::string>;  // The names that share one axis of a tensor.
-using Side = std::vector<Group>;
+uint64_t hash(uint64_t place) {
+  const uint64_t mixed = (place + 1) * 0x9e3779b97f4a7c15;
+  const uint64_t remixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+  return remixed ^ remixed >> 32;
+}
 
-struct Definition {
-  Side left;
-  Side right;
-  std::map<std::string, int64_t> sizes;
+// `place` counts on from one tensor to the next, so that no two are alike.
+void fill_with_hashes(const Tensor& x, uint64_t& place) {
+  const int64_t count = x.spec().byte_count();
+  std::byte* const bytes = x.data<std::byte>();
+  for (int64_t at = 0; at < count; at += 8) {
+    const uint64_t word = hash(place++);
+    std::memcpy(bytes + at, &word, std::min<int64_t>(8, count - at));
+  }
+}
+
+template <class Index>
+void fill_with_indices(const Tensor& x, const Dims& shape) {
+  Index* const indices = x.data<Index>();
+  for (int64_t i = 0; i < x.spec().element_count(); ++i) {
+    const uint64_t size =
+        std::clamp<int64_t>(shape[i % shape.size()], 1, std::numeric_limits<Index>::max());
+    indices[i] = static_cast<Index>(hash(i) % size);
+  }
+}
+
+// Elements with strides in bytes. Unlike a Tensor it may have any rank, as a step's result may.
+struct Array {
+  std::shared_ptr<void> owner;
+  std::byte* first;
+  int64_t element_bytes;
+  Extents shape;
+  Extents strides;
+
+  // Part of one axis.
+  Array part(int axis, int64_t begin, int64_t count = 1) const {
+    Array result = *this;
+    result.first += begin * strides[axis];
+    result.shape[axis] = count;
+    return result;
+  }
 };
 
-std::vector<std::string> words_of(std::string_view side) {
-  std::vector<std::string> words;
-  while (!side.empty()) {
-    const size_t length =
-        std::max<size_t>(1, std::min(side.find_first_of("() \t\r\n\v\f"), side.size()));
-    if (static_cast<unsigned char>(side[0]) > ' ') words.emplace_back(side.substr(0, length));
-    side.remove_prefix(length);
-  }
-  return words;
+Extents packed_strides(const Extents& shape, int64_t stride) {
+  Extents strides = shape;
+  for (int axis = shape.size() - 1; axis >= 0; stride *= shape[axis--]) strides[axis] = stride;
+  return strides;
 }
 
-Side read_side(std::string_view side, int64_t ellipsis_rank) {
-  Side groups;
-  bool in_group = false;
-  const auto add = [&](const std::string& name) {
-    if (!in_group) groups.emplace_back();
-    if (name != "1") groups.back().push_back(name);
-  };
-  for (const std::string& word : words_of(side)) {
-    if (word == "(" || word == ")") {
-      in_group = word == "(";
-      if (in_group) groups.emplace_back();
-    } else if (word == "..." || word == "\u2026") {
-      for (int64_t i = 0; i < ellipsis_rank; ++i) add(text("...{}", i));
-    } else {
-      add(word);
-    }
-  }
-  return groups;
+Array array_of(const Tensor& packed, const Extents& shape) {
+  const int64_t size = packed.dtype().size;
+  return {packed.owner(), packed.address().pointer(), size, shape, packed_strides(shape, size)};
 }
 
-Definition define_rearrange(const Operation& operation, int rank) {
-  const std::string_view pattern = operation.pattern;
-  const std::string_view left = pattern.substr(0, pattern.find("->"));
-  const int64_t ellipsis_rank = rank - std::ssize(read_side(left, 0));
-  Definition definition = {read_side(left, ellipsis_rank),
-                           read_side(pattern.substr(left.size() + 2), ellipsis_rank),
-                           {}};
-  for (const AxisSize& axis : operation.sizes) definition.sizes[axis.name] = axis.size;
-  return definition;
-}
-
-// In NCHW and CRD: N (C h w) H W -> N C (H h) (W w).
-Definition define_depth_op(const Operation& operation) {
-  const std::string_view layout = to_string(operation.layout.value());
-  Definition definition;
-  Group block;
-  for (const char letter : layout) {
-    definition.left.push_back({{letter}});
-    definition.right.push_back({{letter}});
-    if (letter == 'N' || letter == 'C') continue;
-    const std::string name = text("block {}", letter);
-    definition.sizes[name] = operation.block[operation.block.size() == 1 ? 0 : std::ssize(block)];
-    definition.right.back().push_back(name);
-    block.push_back(name);
-  }
-  Group& channels = definition.left[layout.find('C')];
-  channels.insert(operation.order == Order::DCR ? channels.begin() : channels.end(), block.begin(),
-                  block.end());
-  if (operation.kind == Operation::Kind::SpaceToDepth) std::swap(definition.left, definition.right);
-  return definition;
-}
-
-// Elements are hashed and compared as one or more words of up to 8 bytes.
-int64_t word_bytes(DType dtype) { return std::gcd(dtype.size, int64_t{8}); }
-
-template <class Work>
-void with_word_type(DType dtype, const Work& work) {
-  const int64_t bytes = word_bytes(dtype);
-  if (bytes == 1) work(uint8_t{});
-  if (bytes == 2) work(uint16_t{});
-  if (bytes == 4) work(uint32_t{});
-  if (bytes == 8) work(uint64_t{});
-}
-
-template <class Word>
-Word hash(int64_t position) {
-  const uint64_t mixed = static_cast<uint64_t>(position + 1) * 0x9e3779b97f4a7c15;
-  return static_cast<Word>((mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> (64 - 8 * sizeof(Word)));
-}
-
-// One loop over the output, and how many words each of its steps moves on in the input.
-struct Step {
+Array fresh(DType dtype, const Extents& shape) {
   int64_t count = 1;
-  int64_t stride = 0;
-};
-
-struct Expected {
-  Dims shape;
-  std::vector<Step> steps = {{}, {}};  // At least two.
-};
-
-Expected expect(Definition definition, const Dims& input_shape, int64_t element_words) {
-  std::map<std::string, Step> steps;
-  int64_t stride = element_words;
-  for (int axis = input_shape.size() - 1; axis >= 0; --axis) {
-    const Group& group = definition.left.at(axis);
-    int64_t unknown = input_shape[axis];
-    for (const std::string& name : group) {
-      if (definition.sizes.contains(name)) unknown /= definition.sizes[name];
-    }
-    for (auto name = group.rbegin(); name != group.rend(); ++name) {
-      steps[*name] = {definition.sizes.emplace(*name, unknown).first->second, stride};
-      stride *= steps[*name].count;
-    }
-  }
-  Expected expected;
-  for (const Group& group : definition.right) {
-    int64_t size = 1;
-    for (const std::string& name : group) size *= expected.steps.emplace_back(steps.at(name)).count;
-    expected.shape.push_back(size);
-  }
-  if (element_words > 1) expected.steps.push_back({element_words, 1});
-  return expected;
+  for (const int64_t size : shape) count = checked_mul(count, size);
+  return array_of(Tensor::empty(dtype, {count}), shape);
 }
 
-// Moves `next` over the words that are right. Returns whether all were.
-template <class Word>
-bool compare(const Step* step, const Step* last, int64_t position, const char*& next) {
-  if (step + 1 != last) {
-    for (int64_t i = 0; i < step->count; ++i) {
-      if (!compare<Word>(step + 1, last, position + i * step->stride, next)) return false;
+// A fixed `kBytes` makes each element one move, where any other size is a call.
+template <size_t kBytes>
+void assign_from(const Array& to, std::byte* out, const Array& from, const std::byte* in,
+                 int axis) {
+  const size_t bytes = kBytes > 0 ? kBytes : to.element_bytes;
+  if (to.shape.empty()) return static_cast<void>(std::memcpy(out, in, bytes));
+  const int64_t out_stride = to.strides[axis];
+  const int64_t in_stride = from.strides[axis];
+  const bool is_last = axis + 1 == to.shape.size();
+  for (int64_t i = 0, count = to.shape[axis]; i < count; ++i) {
+    if (is_last) {
+      std::memcpy(out + i * out_stride, in + i * in_stride, bytes);
+    } else {
+      assign_from<kBytes>(to, out + i * out_stride, from, in + i * in_stride, axis + 1);
     }
-    return true;
   }
-  for (int64_t i = 0; i < step->count; ++i) {
-    for (int64_t j = 0; j < last->count; ++j, next += sizeof(Word)) {
-      const Word word = hash<Word>(position + i * step->stride + j * last->stride);
-      if (std::memcmp(next, &word, sizeof(Word)) != 0) return false;
+}
+
+void assign(const Array& to, const Array& from) {
+  const int64_t size = to.element_bytes;
+  const auto copy = size == 1   ? assign_from<1>
+                    : size == 2 ? assign_from<2>
+                    : size == 4 ? assign_from<4>
+                                : assign_from<0>;
+  copy(to, to.first, from, from.first, 0);
+}
+
+Array packed(const Array& x, DType dtype) {
+  if (x.strides == packed_strides(x.shape, dtype.size)) return x;
+  Array result = fresh(dtype, x.shape);
+  assign(result, x);
+  return result;
+}
+
+// The index that `at` stands for, on an axis that goes on for ever in a mode other than Constant.
+int64_t extended(int64_t at, int64_t size, PadMode mode) {
+  if (mode == PadMode::Edge || size == 1) return std::clamp<int64_t>(at, 0, size - 1);
+  const int64_t period =
+      mode == PadMode::Wrap ? size : 2 * size - (mode == PadMode::Reflect ? 2 : 0);
+  const int64_t phase = (at % period + period) % period;
+  return phase < size ? phase : period - phase - (mode == PadMode::Symmetric ? 1 : 0);
+}
+
+// Carries out one node of a chain, given the results of those before it.
+struct StepRunner {
+  const Node& node;
+  const std::vector<Array>& earlier;
+  const std::vector<Tensor>& inputs;
+
+  const Array& operand() const { return earlier[node.operands[0]]; }
+
+  Array view(const Extents& strides, int64_t offset = 0) const {
+    return {operand().owner, operand().first + offset, node.dtype.size, node.shape, strides};
+  }
+
+  Array pad_axis(const Array& x, int axis, const step::Pad& pad) const {
+    Extents shape = x.shape;
+    shape[axis] = node.shape[axis];
+    Array result = fresh(node.dtype, shape);
+    const int64_t before = pad.margins[axis].before.value();
+    const int64_t size = x.shape[axis];
+    assign(result.part(axis, before, size), x);
+    const Array constant{
+        {}, const_cast<std::byte*>(pad.element.data()), 0, {}, Extents(shape.size(), 0)};
+    for (int64_t i = 0; i < shape[axis] - size; ++i) {
+      const int64_t at = i < before ? i : i + size;
+      assign(result.part(axis, at), pad.mode == PadMode::Constant
+                                        ? constant
+                                        : x.part(axis, extended(at - before, size, pad.mode)));
     }
+    return result;
   }
-  return true;
+
+  Array operator()(const step::Input& input) const {
+    return array_of(inputs[input.index], node.shape);
+  }
+
+  Array operator()(const step::Reshape& /*reshape*/) const {
+    const Array x = packed(operand(), node.dtype);
+    return {x.owner, x.first, x.element_bytes, node.shape,
+            packed_strides(node.shape, x.element_bytes)};
+  }
+
+  Array operator()(const step::Permute& permute) const {
+    Extents strides;
+    for (const int axis : permute.axes) strides.push_back(operand().strides[axis]);
+    return view(strides);
+  }
+
+  Array operator()(const step::Slice& slice) const {
+    Extents strides = operand().strides;
+    const auto [first, count] = range_of(slice, operand().shape[slice.axis]);
+    const int64_t offset = count > 0 ? first * strides[slice.axis] : 0;
+    if (count > 1) strides[slice.axis] *= slice.stride;
+    return view(strides, offset);
+  }
+
+  Array operator()(const step::Broadcast& /*broadcast*/) const {
+    Extents strides = operand().strides;
+    for (int axis = 0; axis < strides.size(); ++axis) {
+      if (operand().shape[axis] == 1) strides[axis] = 0;
+    }
+    return view(strides);
+  }
+
+  Array operator()(const step::Window& window) const {
+    Extents strides = operand().strides;
+    strides.push_back(strides[window.axis]);
+    if (node.shape[window.axis] > 1) strides[window.axis] *= window.stride.value();
+    return view(strides);
+  }
+
+  Array operator()(const step::Pad& pad) const {
+    Array x = operand();
+    for (int axis = 0; axis < x.shape.size(); ++axis) {
+      if (x.shape[axis] != node.shape[axis]) x = pad_axis(x, axis, pad);
+    }
+    return x;
+  }
+
+  Array operator()(const step::Roll& roll) const {
+    const int64_t size = node.shape[roll.axis];
+    const int64_t shift = size > 0 ? (roll.shift.value() % size + size) % size : 0;
+    Array result = fresh(node.dtype, node.shape);
+    assign(result.part(roll.axis, shift, size - shift), operand());
+    assign(result.part(roll.axis, 0, shift), operand().part(roll.axis, size - shift));
+    return result;
+  }
+
+  Array operator()(const step::Concatenate& concatenate) const {
+    Array result = fresh(node.dtype, node.shape);
+    int64_t begin = 0;
+    for (const int id : node.operands) {
+      const int64_t size = earlier[id].shape[concatenate.axis];
+      assign(result.part(concatenate.axis, std::exchange(begin, begin + size), size), earlier[id]);
+    }
+    return result;
+  }
+
+  Array operator()(const step::Convert& /*convert*/) const {
+    fail("a conversion cannot be checked");
+  }
+};
+
+Tensor dense_answer(const Call& call, const std::vector<Tensor>& inputs) {
+  Chain chain;
+  std::vector<Value> values;
+  values.reserve(inputs.size());
+  for (const Tensor& x : inputs) values.push_back(chain.add_input(x.dtype(), x.shape()));
+  const Value result = call.operation.add_steps({values, call.is_list()});
+  std::vector<Array> arrays;
+  for (const Node& node : chain.nodes()) {
+    arrays.push_back(std::visit(StepRunner{node, arrays, inputs}, node.step));
+  }
+  const Array answer = packed(arrays[result.id()], result.dtype());
+  return {TensorSpec(result.dtype(), answer.shape), {answer.first, 0}, answer.owner};
+}
+
+Tensor sparse_answer(const Call& call, const std::vector<Tensor>& inputs) {
+  return execute(call.plan(host(), "reference"), inputs, {});
 }
 
 }  // namespace
 
-void fill_with_hashes(const Tensor& x) {
-  char* const bytes = static_cast<char*>(x.data());
-  with_word_type(x.dtype(), [&]<class Word>(Word word) {
-    const int64_t count = x.spec().byte_count() / word_bytes(x.dtype());
-    for (int64_t i = 0; i < count; ++i) {
-      word = hash<Word>(i);
-      std::memcpy(bytes + i * sizeof(Word), &word, sizeof(Word));
+std::vector<Tensor> make_inputs(const Call& call) {
+  std::vector<Tensor> inputs;
+  uint64_t place = 0;
+  for (const TensorSpec& spec : call.inputs()) {
+    const Tensor& x = inputs.emplace_back(Tensor::empty(spec.dtype(), spec.shape()));
+    if (!call.operation.is_sparse()) {
+      fill_with_hashes(x, place);
+    } else {
+      (x.dtype() == int32 ? fill_with_indices<int32_t>
+                          : fill_with_indices<int64_t>)(x, call.shapes[0]);
     }
-  });
+  }
+  return inputs;
 }
 
-void verify_result(const Operation& operation, const Dims& input_shape, const Tensor& result) {
-  const DType dtype = result.dtype();
-  const Expected expected = expect(operation.kind == Operation::Kind::Rearrange
-                                       ? define_rearrange(operation, input_shape.size())
-                                       : define_depth_op(operation),
-                                   input_shape, dtype.size / word_bytes(dtype));
-  if (result.shape() != expected.shape) {
-    fail("the result is wrong: its shape is {}, not {}", result.shape(), expected.shape);
+void verify_result(const Call& call, const std::vector<Tensor>& inputs, const Tensor& result) {
+  const Tensor answer = (call.operation.is_sparse() ? sparse_answer : dense_answer)(call, inputs);
+  if (result.shape() != answer.shape()) {
+    fail("the result is wrong: its shape is {}, not {}", result.shape(), answer.shape());
   }
-  const char* const first = static_cast<const char*>(result.data<const void>());
-  const char* next = first;
-  with_word_type(dtype, [&]<class Word>(Word /*type*/) {
-    if (!compare<Word>(&expected.steps.front(), &expected.steps.back(), 0, next)) {
-      fail("the result is wrong at element {} of {}", (next - first) / dtype.size, result.shape());
-    }
-  });
+  const auto* const got = result.data<const std::byte>();
+  const auto* const wanted = answer.data<const std::byte>();
+  const int64_t bytes = result.spec().byte_count();
+  if (std::equal(got, got + bytes, wanted)) return;
+  const int64_t wrong = std::mismatch(got, got + bytes, wanted).first - got;
+  fail("the result is wrong at element {} of {}", wrong / result.dtype().size, result.shape());
 }
 
 }  // namespace restride::cli

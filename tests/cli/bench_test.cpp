@@ -1,10 +1,12 @@
-// The benchmark's check and reports, and large plans in pieces. No test depends on a speed.
+// The benchmark's check and reports, and the count of progress. No test depends on a speed.
 #include <cstring>
+#include <numeric>
+#include <set>
 
 #include "bench/cases.hpp"
 #include "bench/floor.hpp"
 #include "bench/verify.hpp"
-#include "pieces.hpp"
+#include "progress.hpp"
 #include "restride/restride.hpp"
 #include "shell.hpp"
 
@@ -15,18 +17,7 @@ using namespace samples;
 using Bench = ShellTest;
 
 Tensor hashes(DType dtype, const Dims& shape) {
-  Tensor x = Tensor::empty(dtype, shape);
-  fill_with_hashes(x);
-  return x;
-}
-
-Tensor result_of(const Plan& plan, const Tensor& x) {
-  Tensor out = Tensor::empty(plan.output().dtype(), plan.output().shape());
-  Progress progress(out.spec().byte_count());
-  progress.hide();
-  run_with_progress(plan, x, out, progress);
-  EXPECT_EQ(progress.done(), out.spec().byte_count());
-  return out;
+  return make_inputs({Operation(find_op("copy")), {shape}, dtype})[0];
 }
 
 bool same_bytes(const Tensor& a, const Tensor& b) {
@@ -41,17 +32,34 @@ TEST(Verify, PassesRightResultsAndFindsOneWrongBit) {
     {"name": "d", "dtype": "float16", "shape": [2, 12, 3, 5],
      "op": {"name": "depth_to_space", "block": [2, 3], "layout": "NCHW", "order": "CRD"}},
     {"name": "e", "dtype": "float32", "shape": [2, 4, 6, 3],
-     "op": {"name": "space_to_depth", "block": 2, "layout": "DHWC"}}]})json");
-  ASSERT_EQ(groups.at(0).cases.size(), 5U);
+     "op": {"name": "space_to_depth", "block": 2, "layout": "DHWC"}},
+    {"name": "f", "dtype": "int8", "shape": [2, 3],
+     "op": {"name": "pad", "margins": [[1, 0], [4, 2]], "value": -7}},
+    {"name": "g", "dtype": "int64", "shape": [[2, 3], [2, 1]], "inputs": 2,
+     "op": {"name": "concatenate", "axis": 1}},
+    {"name": "h", "dtype": "int32", "shape": [2, 6], "entries": 9,
+     "op": {"name": "sparse_rearrange", "pattern": "a (b c) -> c b a", "sizes": {"c": 2}}}]})json");
+  std::string shapes;
   for (const Case& row : groups[0].cases) {
-    const Tensor x = hashes(row.dtype, row.shape);
-    const Tensor out = result_of(row.operation.plan_dense(x.spec()), x);
-    const auto verify = [&] { verify_result(row.operation, row.shape, out); };
+    const std::vector<Tensor> inputs = make_inputs(row.call);
+    const Tensor out = execute(row.call.plan(), inputs, {});
+    shapes += to_string(out.shape());
+    const auto verify = [&] { verify_result(row.call, inputs, out); };
     EXPECT_NO_THROW(verify()) << row.name;
     out.data<std::byte>()[out.spec().byte_count() - 1] ^= std::byte{1};
     EXPECT_TRUE(
         refuses(verify, "wrong at element " + std::to_string(out.spec().element_count() - 1)));
   }
+  EXPECT_EQ(shapes, "[2, 15][12, 1, 2][1][2, 2, 6, 15][1, 2, 3, 24][3, 9][2, 8][9, 3]");
+}
+
+// Otherwise a kernel that mixed up two inputs, or two elements, could pass.
+TEST(Verify, GetsInputsWhoseElementsDiffer) {
+  std::set<uint32_t> seen;
+  for (const Tensor& x : make_inputs({Operation(find_op("stack")), {{101}}, uint32, 3})) {
+    seen.insert(x.data<uint32_t>(), x.data<uint32_t>() + 101);
+  }
+  EXPECT_EQ(seen.size(), 303U);
 }
 
 TEST(Floor, CopiesEveryByte) {
@@ -66,8 +74,7 @@ TEST(Workloads, AllPlan) {
   std::string counts;
   for (const CaseGroup& group : read_workloads(built_in_workloads())) {
     counts += group.name + ' ' + std::to_string(group.cases.size()) + ' ';
-    for (const Case& row : group.cases)
-      EXPECT_NO_THROW(row.operation.plan_dense({row.dtype, row.shape})) << row.name;
+    for (const Case& row : group.cases) EXPECT_NO_THROW(row.call.plan()) << row.name;
   }
   EXPECT_EQ(counts, "depth 16 models 14 hptt 57 ");
 }
@@ -94,10 +101,26 @@ TEST_F(Bench, ChoosesCases) {
             "g\ng0\ng2\nh\nh1\n");
 }
 
+TEST_F(Bench, CountsTheMeanOfTheBytesReadAndWritten) {
+  const auto bytes = [&](const std::string& call) {
+    return output_of("restride bench --json --threads 1 " + call +
+                     " | sed -n 's/.*\"bytes\": //p'");
+  };
+  EXPECT_EQ(bytes("repeat 'a -> a 3' --shape 100 --dtype int8"), "200,\n");
+  EXPECT_EQ(bytes("slice --axis 0 --stop 10 --shape 100 --dtype int8"), "10,\n");
+  EXPECT_EQ(bytes("sparse-reshape --to -1 --shape 2,3,4 --entries 10"), "160,\n");
+}
+
 TEST_F(Bench, RefusesBadRequests) {
   write("w.json", R"({"g": [{"name": "x", "dtype": "int8", "pattern": "a -> a"}]})");
   EXPECT_TRUE(
       fails("restride bench --workloads w.json", 1, "case 1 of 'g': key 'shape' not found"));
+  write(
+      "w.json",
+      R"({"g": [{"name": "x", "dtype": "int8", "shape": [2], "op": {"name": "roll", "shift": 1.5}}]})");
+  EXPECT_TRUE(fails("restride bench --workloads w.json", 1, "shift: '1.5' is not a whole number"));
+  EXPECT_TRUE(fails("restride bench stack --shape 1 --inputs 2000000000", 1, "limit of 65536"));
+  EXPECT_TRUE(fails("restride bench copy --shape 1 --entries 2", 1, "dense op"));
   EXPECT_TRUE(fails("restride bench deep", 2, "the groups are depth, models, hptt"));
   EXPECT_TRUE(fails("restride bench --kernel none", 2, "no kernel 'none'"));
   EXPECT_TRUE(fails("restride bench --every 0", 2, "--every"));
@@ -106,32 +129,25 @@ TEST_F(Bench, RefusesBadRequests) {
   EXPECT_TRUE(fails("restride bench --device none", 1, "none"));
 }
 
-TEST(Pieces, GiveTheSameResultAsTheWholePlan) {
-  const Tensor matrix = hashes(uint64, {2053, 2049});
-  const Tensor frame = hashes(uint8, {3, 4099, 701});
-  const Tensor indices = Tensor::empty(int64, {1'400'003, 1});
-  std::memset(indices.data(), 0, indices.spec().byte_count());
-  for (int64_t i = 0; i < 1'400'003; i += 101) indices.data<int64_t>()[i] = i % 60;
-  Convert per_row = {float32, std::vector<float>(4099), {}, 1};
-  for (size_t i = 0; i < per_row.scale.size(); ++i) per_row.scale[i] = static_cast<float>(i);
-  const Tensor flipped = flip(frame, 1);
-
-  const std::vector<Tensor> inputs = {matrix, matrix, flipped, indices};
-  const auto make_plans = [&] {
-    return std::vector<Plan>{
-        plan::copy(matrix.spec()), plan::rearrange(matrix.spec(), "a b -> b a"),
-        plan::rearrange(flipped.spec(), "c h w -> h c w", {}, {.convert = per_row}),
-        plan::sparse_reshape(indices.spec(), {60}, {3, 4, 5})};
-  };
-  const std::vector<Plan> whole = make_plans();
-  cut_large_plans();
-  const std::vector<Plan> cut = make_plans();
-  for (size_t i = 0; i < cut.size(); ++i) {
-    EXPECT_EQ(cut[i].kernels().at(0), "pieces") << i;
-    EXPECT_TRUE(same_bytes(result_of(cut[i], inputs[i]), result_of(whole[i], inputs[i]))) << i;
+TEST(Progress, AdvancesWhileOneTensorMoves) {
+  const Tensor x = hashes(uint32, {2053, 2049});
+  const Tensor indices = make_inputs({Operation(find_op("sparse_reshape")), {{60}}})[0];
+  const std::pair<Plan, Tensor> jobs[] = {
+      {plan::copy(x.spec()), x},
+      {plan::rearrange(x.spec(), "a b -> b a"), x},
+      {plan::sparse_reshape(indices.spec(), {60}, {3, 4, 5}), indices}};
+  for (const auto& [plan, input] : jobs) {
+    for (const int threads : {1, 3}) {
+      set_num_threads(threads);
+      const int64_t total = plan.output().byte_count();
+      std::vector<int64_t> steps;
+      CountingExecutor executor(total, [&](int64_t bytes) { steps.push_back(bytes); });
+      const Tensor result = execute(plan, {&input, 1}, {.executor = &executor});
+      EXPECT_EQ(std::accumulate(steps.begin(), steps.end(), int64_t{0}), total);
+      EXPECT_LE(*std::max_element(steps.begin(), steps.end()), total / 3) << plan.explain();
+      EXPECT_TRUE(same_bytes(result, execute(plan, {&input, 1}, {})));
+    }
   }
-  indices.data<int64_t>()[1'400'000] = 60;
-  EXPECT_TRUE(refuses([&] { result_of(cut.back(), indices); }, "entry 1400000"));
 }
 
 }  // namespace

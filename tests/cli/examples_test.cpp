@@ -1,7 +1,9 @@
 // Runs the examples of --help and of the manual.
 #include <sstream>
 
+#include "help.hpp"
 #include "shell.hpp"
+#include "spelling.hpp"
 
 namespace restride::cli {
 namespace {
@@ -21,6 +23,7 @@ class Examples : public ShellTest {
   Examples() {
     write("features.npy", npy("<f2", "(1, 12, 4, 6)", std::string(576, '\x38')));
     write("frame.npy", npy("|u1", "(32, 48, 3)", iota(4608)));
+    write("next.npy", read("frame.npy"));
     write("indices.npy", npy("<i8", "(2, 3)", bytes_of<int64_t>({0, 1, 0, 1, 2, 3})));
     write("counts.tns", "# shape: 2 3 6\n1 1 2 0.5\n1 2 1 7\n2 3 4 1e-3\n");
     write("model.safetensors",
@@ -31,15 +34,19 @@ class Examples : public ShellTest {
 };
 
 TEST_F(Examples, OfTheHelp) {
-  for (const std::string command : {"", "depth-to-space", "space-to-depth", "rearrange",
-                                    "expand-dims", "sparse-reshape", "explain", "info", "bench"}) {
-    int count = 0;
-    for (const std::string& line : lines_of(output_of("restride " + command + " --help"))) {
-      if (!line.starts_with("  restride ")) continue;
-      output_of(line);
-      ++count;
-    }
-    EXPECT_GE(count, 2) << command;
+  std::vector<std::string> commands = {"explain", "info", "bench"};
+  for (const Op* op : all_ops()) commands.push_back(command_name(*op));
+  const std::string overview = output_of("restride --help");
+  std::string pages = overview;
+  for (const std::string& command : commands) {
+    EXPECT_TRUE(contains(overview, "\n  " + command + ' '));
+    pages += output_of("restride " + command + " --help");
+  }
+  for (const std::string_view example : help::kExamples) {
+    EXPECT_TRUE(contains(pages, "\n  restride " + std::string(example) + '\n'));
+  }
+  for (const std::string& line : lines_of(pages)) {
+    if (line.starts_with("  restride ")) output_of(line);
   }
 }
 

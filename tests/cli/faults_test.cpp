@@ -10,6 +10,7 @@
 #include "files.hpp"
 #include "io/descriptor.hpp"
 #include "shell.hpp"
+#include "spelling.hpp"
 #include "support/helpers.hpp"
 
 namespace restride::cli {
@@ -150,23 +151,25 @@ TEST_F(Faults, FaultInAMapping) {
 // A cut within the last page raises no signal. The file changes here just after it is opened.
 TEST_F(Faults, AnInputThatChangesDuringTheRun) {
   Request request;
-  request.operation.pattern = "a b -> b a";
+  request.transform.operation = read_operation(std::vector<std::string>{"a b -> b a"}, {});
   request.output = folder() / "old";
-  for (const auto& [name, transform] :
-       {std::pair("in.npy", &transform_npy), std::pair("in.safetensors", &transform_safetensors),
-        std::pair("in.tns", &transform_tns)}) {
+  for (const std::string name : {"in.npy", "in.safetensors", "in.tns"}) {
     const fs::path path = folder() / name;
     const std::string whole = read(name);
-    const auto run_it = transform;
-    io::InputFile cut(path);
+    const auto run_it = [&](std::deque<io::InputFile>& inputs) {
+      transform_inputs(request, input_format(name, inputs[0]), inputs);
+    };
+    std::deque<io::InputFile> cut;
+    cut.emplace_back(path);
     fs::resize_file(path, whole.size() - 100);
-    EXPECT_REFUSED(run_it(request, cut), "the file shrank from " + std::to_string(whole.size()));
+    EXPECT_REFUSED(run_it(cut), "the file shrank from " + std::to_string(whole.size()));
 
     write(name, whole);
     fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
-    io::InputFile rewritten(path);
+    std::deque<io::InputFile> rewritten;
+    rewritten.emplace_back(path);
     write(name, whole);
-    EXPECT_REFUSED(run_it(request, rewritten), "the file was written to while it was read");
+    EXPECT_REFUSED(run_it(rewritten), "the file was written to while it was read");
   }
 }
 

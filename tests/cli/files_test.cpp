@@ -1,4 +1,6 @@
 // What the file commands write.
+#include <cmath>
+
 #include "io/safetensors.hpp"
 #include "shell.hpp"
 
@@ -41,6 +43,56 @@ TEST_F(Files, ExpandDims) {
             npy("<f4", "(1, 1, 1)", "abcd"));
   EXPECT_EQ(transformed(npy("<f4", "(0,)", ""), "expand-dims", "--axis 0"),
             npy("<f4", "(1, 0)", ""));
+}
+
+TEST_F(Files, MarginsAndValues) {
+  const std::string one = npy("|u1", "(1, 1)", "x");
+  for (const std::string margins : {"1,0,0,1", "'[(1, 0), (0, 1)]'", "1,0 --margins 0,1"}) {
+    EXPECT_EQ(transformed(one, "pad", "--value 46 --margins " + margins),
+              npy("|u1", "(2, 2)", "..x."));
+  }
+  const auto filled = [&](const std::string& descriptor, const std::string& value) {
+    const std::string file =
+        transformed(npy(descriptor, "(0,)", ""), "pad", "--margins 1,0 --value " + value);
+    return file.substr(file.size() - 8);
+  };
+  EXPECT_EQ(filled("<i8", "-9007199254740993"), bytes_of<int64_t>({-9007199254740993}));
+  EXPECT_EQ(filled("<u8", "18446744073709551615"), bytes_of<uint64_t>({UINT64_MAX}));
+  EXPECT_EQ(filled("<f8", "1/4"), bytes_of<double>({0.25}));
+  EXPECT_EQ(filled("<f8", "-inf"), bytes_of<double>({-HUGE_VAL}));
+  EXPECT_EQ(filled("<f8", "-0"), bytes_of<double>({-0.0}));
+  write("in.npy", one);
+  EXPECT_TRUE(fails("restride pad in.npy out.npy --margins 1,0,0,0 --value 256", 1, "not fit"));
+}
+
+TEST_F(Files, AxisIsTheOpsOwnWhereItHasOne) {
+  const std::string x = npy("|u1", "(2, 2)", "\1\2\3\4");
+  EXPECT_EQ(transformed(x, "roll", "--shift 1 --axis 1 --dtype int8 --scale 1,2 --scale-axis 0"),
+            npy("|i1", "(2, 2)", "\2\1\10\6"));
+}
+
+TEST_F(Files, Lists) {
+  write("a.npy", npy(">i2", "(2,)", "aAbB"));
+  write("a->b.npy", npy(">i2", "(2,)", "cCdD"));
+  write("little.npy", npy("<i2", "(2,)", "cCdD"));
+  output_of("restride rearrange a.npy 'a->b.npy' 'n (w p) -> w p n' p=1 -o out.npy --flip 0");
+  EXPECT_EQ(read("out.npy"), npy(">i2", "(2, 1, 2)", "bBdDaAcC"));
+  output_of("restride rearrange a.npy 'n w -> w n' -o out.npy");
+  EXPECT_EQ(read("out.npy"), npy(">i2", "(2, 1)", "aAbB"));
+  EXPECT_TRUE(fails("restride stack a.npy little.npy -o a.npy", 1,
+                    "'a.npy' (input 0) to 'little.npy' (input 1): stack of 2 tensors on axis 0: "
+                    "input 1 has dtype int16"));
+  EXPECT_TRUE(fails("restride stack a.npy none.npy -o a.npy", 1, "cannot read 'none.npy'"));
+  output_of("restride concatenate a.npy a.npy -o a.npy");
+  EXPECT_EQ(read("a.npy"), npy(">i2", "(4,)", "aAbBaAbB"));
+  output_of("ulimit -S -n 20; restride stack $(yes a.npy | head -n 50) -o out.npy");
+  EXPECT_EQ(output_of("restride info out.npy"), ">i2 [50, 4]\n");
+}
+
+TEST_F(Files, AnOpWithASparseFormTakesTns) {
+  write("a.tns", "# shape: 2 3\n2 1 x\n");
+  EXPECT_EQ(output_of("restride reshape a.tns - --to 3,2"), "# shape: 3 2\n2 2 x\n");
+  EXPECT_EQ(output_of("restride sparse-rearrange a.tns - 'a b -> b a'"), "# shape: 3 2\n1 2 x\n");
 }
 
 TEST_F(Files, FlipThenConvert) {
@@ -202,7 +254,21 @@ TEST_F(Files, UsageErrorsGiveStatus2) {
            {"rearrange a.tns b.tns 'a b -> b a' --flip 0", "--flip does not apply"},
            {"rearrange a.npy b.tns 'a b -> b a'", "would be a .npy file"},
            {"sparse-reshape a.npy b.npy --to 1", "need --shape"},
+           {"pad a.npy b.npy --margins 1,1,1", "--margins: '1,1,1' is not pairs"},
+           {"pad a.npy b.npy --margins '(1),(1,1,1)'", "'1)' is not a whole number"},
+           {"pad a.npy b.npy --margins 1,1 --mode mirror", "--mode: unknown mode 'mirror'"},
+           {"slice a.npy b.npy --axis 0 --axis 1", "--axis: it takes one value"},
+           {"reshape a.npy b.npy --shape 1", "--to is required"},
+           {"flip a.tns b.tns", "flip does not apply to a .tns file"},
+           {"stack a.npy a.npy b.npy", "--output is required"},
+           {"stack a.npy a.tns -o b.npy", "a list of inputs does not apply to a .tns file"},
+           {"repeat a.npy a.npy -o b.npy", "pattern is required"},
            {"explain 'a -> a'", "--shape is required"},
+           {"explain --shape 2", "give an op"},
+           {"explain pads --shape 2", "'pads' is neither an op nor a pattern"},
+           {"explain pad --shape 2", "--margins is required"},
+           {"explain copy --shape 2 --block 2", "copy takes no --block"},
+           {"explain copy a=2 --shape 2", "copy takes only flags, not 'a=2'"},
        }) {
     EXPECT_TRUE(fails("restride " + arguments, 2, cause));
   }

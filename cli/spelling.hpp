@@ -1,0 +1,36 @@
+// How the ops of the table and their parameters are spelled on a command line.
+#pragma once
+
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "operation.hpp"
+
+namespace restride::cli {
+
+// "depth-to-space"
+std::string command_name(const Op& op);
+
+// The flags that give a parameter, the main one first. A pattern and its sizes have none.
+std::vector<std::string> flags_of(const Parameter& parameter);
+
+// The parameter of the op that a flag gives, or null.
+const Parameter* parameter_of(const Op& op, const std::string& flag);
+
+// What --help shows for its value: "N,..."
+std::string value_name(const Parameter& parameter);
+
+bool is_pattern(const std::string& word);
+
+// Gives the words that stand without a flag: a pattern and its sizes. Throws a UsageError if they
+// are wrong, or if a parameter is then still missing.
+void finish_operation(Operation& operation, std::span<const std::string> words);
+
+// The operation of explain and bench, from flags with their values and the other words. The first
+// of those names the op. Throws a UsageError.
+using FlagValues = std::vector<std::pair<std::string, std::string>>;
+Operation read_operation(std::span<const std::string> words, const FlagValues& flags);
+
+}  // namespace restride::cli
