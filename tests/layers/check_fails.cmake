@@ -1,0 +1,26 @@
+# A script: check.cmake refuses each of these includes, in a small tree under WORK.
+cmake_minimum_required(VERSION 3.21)
+
+function(expect_refused file name fault)
+  file(REMOVE_RECURSE "${WORK}")
+  foreach(header src/plan/a src/ops/a src/backends/cpu/a src/io/a src/base/a cli/a bindings/c/a)
+    file(WRITE "${WORK}/${header}.hpp" "#include <vector>\n")
+  endforeach()
+  file(WRITE "${WORK}/${file}" "#include ${name}  // Why.\n")
+  execute_process(COMMAND "${CMAKE_COMMAND}" "-DROOT=${WORK}" -P "${CMAKE_CURRENT_LIST_DIR}/check.cmake"
+                  RESULT_VARIABLE status ERROR_VARIABLE message)
+  if(status EQUAL 0 OR NOT message MATCHES "broken:\n+ +${file} ${fault}\n\n")
+    message(FATAL_ERROR "${file} with ${name} gave ${status}: ${message}")
+  endif()
+endfunction()
+
+expect_refused(src/steps/x.cpp [["plan/a.hpp"]] "may not include src/plan/a.hpp")
+expect_refused(src/ops/x.hpp [["../backends/cpu/a.hpp"]] "may not include src/backends/cpu/a.hpp")
+expect_refused(src/backends/cuda/x.cu <ops/a.hpp> "may not include src/ops/a.hpp")
+expect_refused(include/restride/x.hpp [["base/a.hpp"]] "may not include src/base/a.hpp")
+expect_refused(cli/bench/x.cpp [["backends/cpu/a.hpp"]] "may not include src/backends/cpu/a.hpp")
+expect_refused(cli/x.cpp [["c/a.hpp"]] "may not include bindings/c/a.hpp")
+expect_refused(bindings/c/x.cpp [["../../cli/a.hpp"]] "may not include cli/a.hpp")
+expect_refused(bindings/js/wasm/x.cpp [["c/a.hpp"]] "may not include bindings/c/a.hpp")
+expect_refused(bindings/python/src/x.cpp [["io/a.hpp"]] "may not include src/io/a.hpp")
+expect_refused(src/new/x.cpp <vector> "is in no layer")
