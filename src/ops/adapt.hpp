@@ -16,7 +16,7 @@ inline constexpr bool kIsOptional<std::optional<T>> = true;
 // An argument as the type that an op asks for. int64_t and Dims fix a symbolic number, so a
 // parameter that may stay symbolic is a Size or a Shape.
 template <class T>
-decltype(auto) read_as(const Argument& argument) {
+T read_as(const Argument& argument) {
   if constexpr (kIsOptional<T>) {
     const bool is_absent = std::holds_alternative<std::monostate>(argument);
     return is_absent ? T() : T(read_as<typename T::value_type>(argument));
