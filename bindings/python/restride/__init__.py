@@ -1,7 +1,7 @@
 """Rearranges tensors at the speed of a plain copy.
 
-Every op takes a NumPy array, a PyTorch tensor, a CuPy array or any DLPack producer, and returns
-the same kind.
+Every op takes an array of NumPy, PyTorch, JAX, CuPy or Dask, or any DLPack producer, and returns
+the same kind. `fuse` runs a whole chain of ops in one pass.
 
 >>> import numpy as np
 >>> import restride as rs
@@ -9,48 +9,19 @@ the same kind.
 (2, 3, 32, 32)
 """
 
-from . import _core
+import sys as _sys
+
+from . import _core, _ops
 from ._convert import Convert
-from ._copying import (
-    batch_to_space,
-    channel_shuffle,
-    copy,
-    depth_to_space,
-    pixel_shuffle,
-    pixel_unshuffle,
-    reorder_channels,
-    space_to_batch,
-    space_to_depth,
-)
 from ._core import Error
-from ._reshaping import flatten, rearrange, reshape, sparse_rearrange, sparse_reshape
+from ._fuse import fuse
+from ._ops import *  # noqa: F403
 from ._threads import num_threads, set_num_threads
-from ._views import expand_dims, flip, permute, slice, squeeze
 
 __version__: str = _core.version
 
-__all__ = [
-    "Convert",
-    "Error",
-    "batch_to_space",
-    "channel_shuffle",
-    "copy",
-    "depth_to_space",
-    "expand_dims",
-    "flatten",
-    "flip",
-    "num_threads",
-    "permute",
-    "pixel_shuffle",
-    "pixel_unshuffle",
-    "rearrange",
-    "reorder_channels",
-    "reshape",
-    "set_num_threads",
-    "slice",
-    "space_to_batch",
-    "space_to_depth",
-    "sparse_rearrange",
-    "sparse_reshape",
-    "squeeze",
-]
+__all__ = ["Convert", "Error", "fuse", "num_threads", "set_num_threads"]
+__all__ += _ops.__all__
+
+# A pickle names a function by its module, and version 0.1.0 had the ops in these.
+_sys.modules.update({f"{__name__}.{name}": _ops for name in ("_copying", "_reshaping", "_views")})

@@ -1,7 +1,7 @@
 """A change of dtype, scale and bias, made in the same pass as a move."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from ._core import Error, convert_results
 class Convert:
     """Turns each element into `float32(x) * scale + bias` as `dtype`.
 
-    Pass it as any copying op's `convert`. The multiplication and the addition round separately,
-    so the result equals NumPy's bit for bit. Narrowing rounds half to even; to an integer it also
-    saturates, and NaN gives 0.
+    Pass it as any copying op's `convert`, where a dtype alone stands for one too. The
+    multiplication and the addition round separately, so the result equals NumPy's bit for bit.
+    Narrowing rounds half to even; to an integer it also saturates, and NaN gives 0.
 
     Args:
         dtype: uint8, int8, uint16, int16, int32, int64, float16, bfloat16, float32 or float64, by
@@ -42,6 +42,9 @@ class Convert:
         self.scale = _numbers(scale, "scale")
         self.bias = _numbers(bias, "bias")
         self.axis = axis
+
+
+ConvertLike: TypeAlias = Convert | Any  # Or a dtype, or None.
 
 
 def _dtype_name(dtype: Any) -> str:

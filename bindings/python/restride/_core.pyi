@@ -1,12 +1,13 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ._convert import Convert
-from ._types import Arguments, DType, Shape
+from ._hosts import Host
+from ._types import Arguments, DType, Op, Shape
 
 version: str
+ops: tuple[str, ...]
 convert_results: tuple[str, ...]
 
 class Error(ValueError):
@@ -15,79 +16,70 @@ class Error(ValueError):
 class OutOfMemory(Error, MemoryError): ...
 
 class Buffer:
-    """Memory of a library other than NumPy. Only `from_capsule` keeps it alive."""
+    """An array's memory. A Buffer that is made from an address does not keep it alive."""
+
+    dtype: str
+    itemsize: int
+    shape: Shape
+    span: range  # The addresses from its lowest byte to its highest.
+    is_copy: bool  # Whether its capsule said that the producer made a copy.
 
     def __init__(
         self,
-        pointer: int,
+        address: int,
         dtype: DType,
         shape: Sequence[int],
         strides: Sequence[int],
         stride_unit: int,
         device: str,
+        stream: int,
         /,
     ) -> None: ...
     @staticmethod
+    def from_numpy(array: np.ndarray[Any, Any], /) -> Buffer: ...
+    @staticmethod
     def from_capsule(capsule: object, is_out: bool, /) -> Buffer: ...
-    def to_producer(self, device_id: int, /) -> Any:
-        """An object with `__dlpack__`, for the result of an op on a capsule's Buffer."""
+    def to_producer(self, like: Buffer, device_id: int, /) -> Any:
+        """An object with `__dlpack__`, for a result. `like` is an input from a capsule."""
 
-    @property
-    def pointer(self) -> int: ...
-    @property
-    def span(self) -> range:
-        """The addresses from its lowest byte to its highest."""
+class Call:
+    """A call that is ready for any Buffers of one description. `x` is one, or a list."""
 
-    @property
-    def is_copy(self) -> bool:
-        """Whether its capsule said that the producer made a copy."""
+    view: tuple[Shape, Shape, int] | None  # The shape, and the strides and offset in bytes.
+    dense_shape: Shape | None  # For a sparse op.
+    shape: Shape  # Only a call that is no view has this and the next.
+    dtype: str
 
-    @property
-    def itemsize(self) -> int: ...
-    @property
-    def shape(self) -> Shape: ...
-    @property
-    def strides(self) -> Shape:
-        """In bytes."""
+    def run(self, x: Any, out: Buffer | None, /) -> Buffer: ...
+    def fill_fresh(self, x: Any, address: int, /) -> None: ...
+    def explain(self) -> str: ...
+    def gradients(self, wanted: tuple[bool, ...], /) -> list[Chain | None] | None:
+        """For each input, the steps from the result's gradient to its own, if all are moves."""
 
-def call_numpy(
-    op: str,
-    x: np.ndarray[Any, Any],
-    arguments: Arguments,
-    out: object,
-    convert: Convert | None,
-    copy: bool | None,
-    /,
-) -> Any:
-    """Run an op. A sparse op returns its indices and the dense shape."""
+class Chain:
+    """Steps. The numbers are those of its nodes."""
 
-def call_buffer(
-    op: str,
-    x: Buffer,
-    arguments: Arguments,
-    out: Buffer | None,
-    convert: Convert | None,
-    copy: bool | None,
-    allocate: Callable[[Shape, str], int] | None,
-    stream: int,
-    /,
-) -> tuple[Buffer, Shape | None]:
-    """Run an op. Return its result, and the dense shape if it is a sparse op.
+    footprint: int
 
-    `allocate(shape, dtype)` returns the address of a fresh result, which it keeps alive.
-    """
+    def __init__(self, hint: Callable[[Any], Any] | None = None, /) -> None: ...
+    def add_input(self, dtype: DType, shape: Sequence[int], /) -> int: ...
+    def add_op(self, op: Op, x: Any, arguments: Arguments, convert: Any, dtype: Any, /) -> int: ...
+    def describe(self, node: int, /) -> tuple[str, Shape]: ...
+    def set_result(self, node: int, /) -> None: ...
+    def interpret(self, host: Host | Any, inputs: Sequence[Any], copies: bool, /) -> Any: ...
 
-def dry_run(
-    op: str, dtype: DType, shape: Sequence[int], arguments: Arguments, convert: Convert | None, /
-) -> tuple[Shape, str, Shape]:
-    """Check a call. Return its result's shape and dtype, and the dense shape."""
+def call_numpy(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any, /) -> Any:
+    """Run a call. A sparse op returns its indices and the dense shape."""
 
-def axis_map(
-    op: str, shape: Sequence[int], arguments: Arguments, /
-) -> tuple[int, list[tuple[int, int, int, int, str]]]:
-    """Return the output's rank, and the fields of each `_axis_map.Factor`."""
+def prepare(
+    op: Op, x: Any, arguments: Arguments, out: Buffer | None, convert: Any, copy: Any, /
+) -> Call: ...
+def promise(
+    op: Op, is_list: bool, has_out: bool, converts: bool, copy: Any, /
+) -> Literal["view", "contiguous", "copy"]:
+    """What the result must be. With the first two, it is a view whenever it can be."""
 
-def can_view(shape: Sequence[int], strides: Sequence[int], new_shape: Sequence[int], /) -> bool: ...
-def core_dtype(dtype: np.dtype[Any], /) -> DType: ...
+def has_device(name: str, /) -> bool: ...
+def numpy_name(dtype: np.dtype[Any], /) -> str: ...
 def num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...

@@ -1,39 +1,35 @@
-"""Ops on CuPy arrays, on CuPy's current stream and with memory from its allocator."""
+"""CuPy's arrays, on CuPy's current stream and with memory from its allocator."""
 
 from typing import Any
 
 import cupy
 
-from ._convert import Convert
-from ._core import Buffer, call_buffer, core_dtype
-from ._dtypes import numpy_dtype
-from ._types import Arguments, Shape
+from ._core import Buffer, prepare
+from ._dtypes import core_dtype, result_dtype
+from ._numpy import describe as describe
+from ._types import Arguments, Op, each, items
 
 
-def apply(
-    op: str, x: Any, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
-) -> Any:
-    target = None if out is None else _borrow(out, x)
-    array = out
+def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
+    sources, target = each(borrow, x), None if out is None else borrow(out)
+    call = prepare(op, sources, arguments, target, convert, copy)
+    if view := call.view:
+        shape, strides, offset = view
+        return cupy.ndarray(shape, x.dtype, x.data + offset if x.size else x.data, strides)
+    if out is None:
+        with items(x)[0].device:
+            out = cupy.empty(call.shape, result_dtype(call.dtype, [a.dtype for a in items(x)]))
+        target = borrow(out)
+    call.run(sources, target)
+    return out if call.dense_shape is None else (out, call.dense_shape)
 
-    def allocate(shape: Shape, dtype: str) -> int:
-        nonlocal array
-        array = cupy.empty(shape, numpy_dtype(dtype, x.dtype))
-        return array.data.ptr
 
+def borrow(x: Any) -> Buffer:
     with x.device:
         stream = cupy.cuda.get_current_stream().ptr
-        result, dense_shape = call_buffer(
-            op, _borrow(x, x), arguments, target, convert, copy, allocate, stream
-        )
-        if array is None:
-            memory = x.data + (result.pointer - x.data.ptr) if x.size else x.data
-            array = cupy.ndarray(result.shape, x.dtype, memory, result.strides)
-    return array if dense_shape is None else (array, dense_shape)
+    device = f"cuda:{x.device.id}"
+    return Buffer(x.data.ptr, core_dtype(x.dtype), x.shape, x.strides, 1, device, stream)
 
 
-def _borrow(array: Any, x: Any) -> Buffer:
-    if not isinstance(array, cupy.ndarray):
-        raise TypeError(f"out must be a CuPy array, as the input is, not {type(array).__name__}")
-    dtype = core_dtype(x.dtype if array.dtype == x.dtype else array.dtype)  # Names may differ.
-    return Buffer(array.data.ptr, dtype, array.shape, array.strides, 1, f"cuda:{array.device.id}")
+def borrow_out(op: Op, out: Any) -> Buffer:
+    return borrow(out)

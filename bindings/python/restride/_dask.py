@@ -1,94 +1,162 @@
-"""Lazy ops on Dask arrays.
+"""Lazy ops on Dask's arrays.
 
-Dask splits the axes and later merges them, which rechunks only those whose chunks would not stay
-in one piece. In between, restride makes each chunk's one move.
+Dask splits, merges, cuts and joins axes, and rechunks only those whose chunks would not stay in one
+piece. restride makes the moves within each chunk.
 """
 
 import math
-import operator
 from typing import Any
 
 import dask.array as da
 import numpy as np
 
-from . import _dispatch
-from ._axis_map import AxisMap, output_order
 from ._convert import Convert
-from ._core import Error, core_dtype, dry_run
-from ._dtypes import numpy_dtype
-from ._snapshot import snapshot
-from ._types import Arguments, Shape
+from ._core import Error, call_numpy, promise
+from ._dtypes import decoded, result_dtype
+from ._hosts import along, chain_of
+from ._libraries import library_of
+from ._numpy import describe as describe
+from ._types import Arguments, Op, items
 
-_OPS = ("depth_to_space", "space_to_depth", "rearrange", "expand_dims")
 
-
-def apply(
-    op: str, x: Any, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
-) -> Any:
-    if op not in _OPS:
-        raise Error(f"{op} does not take a Dask array; {', '.join(_OPS)} do")
+def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
     if out is not None or copy is False:
         raise Error(f"{op} of a Dask array is lazy, so it takes neither out nor copy=False")
-    known = [1 if op == "expand_dims" and math.isnan(size) else size for size in x.shape]
-    if any(math.isnan(size) for size in known):
-        raise Error(f"{op} needs the array's shape; call compute_chunk_sizes() first")
-    shape, dtype, _ = dry_run(op, core_dtype(x.dtype), known, arguments, convert)
-    if op == "expand_dims":
-        return _expand_dims(x, arguments[0], len(shape))
-    meta = da.utils.meta_from_array(x, ndim=len(shape), dtype=numpy_dtype(dtype, x.dtype))
-    if x.size == 0:
-        return da.from_array(np.empty_like(meta, shape=shape), chunks=-1, asarray=False)
-    return _rearrange(x, AxisMap.of(op, x.shape, arguments), shape, meta.dtype, snapshot(convert))
+    copies = promise(op, type(x) is list, False, convert is not None, copy) != "view"
+    if not any(math.isnan(a.size) for a in items(x)):
+        return chain_of(op, x, arguments, convert).interpret(_Dask(), items(x), copies)
+    try:
+        # Any number can stand in, since the only step that is taken does not depend on it.
+        chain = chain_of(op, x, arguments, convert, lambda n: 2 if n != n else None)
+        return chain.interpret(_UnknownSizes(), items(x), False)
+    except (Error, AttributeError) as error:
+        raise Error(f"{op} needs the array's shape; call compute_chunk_sizes() first") from error
 
 
-def _expand_dims(x: Any, axis: Any, rank: int) -> Any:
-    new = sorted(operator.index(a) % rank for a in np.ravel(axis))
-    old = [a for a in range(rank) if a not in new]
-    return da.blockwise(
-        _expand_chunk,
-        range(rank),
-        x,
-        old,
-        new_axes=dict.fromkeys(new, 1),
-        meta=da.utils.meta_from_array(x, ndim=rank),
-        token="expand_dims",
-        axes=new,
-    )
+def _on_chunk(chunk: Any, op: str, *arguments: Any, convert: Any = None) -> Any:
+    return library_of(chunk).apply(op, chunk, arguments, None, convert, None)
+
+
+def _permute_chunk(chunk: Any, axes: list[int]) -> Any:
+    return _pack_chunk(_on_chunk(chunk, "permute", axes))
+
+
+def _pack_chunk(chunk: Any) -> Any:
+    return _on_chunk(chunk, "rearrange", "... -> ...", {})
 
 
 def _expand_chunk(chunk: Any, axes: list[int]) -> Any:
-    return _dispatch.apply("expand_dims", chunk, (axes,))
+    return _on_chunk(chunk, "expand_dims", axes)
 
 
-def _rearrange(x: Any, axis_map: AxisMap, shape: Shape, dtype: Any, convert: Convert | None) -> Any:
-    # Dask's reshape stumbles over empty chunks, and cannot tell where a unit axis belongs.
-    x = x.rechunk(tuple(tuple(size for size in sizes if size) for sizes in x.chunks))
-    factors = [factor for factor in axis_map.factors if factor.size > 1]
-    if convert is not None and convert.axis is not None:
-        meta = da.utils.meta_from_array(x, dtype=dtype)
-        x, convert = x.map_blocks(_convert_chunk, convert=convert, meta=meta), None
-    split = x.reshape([factor.size for factor in factors])
-    order = output_order(factors)
-    moved = da.blockwise(
-        _move_chunk,
-        order,
-        split,
-        range(split.ndim),
-        meta=da.utils.meta_from_array(split, dtype=dtype),
-        token="rearrange",
-        order=order,
-        convert=convert,
-    )
-    return moved.reshape(shape)
+def _convert_chunk(chunk: Any, fields: tuple[Any, ...], block_info: Any) -> Any:
+    """Convert with this chunk's share of a scale and a bias that run along an axis."""
+    dtype, scale, bias, axis = fields
+    if max(len(scale), len(bias)) <= 1:
+        return _on_chunk(chunk, "copy", convert=Convert(dtype, scale, bias))
+    begin, end = block_info[0]["array-location"][axis]
+    scale, bias = (v[begin:end] if len(v) > 1 else v for v in (scale, bias))
+    return _on_chunk(chunk, "copy", convert=Convert(dtype, scale, bias, axis))
 
 
-def _move_chunk(chunk: Any, order: list[int], convert: Convert | None) -> Any:
-    return _dispatch.apply("copy", _dispatch.apply("permute", chunk, (order,)), (), None, convert)
+def _like(x: Any, rank: int | None = None, dtype: Any = None) -> Any:
+    return da.utils.meta_from_array(x, rank, dtype)
 
 
-def _convert_chunk(chunk: Any, convert: Convert, block_info: Any) -> Any:
-    """Convert with this chunk's share of a scale and bias that run along an axis."""
-    begin, end = block_info[0]["array-location"][convert.axis]
-    scale, bias = (v[begin:end] if len(v) > 1 else v for v in (convert.scale, convert.bias))
-    share = Convert(convert.dtype, scale, bias, convert.axis)
-    return _dispatch.apply("copy", chunk, (), None, share)
+def _empty(x: Any, shape: Any) -> Any:
+    return da.from_array(np.empty_like(_like(x, len(shape)), shape=shape), -1, asarray=False)
+
+
+def _without_empty_chunks(x: Any) -> Any:
+    """Dask's reshape and its overlaps stumble over them."""
+    return x.rechunk(tuple(tuple(n for n in sizes if n) or (0,) for sizes in x.chunks))
+
+
+def _add_unit_axes(x: Any, new: list[int]) -> Any:
+    if not new:
+        return x
+    axes = range(x.ndim + len(new))
+    old = [axis for axis in axes if axis not in new]
+    options = {"new_axes": dict.fromkeys(new, 1), "meta": _like(x, len(axes))}
+    return da.blockwise(_expand_chunk, axes, x, old, token="expand_dims", axes=new, **options)
+
+
+class _Dask:
+    concatenate = staticmethod(da.concatenate)
+
+    def reshape(self, x: Any, shape: list[int]) -> Any:
+        if x.size == 0:
+            return _empty(x, shape)
+        # Dask cannot tell where a unit axis belongs, so it gets none.
+        x, sizes = _without_empty_chunks(x), [size for size in shape if size != 1]
+        x = x.squeeze() if 1 in x.shape else x
+        try:
+            x = x.reshape(sizes)
+        except NotImplementedError:  # It only splits and merges.
+            x = x.reshape(-1).reshape(sizes)
+        return _add_unit_axes(x, [axis for axis, size in enumerate(shape) if size == 1])
+
+    def permute(self, x: Any, axes: list[int]) -> Any:
+        old = range(x.ndim)
+        return da.blockwise(_permute_chunk, axes, x, old, meta=_like(x), token="permute", axes=axes)
+
+    def slice(self, x: Any, axis: int, start: Any, stop: Any, stride: int) -> Any:
+        taken = range(x.shape[axis])[start:stop:stride] or range(0)
+        stop = None if taken.stop < 0 else taken.stop
+        return _without_empty_chunks(x)[along(axis, taken.start, stop, taken.step)]
+
+    def broadcast(self, x: Any, shape: list[int]) -> Any:
+        return da.broadcast_to(_without_empty_chunks(x), shape)
+
+    def window(self, x: Any, axis: int, size: int, stride: int) -> Any:
+        if x.size == 0 or size == 0:
+            count = (x.shape[axis] - size) // stride + 1
+            return _empty(x, (*x.shape[:axis], count, *x.shape[axis + 1 :], size))
+        x = _without_empty_chunks(x)
+        windows = da.lib.stride_tricks.sliding_window_view(x, size, axis, automatic_rechunk=False)
+        return windows[along(axis, None, None, stride)]
+
+    def pad(self, x: Any, margins: list[tuple[int, int]], mode: str, value: Any) -> Any:
+        for axis, (before, after) in enumerate(margins):
+            if before or after:
+                x = _without_empty_chunks(x)
+                first = self._margin(x, axis, (before, 0), mode, value)
+                x = da.concatenate([first, x, self._margin(x, axis, (0, after), mode, value)], axis)
+        return x
+
+    def _margin(self, x: Any, axis: int, sides: tuple[int, int], mode: str, value: Any) -> Any:
+        size, count = x.shape[axis], sum(sides)
+        shape = (*x.shape[:axis], count, *x.shape[axis + 1 :])
+        if 0 in shape:
+            return _empty(x, shape)
+        if mode == "constant":
+            one = _on_chunk(_like(x, 1), "pad", (1, 0), mode, decoded(value, x.dtype))
+            chunks = (*x.chunks[:axis], -1, *x.chunks[axis + 1 :])
+            return da.broadcast_to(da.from_array(one, asarray=False), shape, chunks)
+        places = call_numpy("pad", np.arange(size), (sides, mode, 0), None, None, None)
+        return da.take(x, places[:count] if sides[0] else places[size:], axis)
+
+    def roll(self, x: Any, axis: int, shift: int) -> Any:
+        return da.roll(_without_empty_chunks(x), shift, axis) if x.size else x
+
+    def convert(self, x: Any, dtype: str, scale: list[float], bias: list[float], axis: int) -> Any:
+        meta = _like(x, dtype=result_dtype(dtype, ()))
+        return x.map_blocks(_convert_chunk, fields=(dtype, scale, bias, axis), meta=meta)
+
+    def copy(self, x: Any, is_fresh: bool) -> Any:
+        return x.map_blocks(_pack_chunk, meta=_like(x))
+
+
+class _UnknownSizes:
+    """The host for an array with sizes that are NaN. All that it can do is to add unit axes."""
+
+    def reshape(self, x: Any, shape: list[Any]) -> Any:
+        new, old = [], list(x.shape)
+        for axis, size in enumerate(shape):
+            if old and (size is old[0] or size == old[0]):
+                old.pop(0)
+            else:
+                new.append(axis)
+        if old or any(shape[axis] != 1 for axis in new):
+            raise Error(f"cannot reshape {x.shape} to {tuple(shape)}")
+        return _add_unit_axes(x, new)

@@ -1,87 +1,93 @@
-"""Hands each call to the code that knows the input's library.
-
-No library is imported here: one that the program has not imported cannot have made the input.
-torch.compile traces this module, so it keeps no cache.
-"""
+"""Hands each call to the module that knows the input's library."""
 
 import sys
 import warnings
 from typing import Any
 
-import numpy as np
 from numpy import ndarray
 
+from . import _numpy, _stand_ins
 from ._convert import Convert
-from ._copies import WARNING, holds, spans
-from ._core import Error, call_numpy
-from ._types import Arguments
+from ._copies import spans
+from ._core import Error, call_numpy, prepare
+from ._libraries import is_a, library_of
+from ._types import Arguments, Op, each, items
 
 
 def apply(
-    op: str,
-    x: Any,
-    arguments: Arguments,
-    out: Any = None,
-    convert: Convert | None = None,
-    copy: bool | None = None,
+    op: Op, x: Any, arguments: Arguments, out: Any = None, convert: Any = None, copy: Any = None
 ) -> Any:
+    if convert is not None and not isinstance(convert, Convert):
+        convert = Convert(convert)
     if type(x) is ndarray and (out is None or (type(out) is ndarray and not spans)):
         return call_numpy(op, x, arguments, out, convert, copy)
-    if convert is not None and not isinstance(convert, Convert):
-        raise TypeError(f"convert must be a restride.Convert, not {type(convert).__name__}")
-    return _adapter(x)(op, x, arguments, out, convert, copy)
+    if isinstance(x, (list, tuple)):
+        x = list(x)
+        library = common_library(op, x)
+    else:
+        library = library_of(x) or find_library(x)
+    if library is None:
+        call = (op, x, arguments, out, convert, copy)
+        return _fx_tracer(op, x).create_proxy("call_function", apply, call, {})
+    if out is None or library_of(out) is library or not (hasattr(library, "borrow") and items(x)):
+        return library.apply(op, x, arguments, out, convert, copy)
+    return _fill_foreign(library, op, x, arguments, out, convert, copy)
+
+
+def find_library(x: object) -> Any:
+    """Like `library_of`, but also for what is no array in memory, or only converts to one."""
+    if type(x) is _stand_ins.StandIn:
+        return _stand_ins
+    if is_a(x, "dask.array", "Array"):
+        from . import _dask
+
+        return _dask
+    if is_a(x, "torch.fx", "Proxy"):
+        return None
+    return library_of(x) or (_numpy if _numpy.can_convert(x) else None)
+
+
+def common_library(op: Op, xs: list[Any]) -> Any:
+    library = find_library(xs[0]) if xs else _numpy
+    for i, x in enumerate(xs):
+        if type(x) is type(xs[0]) or (other := find_library(x)) is library:
+            continue
+        if _stand_ins in (library, other):
+            stranger = i if library is _stand_ins else 0
+            raise Error(f"{op}: input {stranger} does not come from an argument of fuse")
+        if library is None or other is None:
+            return None
+        raise Error(f"{op}: input {i} is a {type(x)}, but input 0 is a {type(xs[0])}")
+    return library
+
+
+def _fx_tracer(op: Op, x: Any) -> Any:
+    """What is no array must be a proxy of torch.fx. That has no rank, so the call is one node."""
+    stranger = next(a for a in items(x) if find_library(a) is None)
+    if is_a(stranger, "torch.fx", "Proxy"):
+        return stranger.tracer
+    raise TypeError(
+        f"{op}: an input must be an array, or offer DLPack, the buffer protocol or __array__, "
+        f"but it is a {'list with a ' if type(x) is list else ''}{type(stranger).__name__}"
+    )
+
+
+def _fill_foreign(
+    library: Any, op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any
+) -> Any:
+    """Run a call whose `out` belongs to another library than its input."""
+    sources = each(library.borrow, x)
+    target = getattr(library_of(out), "borrow_out", _numpy.borrow_out)(op, out)
+    call = prepare(op, sources, arguments, target, convert, copy)
+    call.run(sources, target)
+    return out if call.dense_shape is None else (out, call.dense_shape)
 
 
 def warn(x: object, message: str) -> None:
     """Warn whoever called an op on `x`. To torch.compile, a plain warning breaks the graph."""
-    if _is_a(x, "torch", "Tensor") and sys.modules["torch"].compiler.is_dynamo_compiling():
-        import restride.torch._constants as constants
+    if is_a(x, "torch", "Tensor") and sys.modules["torch"].compiler.is_dynamo_compiling():
+        import restride.torch._dynamo as dynamo
 
-        constants.warn(message)
+        dynamo.warn(message)
     else:
         warnings.warn(message, stacklevel=3)
-
-
-def _is_a(x: object, module: str, *names: str) -> bool:
-    return module in sys.modules and any(
-        isinstance(x, getattr(sys.modules[module], name, ())) for name in names
-    )
-
-
-def _adapter(x: object) -> Any:
-    if "torch" in sys.modules and isinstance(x, sys.modules["torch"].Tensor):
-        import restride.torch._adapter as adapter
-
-        return adapter.apply
-    if isinstance(x, (ndarray, np.generic)):
-        return _apply_to_numpy
-    if _is_a(x, "cupy", "ndarray"):
-        from . import _cupy
-
-        return _cupy.apply
-    if _is_a(x, "dask.array", "Array"):
-        from . import _dask
-
-        return _dask.apply
-    if _is_a(x, "scipy.sparse", "sparray", "spmatrix"):
-        from . import _scipy
-
-        return _scipy.apply
-    if hasattr(x, "__dlpack__") and hasattr(x, "__dlpack_device__"):
-        from . import _dlpack
-
-        return _dlpack.apply
-    raise TypeError(
-        "the input must be an array of NumPy, PyTorch, CuPy, Dask or SciPy, or offer its memory "
-        f"through DLPack, but it is a {type(x).__name__}"
-    )
-
-
-def _apply_to_numpy(
-    op: str, x: Any, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
-) -> Any:
-    if _is_a(x, "numpy.ma", "MaskedArray") or _is_a(out, "numpy.ma", "MaskedArray"):
-        raise Error(f"{op} would lose a masked array's mask; move its data and its mask separately")
-    if isinstance(out, ndarray) and spans and holds(out.ctypes.data):
-        warnings.warn(WARNING, stacklevel=4)
-    return call_numpy(op, np.asarray(x), arguments, out, convert, copy)

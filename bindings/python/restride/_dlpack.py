@@ -1,16 +1,15 @@
-"""Ops on any library's CPU arrays that speak DLPack, such as JAX's."""
+"""Any library's CPU arrays that speak DLPack."""
 
 import sys
-import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from . import _copies
-from ._convert import Convert
-from ._core import Buffer, Error, call_buffer
-from ._types import Arguments
+from ._core import Buffer, Error, prepare
+from ._dtypes import result_dtype
+from ._types import Arguments, Op, Shape, each, items
 
 _CPU = 1
 
@@ -20,30 +19,43 @@ class _NotShared(Error, BufferError):
 
 
 def apply(
-    op: str, x: Any, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
+    op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any, device_id: int = 0
 ) -> Any:
-    # JAX's capsules do not say that its arrays are read-only.
-    if out is not None and (type(out) is not type(x) or _is_jax(out)):
-        raise Error(f"{op}: out must be of the input's type, and that type must be mutable")
-    source = _borrow(x)
-    target = None if out is None else _borrow_out(op, out)
-    result, dense_shape = call_buffer(op, source, arguments, target, convert, copy, None, 0)
-    if source.is_copy and result.pointer in source.span:
-        _copies.remember(result)
-    array = _hand_back(op, result, x, copy) if out is None else out
-    return array if dense_shape is None else (array, dense_shape)
+    sources, target = each(borrow, x), None if out is None else borrow_out(op, out)
+    call = prepare(op, sources, arguments, target, convert, copy)
+    result = call.run(sources, target)
+    if out is not None:
+        return out if call.dense_shape is None else (out, call.dense_shape)
+    from_dlpack = _importer(items(x)[0])
+    like = next((s for s in items(sources) if s.dtype == result.dtype), items(sources)[0])
+    if view := call.view:
+        if sources.is_copy:
+            _copies.remember(result)
+        # A library may abort the process on a negative stride, so none is offered one.
+        if from_dlpack is np.from_dlpack or min(view[1], default=0) >= 0:
+            try:
+                return _checked(op, from_dlpack(result.to_producer(like, device_id)), result)
+            except (BufferError, RuntimeError):
+                if copy is False:
+                    raise
+        result = prepare(op, sources, arguments, None, None, True).run(sources, None)
+        if not hasattr(x, "at"):  # JAX's arrays have that. They are never an `out`.
+            _copies.remember(result)
+    array = _checked(op, from_dlpack(result.to_producer(like, device_id)), result)
+    return array if call.dense_shape is None else (array, call.dense_shape)
 
 
-def _is_jax(array: object) -> bool:
-    return "jax" in sys.modules and isinstance(array, sys.modules["jax"].Array)
+def describe(x: Any) -> tuple[Any, Shape]:
+    buffer = borrow(x)
+    return result_dtype(buffer.dtype, ()), buffer.shape
 
 
-def _borrow(array: Any, is_out: bool = False) -> Buffer:
+def borrow(array: Any, is_out: bool = False) -> Buffer:
     device_type, _ = array.__dlpack_device__()
     if device_type != _CPU:
         raise Error(
             f"this {type(array).__name__} is on DLPack device type {int(device_type)}; "
-            "only PyTorch's and CuPy's tensors may be on a GPU"
+            "only the arrays of PyTorch, JAX and CuPy may be on a GPU"
         )
     return Buffer.from_capsule(_capsule(array, is_out), is_out)
 
@@ -58,35 +70,15 @@ def _capsule(array: Any, is_out: bool) -> object:
     return array.__dlpack__()
 
 
-def _borrow_out(op: str, out: Any) -> Buffer:
+def borrow_out(op: Op, out: Any) -> Buffer:
     problem = f"{op}: out does not offer its own memory through DLPack, so it cannot be filled"
     try:
-        target = _borrow(out, is_out=True)
+        target = borrow(out, is_out=True)
     except BufferError as refusal:
         raise _NotShared(f"{problem}: {refusal}") from refusal
     if target.is_copy:
         raise _NotShared(problem)
-    if _copies.holds(target.pointer):
-        warnings.warn(_copies.WARNING, stacklevel=5)
-    return target
-
-
-def _hand_back(op: str, result: Buffer, like: Any, copy: bool | None) -> Any:
-    """The result as an array of the library of `like`: a copy, if that cannot hold the view."""
-    from_dlpack = _importer(like)
-    # JAX tells DLPack that every CPU device is number 0, but heeds the number that it is told.
-    device = like.device.local_hardware_id if _is_jax(like) else 0
-    # A library may abort the process on a negative stride, so none is offered one.
-    if from_dlpack is np.from_dlpack or min(result.strides, default=0) >= 0:
-        try:
-            return _checked(op, from_dlpack(result.to_producer(device)), result)
-        except (BufferError, RuntimeError):
-            if copy is False:
-                raise
-    fresh, _ = call_buffer("copy", result, (), None, None, None, None, 0)
-    if not _is_jax(like):
-        _copies.remember(fresh)
-    return _checked(op, from_dlpack(fresh.to_producer(device)), fresh)
+    return _copies.warn_if_remembered(target)
 
 
 def _importer(like: Any) -> Any:
@@ -96,7 +88,7 @@ def _importer(like: Any) -> Any:
     return getattr(library, "from_dlpack", np.from_dlpack)
 
 
-def _checked(op: str, array: Any, result: Buffer) -> Any:
+def _checked(op: Op, array: Any, result: Buffer) -> Any:
     """JAX narrows 64-bit numbers without a word, unless it is set to keep them."""
     if getattr(array, "itemsize", result.itemsize) != result.itemsize:
         raise Error(

@@ -4,6 +4,7 @@
 
 #include "base/check.hpp"
 #include "base/dtype.hpp"
+#include "geometry/shape.hpp"
 #include "gil.hpp"
 
 namespace restride::python {
@@ -15,7 +16,7 @@ nb::object checked(PyObject* result) {
 }
 
 // A tuple cannot change while its items' __index__ methods run.
-nb::tuple to_items(nb::handle value, const char* name, const char* expected) {
+nb::tuple to_items(nb::handle value, std::string_view name, std::string_view expected) {
   PyObject* object = value.ptr();
   if (!PySequence_Check(object) || PyUnicode_Check(object) || PyBytes_Check(object)) {
     wrong_type(value, name, expected);
@@ -26,11 +27,9 @@ nb::tuple to_items(nb::handle value, const char* name, const char* expected) {
 // Arrays have __index__ and __getitem__ whatever their rank; only those of rank 0 are integers.
 bool is_one_integer(nb::handle value) {
   if (!PyIndex_Check(value.ptr())) return false;
-  if (!PySequence_Check(value.ptr()) || PySequence_Size(value.ptr()) < 0) {
-    PyErr_Clear();
-    return true;
-  }
-  return false;
+  if (PySequence_Check(value.ptr()) && PySequence_Size(value.ptr()) >= 0) return false;
+  PyErr_Clear();
+  return true;
 }
 
 std::vector<float> to_floats(nb::handle values) {
@@ -39,22 +38,92 @@ std::vector<float> to_floats(nb::handle values) {
   return floats;
 }
 
-Scalar integer_scalar(nb::handle value) {
-  int64_t as_signed = 0;
-  if (nb::try_cast(value, as_signed)) return as_signed;
-  uint64_t as_unsigned = 0;
-  if (nb::try_cast(value, as_unsigned)) return as_unsigned;
+Scalar to_element(nb::handle given, nb::handle dtype) {
+  if (PyLong_CheckExact(given.ptr()) && PyObject_Not(given.ptr()) == 1) return {};
+  const nb::object value = or_sleep_at_exit(
+      [&] { return nb::module_::import_("restride._dtypes").attr("element")(given, dtype); });
+  if (PyFloat_Check(value.ptr())) return PyFloat_AsDouble(value.ptr());
+  if (nb::bytes bytes; nb::try_cast(value, bytes)) {
+    const auto* first = static_cast<const std::byte*>(bytes.data());
+    return std::vector<std::byte>(first, first + bytes.size());
+  }
+  if (!PyLong_Check(value.ptr())) wrong_type(value, "value", "a real number");
+  if (int64_t number = 0; nb::try_cast(nb::int_(value), number)) return number;
+  if (uint64_t number = 0; nb::try_cast(value, number)) return number;
   throw Error("value does not fit 64 bits");
+}
+
+NamedSizes to_named_sizes(const ArgumentReader& reader, nb::handle value) {
+  NamedSizes sizes;
+  for (const auto [name, size] : nb::cast<nb::dict>(value)) {
+    sizes.push_back({to_text(name, "an axis name"), reader.to_size(size, "the size of an axis")});
+  }
+  return sizes;
+}
+
+// If `may_be_one`, a lone number stands for both sides.
+Margin to_margin(const Shape& pair, std::string_view name, bool may_be_one) {
+  if (pair.size() == 2 || (may_be_one && pair.size() == 1)) return {pair[0], pair.back()};
+  fail("{} must be (before, after) pairs, not {}", name, Dims(values_of(pair)));
+}
+
+MarginList to_margins(const ArgumentReader& reader, nb::handle value, std::string_view name,
+                      bool may_be_one) {
+  MarginList margins;
+  for (const nb::handle item : to_items(value, name, "a sequence of pairs")) {
+    margins.push_back(to_margin(reader.to_sizes(item, name), name, may_be_one));
+  }
+  return margins;
+}
+
+// With NumPy's shorthands: a number or a pair for all axes, or a dict for some of them.
+MarginList to_axis_margins(const ArgumentReader& reader, nb::handle value, std::string_view name) {
+  const auto margin = [&](nb::handle m) { return to_margin(reader.to_sizes(m, name), name, true); };
+  if (nb::dict by_axis; nb::try_cast(value, by_axis)) {
+    MarginList margins(reader.rank, {0, 0});
+    for (const auto [axis, pair] : by_axis) {
+      margins[normalize_axis(to_integer(axis, "axis"), reader.rank)] = margin(pair);
+    }
+    return margins;
+  }
+  if (is_one_integer(value)) return {reader.rank, margin(value)};
+  const nb::tuple items = to_items(value, name, "an integer, a pair or a sequence of pairs");
+  if (items.size() > 0 && is_one_integer(items[0])) return {reader.rank, margin(items)};
+  if (items.size() == 1) return {reader.rank, margin(items[0])};
+  return to_margins(reader, items, name, true);
+}
+
+Argument to_argument(const ArgumentReader& reader, const Parameter& parameter, nb::handle value) {
+  const std::string_view name = parameter.name;
+  if (parameter.type == Type::Element) {
+    return Argument(std::in_place_type<Scalar>, to_element(value, reader.dtype));
+  }
+  if (value.is_none() && parameter.default_text == "") return {};
+  switch (parameter.type) {
+    case Type::Integer:
+      return reader.to_size(value, name);
+    case Type::Integers:
+    case Type::OneOrMore:
+      return reader.to_sizes(value, name);
+    case Type::AxisSizes:
+      return to_named_sizes(reader, value);
+    case Type::BlockMargins:
+      return to_margins(reader, value, name, false);
+    case Type::AxisMargins:
+      return to_axis_margins(reader, value, name);
+    default:
+      return to_text(value, name);
+  }
 }
 
 }  // namespace
 
-void wrong_type(nb::handle value, const char* name, const char* expected) {
+void wrong_type(nb::handle value, std::string_view name, std::string_view expected) {
   const std::string found = nb::inst_name(value).c_str();
   throw nb::type_error(text("{} must be {}, not {}", name, expected, found).c_str());
 }
 
-int64_t to_integer(nb::handle value, const char* name) {
+int64_t to_integer(nb::handle value, std::string_view name) {
   if (!PyIndex_Check(value.ptr())) wrong_type(value, name, "an integer");
   int overflow = 0;
   const int64_t number =
@@ -64,21 +133,15 @@ int64_t to_integer(nb::handle value, const char* name) {
   return number;
 }
 
-std::optional<int64_t> to_optional_integer(nb::handle value, const char* name) {
-  if (value.is_none()) return std::nullopt;
-  return to_integer(value, name);
-}
-
-Dims to_dims(nb::handle value, const char* name) {
-  if (PyLong_Check(value.ptr()) || is_one_integer(value)) return {to_integer(value, name)};
+Dims to_dims(nb::handle value, std::string_view name) {
   Dims dims;
-  for (const nb::handle item : to_items(value, name, "an integer or a sequence of integers")) {
+  for (const nb::handle item : to_items(value, name, "a sequence of integers")) {
     dims.push_back(to_integer(item, name));
   }
   return dims;
 }
 
-std::string_view to_text(nb::handle value, const char* name) {
+std::string_view to_text(nb::handle value, std::string_view name) {
   if (!PyUnicode_Check(value.ptr())) wrong_type(value, name, "a string");
   Py_ssize_t size = 0;
   const char* characters = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
@@ -90,48 +153,18 @@ DType to_dtype(nb::handle value) {
   return named_dtype(to_text(value[0], "dtype"), to_integer(value[1], "itemsize"));
 }
 
-Sizes to_sizes(nb::handle value) {
-  Sizes sizes;
-  const auto named = nb::cast<nb::dict>(value);
-  sizes.reserve(named.size());
-  for (const auto [name, size] : named) {
-    sizes.push_back(
-        {std::string(to_text(name, "an axis name")), to_integer(size, "the size of an axis")});
-  }
-  return sizes;
-}
-
-Margins to_margins(nb::handle value, const char* name) {
-  Margins margins;
-  if (value.is_none()) return margins;
-  for (const nb::handle item : to_items(value, name, "a sequence of pairs")) {
-    const Dims pair = to_dims(item, name);
-    if (pair.size() != 2) fail("{} must be (before, after) pairs, not {}", name, pair);
-    margins.push_back({pair[0], pair[1]});
-  }
-  return margins;
-}
-
-Scalar to_scalar(nb::handle value) {
-  if (PyLong_Check(value.ptr())) return integer_scalar(checked(PyNumber_Long(value.ptr())));
-  if (PyFloat_Check(value.ptr())) return PyFloat_AsDouble(value.ptr());
-  if (!PyBytes_Check(value.ptr())) wrong_type(value, "value", "a real number");
-  const auto bytes = nb::borrow<nb::bytes>(value);
-  const auto* first = static_cast<const std::byte*>(bytes.data());
-  return std::vector<std::byte>(first, first + bytes.size());
-}
-
 std::optional<Convert> to_convert(nb::handle value) {
   if (value.is_none()) return std::nullopt;
-  if (!nb::hasattr(value, "bias")) wrong_type(value, "convert", "a restride.Convert");
-  const nb::object dtype = value.attr("dtype");
-  return Convert{parse_dtype(to_text(dtype, "dtype")), to_floats(value.attr("scale")),
-                 to_floats(value.attr("bias")), to_optional_integer(value.attr("axis"), "axis")};
+  Convert convert{parse_dtype(to_text(value.attr("dtype"), "dtype")),
+                  to_floats(value.attr("scale")), to_floats(value.attr("bias"))};
+  const nb::object axis = value.attr("axis");
+  if (!axis.is_none()) convert.axis = to_integer(axis, "axis");
+  return convert;
 }
 
-std::optional<bool> to_optional_bool(nb::handle value, const char* name) {
+std::optional<bool> to_copy(nb::handle value) {
   if (value.is_none()) return std::nullopt;
-  if (!PyBool_Check(value.ptr())) wrong_type(value, name, "True, False or None");
+  if (!PyBool_Check(value.ptr())) wrong_type(value, "copy", "True, False or None");
   return value.is(Py_True);
 }
 
@@ -144,5 +177,31 @@ nb::tuple to_tuple(const Dims& dims) {
 }
 
 nb::str to_str(std::string_view value) { return nb::str(value.data(), value.size()); }
+
+const Op& to_op(nb::handle name, bool is_list) {
+  const Op& op = find_op(to_text(name, "op"));
+  if (op.takes == Takes::OneOrList || is_list == (op.takes == Takes::List)) return op;
+  const char* problem =
+      is_list ? "an array, but it is a list" : "a list or a tuple of arrays, but it is one array";
+  throw nb::type_error(text("the input of {} must be {}", op.name, problem).c_str());
+}
+
+std::array<Argument, kMaxParameters> ArgumentReader::read(const Op& op,
+                                                          const nb::tuple& values) const {
+  std::array<Argument, kMaxParameters> arguments;
+  for (size_t i = 0; i < op.parameters().size(); ++i) {
+    arguments[i] = to_argument(*this, op.slots[i], values[i]);
+  }
+  return arguments;
+}
+
+Shape ArgumentReader::to_sizes(nb::handle value, std::string_view name) const {
+  if (is_one_integer(value)) return {to_size(value, name)};
+  Shape sizes;
+  for (const nb::handle item : to_items(value, name, "an integer or a sequence of integers")) {
+    sizes.push_back(to_size(item, name));
+  }
+  return sizes;
+}
 
 }  // namespace restride::python

@@ -1,5 +1,4 @@
-#include "buffer.hpp"
-
+// Calls on the memory of any library, which Python code describes as Buffers.
 #include <nanobind/ndarray.h>
 
 #include <cstdint>
@@ -7,10 +6,11 @@
 #include <span>
 #include <vector>
 
+#include "call.hpp"
 #include "dlpack_type.hpp"
-#include "gil.hpp"
-#include "ops.hpp"
 #include "restride/device.hpp"
+#include "runtime/plan_state.hpp"
+#include "steps/gradient.hpp"
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -24,6 +24,9 @@ using bindings::DlpackType;
 
 struct Buffer {
   Tensor tensor;
+  nb::object dtype = nb::none();  // As its library has it.
+  nb::object owner = nb::none();
+  uintptr_t stream = 0;
   std::optional<DlpackType> dlpack_type = {};  // Known if it came through DLPack.
   bool is_copy = false;
 };
@@ -31,13 +34,18 @@ struct Buffer {
 void* to_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 void describe_memory(Buffer* self, uintptr_t pointer, nb::handle dtype, nb::handle shape,
-                     nb::handle strides, int64_t stride_unit, nb::handle device) {
+                     nb::handle strides, int64_t stride_unit, nb::handle device, uintptr_t stream) {
   const std::string_view device_name = to_text(device, "device");
   const TensorSpec spec(
       to_dtype(dtype), to_dims(shape, "shape"),
       bindings::byte_strides(to_dims(strides, "strides"), DType::opaque(stride_unit)),
       device_name == "cpu" ? host() : find_device(device_name));
-  new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec)};
+  new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec), dtype[2], nb::none(), stream};
+}
+
+// The array may be a temporary, as one from a PIL image is.
+Buffer from_numpy(const nb::object& array) {
+  return {borrow_array(array), array.attr("dtype"), array};
 }
 
 Buffer hold(const nb::ndarray<nb::ro>& array, Access access) {
@@ -50,7 +58,8 @@ Buffer hold(const nb::ndarray<nb::ro>& array, Access access) {
   const TensorSpec spec(dtype, std::span(array.shape_ptr(), array.ndim()),
                         bindings::byte_strides(std::span(array.stride_ptr(), array.ndim()), dtype));
   const Address address{const_cast<void*>(array.data()), 0};
-  return {Tensor(spec, address, std::make_shared<nb::ndarray<nb::ro>>(array), access), type};
+  return {.tensor = Tensor(spec, address, std::make_shared<nb::ndarray<nb::ro>>(array), access),
+          .dlpack_type = type};
 }
 
 // The start of DLManagedTensorVersioned, whose flags nanobind does not show.
@@ -76,12 +85,11 @@ Buffer from_capsule(const nb::capsule& capsule, bool is_out) {
 }
 
 template <class... Traits>
-nb::object export_as(const Buffer& buffer, nb::handle owner, int device_id) {
+nb::object export_as(const Buffer& buffer, nb::handle owner, DlpackType type, int device_id) {
   const Tensor& tensor = buffer.tensor;
   const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
   Dims strides = tensor.byte_strides();
   for (int64_t& stride : strides) stride /= tensor.dtype().size;
-  const DlpackType type = buffer.dlpack_type.value();
   return nb::cast(nb::ndarray<nb::array_api, Traits...>(tensor.address().pointer(), shape.size(),
                                                         shape.data(), owner, strides.begin(),
                                                         {type.code, type.bits, type.lanes},
@@ -89,10 +97,11 @@ nb::object export_as(const Buffer& buffer, nb::handle owner, int device_id) {
                   nb::rv_policy::reference);
 }
 
-nb::object to_producer(nb::pointer_and_handle<Buffer> self, int device_id) {
+nb::object to_producer(nb::pointer_and_handle<Buffer> self, const Buffer& like, int device_id) {
+  const DlpackType type = bindings::result_type(self.p->tensor.dtype(), like.dlpack_type.value());
   const bool writable = self.p->tensor.access() == Access::ReadWrite;
-  return writable ? export_as<>(*self.p, self.h, device_id)
-                  : export_as<nb::ro>(*self.p, self.h, device_id);
+  return writable ? export_as<>(*self.p, self.h, type, device_id)
+                  : export_as<nb::ro>(*self.p, self.h, type, device_id);
 }
 
 nb::object span_of(const Buffer& buffer) {
@@ -112,31 +121,64 @@ void ask_for_huge_pages([[maybe_unused]] uintptr_t start, [[maybe_unused]] int64
 #endif
 }
 
-// `allocate(shape, dtype)` returns the address of memory that it keeps alive.
-Tensor allocate_through(nb::handle allocate, const TensorSpec& spec) {
-  const HeldGil held;
-  const nb::tuple shape = to_tuple(spec.shape());
-  const nb::str dtype = to_str(to_string(spec.dtype()));
-  const auto start = nb::cast<uintptr_t>(or_sleep_at_exit([&] { return allocate(shape, dtype); }));
-  if (&spec.device() == &host()) ask_for_huge_pages(start, spec.byte_count());
-  return Tensor::borrow(to_pointer(start), spec);
+// Calls `work` with the tensors of a Buffer or of a list of them, and with the first Buffer.
+template <class Work>
+auto with_inputs(nb::handle x, const Work& work) {
+  if (const Buffer* one = nullptr; nb::try_cast(x, one)) return work(one->tensor, *one);
+  std::vector<Tensor> tensors;
+  tensors.reserve(nb::len(x));
+  for (const nb::handle item : x) tensors.push_back(nb::cast<const Buffer&>(item).tensor);
+  return work(tensors, nb::cast<const Buffer&>(x[0]));
 }
 
-nb::object call_buffer(nb::handle op, const Buffer& x, nb::tuple arguments, const Buffer* out,
-                       nb::handle convert, nb::handle copy, nb::handle allocate, uintptr_t stream) {
-  Options options{.convert = to_convert(convert),
-                  .copy = to_optional_bool(copy, "copy"),
-                  .stream = to_pointer(stream)};
+nb::object prepare_buffers(nb::handle op, nb::handle x, const nb::tuple& arguments,
+                           const Buffer* out, nb::handle convert, nb::handle copy) {
+  Options options{.convert = to_convert(convert), .copy = to_copy(copy)};
   if (out != nullptr) options.out = out->tensor;
-  if (!allocate.is_none()) {
-    options.allocate = [allocate](const TensorSpec& s) { return allocate_through(allocate, s); };
+  return with_inputs(x, [&](Inputs<Tensor> inputs, const Buffer& first) {
+    return prepare(op, inputs, arguments, options, first.dtype);
+  });
+}
+
+Buffer run(const Call& call, nb::handle x, const Buffer* out) {
+  return with_inputs(x, [&](Inputs<Tensor> inputs, const Buffer& first) {
+    Options options{.stream = to_pointer(first.stream)};
+    if (out != nullptr) options.out = out->tensor;
+    return Buffer{call.run(inputs.items, options)};
+  });
+}
+
+const Plan& plan_of(const Call& call) { return std::get<Plan>(call.prepared); }
+
+void fill_fresh(const Call& call, nb::handle x, uintptr_t start) {
+  const TensorSpec& spec = plan_of(call).output();
+  if (&spec.device() == &host()) ask_for_huge_pages(start, spec.byte_count());
+  const Buffer out{Tensor::borrow(to_pointer(start), spec)};
+  run(call, x, &out);
+}
+
+nb::object view_of(const Call& call) {
+  const auto* view = std::get_if<View>(&call.prepared);
+  if (view == nullptr) return nb::none();
+  return nb::make_tuple(to_tuple(view->shape), to_tuple(view->byte_strides), view->offset);
+}
+
+nb::object gradients_of(const Call& call, const nb::tuple& wanted) {
+  if (call.gradients.contains(wanted)) return call.gradients[wanted];
+  std::vector<bool> flags;
+  for (const nb::handle flag : wanted) flags.push_back(flag.is(Py_True));
+  std::optional<Gradients> found =
+      find_gradients(Plan::State::of(plan_of(call)).chain.value(), flags);
+  if (!found) return nb::none();
+  nb::list chains;
+  for (std::optional<Chain>& chain : *found) {
+    chains.append(chain ? nb::cast(TracedChain{std::move(*chain)}) : nb::none());
   }
-  Call call{x.tensor, std::move(arguments), options};
-  Buffer result{run_op(op, call)};
-  if (x.dlpack_type) {
-    result.dlpack_type = bindings::result_type(result.tensor.dtype(), *x.dlpack_type);
-  }
-  return nb::make_tuple(result, call.dense_shape ? to_tuple(*call.dense_shape) : nb::none());
+  // Only the last answer is kept, so that a Call cannot grow.
+  nb::dict kept = call.gradients;
+  kept.clear();
+  kept[wanted] = chains;
+  return chains;
 }
 
 }  // namespace
@@ -145,17 +187,27 @@ void bind_buffer(nb::module_& module) {
   nb::class_<Buffer>(module, "Buffer", nb::is_weak_referenceable())
       .def("__init__", describe_memory)
       .def_static("from_capsule", from_capsule)
+      .def_static("from_numpy", from_numpy)
       .def("to_producer", to_producer)
-      .def_prop_ro(
-          "pointer",
-          [](const Buffer& b) { return reinterpret_cast<uintptr_t>(b.tensor.address().pointer()); })
+      .def_prop_ro("dtype", [](const Buffer& b) { return to_str(to_string(b.tensor.dtype())); })
       .def_prop_ro("itemsize", [](const Buffer& b) { return b.tensor.dtype().size; })
       .def_prop_ro("shape", [](const Buffer& b) { return to_tuple(b.tensor.shape()); })
-      .def_prop_ro("strides", [](const Buffer& b) { return to_tuple(b.tensor.byte_strides()); })
       .def_prop_ro("span", span_of)
       .def_ro("is_copy", &Buffer::is_copy);
-  module.def("call_buffer", call_buffer, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg());
+  nb::class_<Call>(module, "Call")
+      .def("run", run, nb::arg(), nb::arg().none())
+      .def("fill_fresh", fill_fresh)
+      .def("gradients", gradients_of)
+      .def("explain", [](const Call& c) { return to_str(plan_of(c).explain()); })
+      .def_prop_ro("view", view_of)
+      .def_prop_ro("shape", [](const Call& c) { return to_tuple(plan_of(c).output().shape()); })
+      .def_prop_ro("dtype",
+                   [](const Call& c) { return to_str(to_string(plan_of(c).output().dtype())); })
+      .def_prop_ro("dense_shape", [](const Call& c) -> nb::object {
+        return c.is_sparse() ? to_tuple(plan_of(c).dense_shape()) : nb::none();
+      });
+  module.def("prepare", prepare_buffers, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
+             nb::arg().none(), nb::arg().none());
 }
 
 }  // namespace restride::python

@@ -23,7 +23,7 @@ auto or_sleep_at_exit(const Work& work) {
   }
 }
 
-// Use these two in place of nanobind's.
+// Use this in place of nanobind's.
 class ReleasedGil {
  public:
   ReleasedGil() = default;
@@ -35,17 +35,6 @@ class ReleasedGil {
 
  private:
   PyThreadState* state_ = PyEval_SaveThread();
-};
-
-class HeldGil {
- public:
-  HeldGil() = default;
-  HeldGil(const HeldGil&) = delete;
-  HeldGil& operator=(const HeldGil&) = delete;
-  ~HeldGil() { PyGILState_Release(state_); }
-
- private:
-  PyGILState_STATE state_ = or_sleep_at_exit(PyGILState_Ensure);
 };
 
 }  // namespace restride::python

@@ -4,12 +4,10 @@
 #include <exception>
 #include <new>
 
-#include "arguments.hpp"
 #include "base/numbers.hpp"
-#include "buffer.hpp"
-#include "geometry.hpp"
+#include "call.hpp"
 #include "gil.hpp"
-#include "numpy.hpp"
+#include "restride/device.hpp"
 #include "restride/error.hpp"
 #include "restride/executor.hpp"
 #include "restride/version.hpp"
@@ -40,10 +38,20 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
     results.append(python::to_str(to_string(dtype)));
   }
   module.attr("convert_results") = nanobind::tuple(results);
+  nanobind::list ops;
+  for (const restride::Op* op : restride::all_ops()) ops.append(python::to_str(op->name));
+  module.attr("ops") = nanobind::tuple(ops);
+  module.def("has_device", [](const char* name) {
+    try {
+      return !restride::find_device(name).name().empty();
+    } catch (const restride::Error&) {
+      return false;
+    }
+  });
   module.def("num_threads", restride::num_threads);
   module.def("set_num_threads", restride::set_num_threads,
              nanobind::call_guard<python::ReleasedGil>());
   python::bind_numpy(module);
   python::bind_buffer(module);
-  python::bind_geometry(module);
+  python::bind_chain(module);
 }

@@ -1,5 +1,4 @@
-#include "numpy.hpp"
-
+// Ops on NumPy's arrays, all in one call, since a tiny op costs less than a few Python calls.
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -7,11 +6,12 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/check.hpp"
 #include "base/dtype.hpp"
+#include "call.hpp"
 #include "gil.hpp"
-#include "ops.hpp"
 
 namespace restride::python {
 namespace {
@@ -55,14 +55,17 @@ DType dtype_of_descr(nb::handle object) {
   return named_dtype(name_of(object), size);  // Among them is ml_dtypes' bfloat16.
 }
 
-// The dtype of an op's result: the input's own, with its fields and metadata, unless it changed.
-nb::object result_descr(DType dtype, nb::handle input, DType input_dtype) {
-  if (dtype == input_dtype) return nb::borrow(descr_of(input));
+// A result's dtype is an input's own, with its fields and metadata, unless it changed.
+nb::object result_descr(DType dtype, nb::handle x, Inputs<Tensor> inputs) {
+  for (size_t i = 0; i < inputs.items.size(); ++i) {
+    if (inputs.items[i].dtype() != dtype) continue;
+    return nb::borrow(descr_of(inputs.is_list ? nb::object(x[i]) : x));
+  }
   if (dtype == bfloat16) nb::module_::import_("ml_dtypes");  // It teaches NumPy the name.
   return nb::module_::import_("numpy").attr("dtype")(to_str(to_string(dtype)));
 }
 
-Tensor borrow_array(nb::handle object, DType dtype) {
+Tensor borrow_as(nb::handle object, DType dtype) {
   PyArrayObject* array = as_array(object);
   const auto rank = static_cast<size_t>(PyArray_NDIM(array));
   return {TensorSpec(dtype, std::span(PyArray_DIMS(array), rank),
@@ -71,11 +74,10 @@ Tensor borrow_array(nb::handle object, DType dtype) {
           PyArray_ISWRITEABLE(array) ? Access::ReadWrite : Access::ReadOnly};
 }
 
-Tensor borrow_out(nb::handle out, nb::handle x, DType input_dtype) {
-  if (!PyArray_Check(out.ptr())) wrong_type(out, "out", "a NumPy array, as the input is");
+Tensor borrow_out(nb::handle out, nb::handle descr, DType input_dtype) {
   // Equal dtypes may differ in name, as a record's and a struct's do.
-  const bool same = is_opaque(input_dtype) && descr_of(out).equal(descr_of(x));
-  return borrow_array(out, same ? input_dtype : dtype_of_descr(descr_of(out)));
+  const bool same = is_opaque(input_dtype) && descr_of(out).equal(descr);
+  return same ? borrow_as(out, input_dtype) : borrow_array(out);
 }
 
 nb::object keep_alive(const std::shared_ptr<void>& memory) {
@@ -99,33 +101,50 @@ nb::object make_array(const Tensor& tensor, nb::object descr, nb::object base) {
   return array;
 }
 
-nb::object call_numpy(nb::handle op, nb::handle x, nb::tuple arguments, nb::handle out,
+nb::object call_on(nb::handle op, nb::handle x, Inputs<Tensor> inputs, const nb::tuple& arguments,
+                   nb::handle out, Options& options) {
+  const nb::handle descr = inputs.is_list ? nb::none() : descr_of(x);
+  if (!out.is_none()) {
+    options.out = borrow_out(out, descr, inputs.is_list ? bool8 : inputs.items[0].dtype());
+  }
+  const nb::object kept = prepare(op, inputs, arguments, options, descr);
+  const Call& call = *nb::inst_ptr<Call>(kept);
+  const Tensor result = call.run(inputs.items, options);
+  // Fresh memory is the core's, which aligns it and asks for huge pages.
+  nb::object array = options.out
+                         ? nb::borrow(out)
+                         : make_array(result, result_descr(result.dtype(), x, inputs),
+                                      call.plan() ? keep_alive(result.owner()) : nb::borrow(x));
+  return call.is_sparse() ? nb::make_tuple(array, to_tuple(call.plan()->dense_shape())) : array;
+}
+
+// `x` is an array, or a list of them that no other thread can change. `out` is an array or None.
+nb::object call_numpy(nb::handle op, nb::handle x, const nb::tuple& arguments, nb::handle out,
                       nb::handle convert, nb::handle copy) {
-  if (!PyArray_Check(x.ptr())) wrong_type(x, "x", "a NumPy array");
-  const Tensor input = borrow_array(x, dtype_of_descr(descr_of(x)));
   Options options;
   options.convert = to_convert(convert);
-  options.copy = to_optional_bool(copy, "copy");
-  if (!out.is_none()) options.out = borrow_out(out, x, input.dtype());
-  Call call{input, std::move(arguments), options};
-  const Tensor result = run_op(op, call);
-  if (options.out) return with_dense_shape(nb::borrow(out), call);
-  // Fresh memory is the core's, which aligns it and asks for huge pages.
-  nb::object base = result.owner() ? keep_alive(result.owner()) : nb::borrow(x);
-  nb::object descr = result_descr(result.dtype(), x, input.dtype());
-  return with_dense_shape(make_array(result, std::move(descr), std::move(base)), call);
+  options.copy = to_copy(copy);
+  if (PyArray_Check(x.ptr())) return call_on(op, x, borrow_array(x), arguments, out, options);
+  std::vector<Tensor> inputs;
+  inputs.reserve(nb::len(x));
+  for (const nb::handle item : x) inputs.push_back(borrow_array(item));
+  return call_on(op, x, inputs, arguments, out, options);
 }
 
 }  // namespace
+
+Tensor borrow_array(nb::handle array) {
+  if (!PyArray_Check(array.ptr())) wrong_type(array, "an input", "a NumPy array");
+  return borrow_as(array, dtype_of_descr(descr_of(array)));
+}
 
 void bind_numpy(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   module.def("call_numpy", call_numpy, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
              nb::arg().none(), nb::arg().none());
-  module.def("core_dtype", [](nb::handle descr) {
+  module.def("numpy_name", [](nb::handle descr) {
     if (!PyArray_DescrCheck(descr.ptr())) wrong_type(descr, "dtype", "a NumPy dtype");
-    const DType dtype = dtype_of_descr(descr);
-    return nb::make_tuple(to_str(to_string(dtype)), dtype.size);
+    return to_str(to_string(dtype_of_descr(descr)));
   });
 }
 

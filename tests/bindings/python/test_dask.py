@@ -82,9 +82,11 @@ def test_refusals():
     x = da.arange(6, chunks=2)
     for message, call in {
         "does not divide": lambda: rs.rearrange(x, "(a b) -> a b", a=4),
-        "compute_chunk_sizes": lambda: rs.rearrange(x[x > 2], "a -> a"),
+        "compute_chunk_sizes": lambda: rs.rearrange(x[x > 2], "(a b) -> b a", a=3),
         "neither out": lambda: rs.rearrange(x, "a -> a", out=x),
-        "flip does not take a Dask": lambda: rs.flip(x),
+        "flip needs the array's shape": lambda: rs.flip(x[x > 2]),
+        "squeeze needs the array's shape": lambda: rs.squeeze(x[x > 2]),
+        "lazy": lambda: rs.copy(x, out=np.zeros(6, int)),
     }.items():
         with pytest.raises(rs.Error, match=message):
             call()

@@ -109,8 +109,11 @@ def test_jax_refusals():
         rs.copy(x, out=jnp.zeros(3))
     with pytest.raises(rs.Error, match="narrow to int32"):
         rs.sparse_reshape(jnp.array([[69999, 69999]]), (70000, 70000), (-1, 1))
-    with pytest.raises(TypeError, match=r"DLPack.*Tracer"):
-        jax.grad(lambda a: rs.flip(a).sum())(x)
+    with pytest.raises(rs.Error, match="traced"):
+        jax.jit(lambda a: rs.copy(a, out=np.zeros(3, "float32")))(x)
+    for run in (lambda f: f, jax.jit):
+        with pytest.raises(rs.Error, match="narrow"):
+            run(lambda a: rs.copy(a, convert="float64"))(x)
 
 
 @pytest.mark.parametrize("kind", [Producer, OffsetProducer])

@@ -81,7 +81,7 @@ REFUSED = {
     "hybrid": lambda: rs.reshape(torch.eye(2).to_sparse(1), -1),
     "tocoo": lambda: rs.reshape(sparse.eye_array(2).tocsr(), -1),
     "coo_matrix cannot": lambda: rs.reshape(sparse.coo_matrix(np.eye(2)), -1),
-    "flip does not take a sparse": lambda: rs.flip(torch.eye(2).to_sparse()),
+    "flip does not take sparse": lambda: rs.flip(torch.eye(2).to_sparse()),
     "neither out": lambda: rs.reshape(torch.eye(2).to_sparse(), -1, out=torch.zeros(4)),
     "copy is False": lambda: rs.reshape(sparse.coo_array(np.eye(2)), -1, copy=False),
 }

@@ -54,7 +54,7 @@ def test_gradients_of_both_orders(name):
 
 
 @every_op
-@pytest.mark.filterwarnings("ignore:There is a performance drop", "ignore:.*torch.jit.script")
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script")
 def test_forward_mode_and_transforms(name):
     x, tangent = sample(), sample().flip(0)
 
@@ -231,7 +231,9 @@ def test_other_refusals():
     with pytest.raises(rs.Error, match="out has dtype"):
         rs.copy(torch.empty(2, dtype=torch.float8_e5m2), out=torch.empty(2).to(torch.float8_e4m3fn))
     with pytest.raises(TypeError, match="out must be a dense tensor"):
-        rs.copy(torch.zeros(2), out=torch.zeros(2).numpy())
+        rs.copy(torch.zeros(2), out=torch.zeros(2).to_sparse())
+    with pytest.raises(rs.Error, match="input 1 is a .*ndarray.*, but input 0 is a .*Tensor"):
+        rs.stack([torch.zeros(2), np.zeros(2)])
     freed = torch.zeros(2)
     freed.untyped_storage().resize_(0)
     with pytest.raises(rs.Error, match="null pointer"):

@@ -1,8 +1,9 @@
+import numpy as np
 import pytest
 import torch
 from support import run_python
+from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.testing import CompileCounterWithBackend
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch_cases import CASES, assert_equal, assert_same_with_gradients, sample, shares_memory
 
 import restride as rs
@@ -18,19 +19,6 @@ SPARSE = {
 @pytest.fixture(autouse=True)
 def _fresh_compiler():
     torch.compiler.reset()
-
-
-class Recorder(TorchDispatchMode):
-    """Keeps the calls of restride's operators."""
-
-    def __init__(self):
-        super().__init__()
-        self.calls = []
-
-    def __torch_dispatch__(self, operator, types, arguments=(), keywords=None):
-        if operator.namespace == "restride":
-            self.calls.append((operator, arguments))
-        return operator(*arguments, **(keywords or {}))
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -80,13 +68,73 @@ def test_warnings_do_not_break_the_graph(backend):
     assert y.tolist() == [0, 2, 4, 6, 1, 3, 5, 7]
 
 
-def test_a_size_that_does_not_divide_is_refused_when_the_graph_runs():
+@pytest.mark.parametrize("fullgraph", [False, True])
+def test_a_later_size_that_does_not_divide_is_refused(fullgraph):
     compiled = torch.compile(
-        lambda x: rs.pixel_unshuffle(x, 2), fullgraph=True, dynamic=True, backend="aot_eager"
+        lambda x: rs.pixel_unshuffle(x, 2), fullgraph=fullgraph, dynamic=True, backend="aot_eager"
     )
     compiled(sample((3, 4, 6)))
     with pytest.raises(rs.Error, match="does not divide"):
         compiled(sample((3, 4, 7)))
+
+
+def traced_ops(function, x):
+    graphs = []
+    backend = aot_autograd(fw_compiler=lambda graph, inputs: graphs.append(graph) or graph)
+    torch.compile(function, fullgraph=True, backend=backend)(x)
+    return {str(node.target) for node in graphs[0].graph.nodes}
+
+
+def test_the_compiler_gets_every_step_but_a_conversion():
+    def ours_among(function):
+        return {name for name in traced_ops(function, sample()) if "restride" in name}
+
+    assert not ours_among(lambda x: [f(x) for name, (f, _) in CASES.items() if name != "convert"])
+    assert ours_among(CASES["convert"][0]) == {"restride.copy.default"}
+
+
+def test_a_compiled_conversion_keeps_every_rounding():
+    def widened(x):
+        return rs.flip(rs.copy(x, convert=rs.Convert("bfloat16", 1 / 3, 0.1))).float()
+
+    assert_equal(torch.compile(widened, fullgraph=True)(sample()), widened(sample()))
+
+
+@pytest.mark.parametrize("name", ["pixel_shuffle", "convert", "pad"])
+def test_a_compiled_gradient(name):
+    ours, reference = (torch.func.grad(lambda x, f=f: f(x).square().sum()) for f in CASES[name])
+    compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
+    assert_equal(compiled(sample()), reference(sample()))
+
+
+@torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True)
+def test_a_batch_that_depends_on_data():
+    def chosen(x, mask):
+        x = x[mask]
+        padded = rs.pad(rs.stack([x, x], 1), {2: 1}, "reflect")
+        return rs.rearrange(rs.pixel_shuffle(x, 2), "b c h w -> (b h) w c"), rs.reshape(padded, -1)
+
+    counter = CompileCounterWithBackend("aot_eager")
+    compiled = torch.compile(chosen, fullgraph=True, backend=counter)
+    for mask in ([1, 0, 1, 1], [0, 1, 0, 0], [0, 0, 0, 0]):
+        mask = torch.tensor(mask, dtype=torch.bool)
+        assert_equal(compiled(sample(), mask), chosen(sample(), mask))
+    assert counter.frame_count == 1
+
+
+def test_arguments_that_are_arrays():
+    factor, margins = np.int64(2), np.array([[1, 0]])
+
+    def shuffled(x):
+        return rs.space_to_batch(rs.pixel_shuffle(x, factor), [3], margins, torch.tensor(7.0))
+
+    assert_equal(torch.compile(shuffled, backend="aot_eager")(sample()), shuffled(sample()))
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.float8_e4m3fn])
+def test_padding_of_dtypes_whose_values_are_bytes(dtype):
+    pad = torch.compile(lambda x: rs.pad(x, (1, 0), value=3), fullgraph=True, backend="aot_eager")
+    assert pad(torch.ones(2).to(dtype)).tolist() == [3, 1, 1]
 
 
 def test_the_first_call_may_come_from_compiled_code():
@@ -105,36 +153,36 @@ def registered_operators():
     )
 
 
-VIEW_ARGUMENTS = {
-    "expand_dims_view": ([0, -1],),
-    "flatten_view": (1, 2),
-    "flip_view": ([1],),
-    "permute_view": ([3, 0, 2, 1],),
-    "rearrange_view": ("b (c p) h w -> b c (p h w)", ["p"], [2]),
-    "reshape_view": ([8, -1],),
-    "slice_view": (1, 1, None, 2),
-    "squeeze_view": (None,),
+CONVERT = (torch.float32, [2.0], [0.5], None)
+PATTERN = ("b (c p) h w -> b c (p h w)", ["p"], [2])
+OPERATOR_ARGUMENTS = {
+    "batch_to_space": ([2], [1, 0], *CONVERT),
+    "channel_shuffle": (2, 1, *CONVERT),
+    "copy": CONVERT,
+    "depth_to_space": ([2], "NCHW", "DCR", *CONVERT),
+    "pixel_shuffle": (2, *CONVERT),
+    "pixel_unshuffle": (2, None, [], [], None),
+    "rearrange": (*PATTERN, None, [], [], None),
+    "reorder_channels": ([2, 2], 1, "CRD", "DCR", *CONVERT),
+    "space_to_batch": ([2], [1, 1], 7, *CONVERT),
+    "space_to_depth": ([2], "NCHW", "CRD", *CONVERT),
+    "expand_dims_view": ([0, -1], True),
+    "flatten_view": (1, 2, True),
+    "flip_view": ([1], True),
+    "permute_view": ([3, 0, 2, 1], True),
+    "rearrange_view": (*PATTERN, True),
+    "reshape_view": ([8, -1], True),
+    "slice_view": (1, 1, None, 2, True),
+    "squeeze_view": (None, True),
+    "sparse_reshape": ([2, 3, 6], [9, -1], True),
+    "sparse_rearrange": ([2, 3, 6], "a b (c d) -> d (b a c)", ["d"], [2], True),
 }
 
 
-@pytest.fixture(scope="module")
-def calls():
-    with Recorder() as recorder:
-        for ours, _ in CASES.values():
-            ours(sample())
-        for call in SPARSE.values():
-            call(INDICES)
-    views = [
-        (getattr(torch.ops.restride, name).default, (sample(), *arguments, True))
-        for name, arguments in VIEW_ARGUMENTS.items()
-    ]
-    return {
-        operator.overloadpacket.__name__: (operator, a) for operator, a in recorder.calls + views
-    }
-
-
 @pytest.mark.parametrize("name", registered_operators())
-def test_opcheck(name, calls):
-    operator, (x, *others) = calls[name]
-    x = x.clone().requires_grad_(x.is_floating_point())
-    assert set(torch.library.opcheck(operator, (x, *others)).values()) == {"SUCCESS"}
+def test_opcheck(name):
+    x = INDICES if name in SPARSE else sample(requires_grad=True)
+    outcomes = torch.library.opcheck(
+        getattr(torch.ops.restride, name).default, (x, *OPERATOR_ARGUMENTS[name])
+    )
+    assert set(outcomes.values()) == {"SUCCESS"}

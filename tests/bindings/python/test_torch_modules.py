@@ -1,6 +1,7 @@
 import copy
 import io
 
+import einops
 import pytest
 import torch
 from einops.layers.torch import Rearrange as EinopsRearrange
@@ -47,16 +48,22 @@ def test_a_super_resolution_network(compiled, memory_format):
     torch.testing.assert_close(output_and_gradients(ours, x), output_and_gradients(theirs, x))
 
 
-def test_compiled_modules_run_restrides_operators():
-    graphs = []
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("batch", [0, 3])
+def test_vmap_and_then_an_op_in_place(batch):
+    x = sample((batch, 2, 8, 2, 3))
+    y = torch.func.vmap(nn.Sequential(PixelShuffle(2), nn.ReLU(inplace=True)))(x)
+    assert y.shape == (batch, 2, 2, 4, 6)
+    assert_equal(
+        y.flatten(), einops.rearrange(x, "v b (c p q) h w -> (v b c h p w q)", p=2, q=2).relu()
+    )
 
-    def backend(graph, inputs):
-        graphs.append(graph.code)
-        return graph
 
-    torch.compiler.reset()
-    torch.compile(PixelShuffle(2), fullgraph=True, backend=backend)(sample())
-    assert "restride.pixel_shuffle" in graphs[0]
+@pytest.mark.filterwarnings("ignore:.*quantiz")
+def test_quantized_tensors():
+    x = torch.quantize_per_tensor(sample(), 0.1, 3, torch.quint8)
+    for layer in (PixelShuffle(2), PixelUnshuffle(2), Rearrange("b c h w -> b (h w) c")):
+        assert_equal(layer(x).dequantize(), layer(x.dequantize()))
 
 
 @given(shapes(4, 4, min_side=1), st.integers(1, 2), st.sampled_from(FORMATS), st.booleans())

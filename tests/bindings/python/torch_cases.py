@@ -1,6 +1,7 @@
 """One call of every dense op on a (4, 8, 2n, 2m) tensor, and the same in PyTorch or einops."""
 
 import einops
+import numpy as np
 import torch
 from torch.nn import functional
 
@@ -26,6 +27,21 @@ def batch_to_space(x):
 def convert(x):
     y = x.float() * torch.tensor(SCALE, device=x.device)[:, None, None] + 1
     return functional.pixel_shuffle(y, 2)
+
+
+def places(size, margins, mode):
+    return torch.from_numpy(np.pad(np.arange(size), margins, mode))
+
+
+@rs.fuse
+def fused(x, margin):
+    y = rs.roll(rs.pad(x[1:, ::-1], {3: margin}), 2, 2)
+    return rs.permute(rs.reshape(y, (3, 8 * x.shape[2], -1)), (0, 2, 1))
+
+
+@rs.fuse
+def fused_view(x):
+    return x[1]
 
 
 # name: (restride's call, the reference)
@@ -78,12 +94,55 @@ CASES = {
     "permute as a view": (lambda x: rs.permute(x, (3, 0, -2, 1)), lambda x: x.permute(3, 0, 2, 1)),
     "slice as a view": (lambda x: rs.slice(x, -1, 1, None, 2), lambda x: x[..., 1::2]),
     "slice": (lambda x: rs.slice(x, 1, -2, 1, -2), lambda x: x[:, [6, 4, 2]]),
+    "pad": (
+        lambda x: rs.pad(x, [(0, 0), (1, 0), (0, 2), (3, 1)], value=7),
+        lambda x: functional.pad(x, (3, 1, 0, 2, 1, 0), value=7),
+    ),
+    **{
+        f"pad by {mode}": (
+            lambda x, mode=mode: rs.pad(x, {0: (1, 9), -1: (2, 0)}, mode),
+            lambda x, mode=mode: x[places(4, (1, 9), mode)][..., places(x.shape[3], (2, 0), mode)],
+        )
+        for mode in ("edge", "reflect", "symmetric", "wrap")
+    },
+    "roll": (lambda x: rs.roll(x, (-3, 1), (1, 3)), lambda x: x.roll((-3, 1), (1, 3))),
+    "repeat": (
+        lambda x: rs.repeat(x, "b c h w -> b 2 c (h r) w", r=3),
+        lambda x: einops.repeat(x, "b c h w -> b 2 c (h r) w", r=3),
+    ),
+    "concatenate": (
+        lambda x: rs.concatenate([x, x[:, :3]], 1),
+        lambda x: torch.cat([x, x[:, :3]], 1),
+    ),
+    "stack": (lambda x: rs.stack((x[0], x[2]), -1), lambda x: torch.stack([x[0], x[2]], -1)),
+    "rearrange a list": (
+        lambda x: rs.rearrange([x[1], x[3]], "n c h w -> h (n w) c"),
+        lambda x: einops.rearrange([x[1], x[3]], "n c h w -> h (n w) c"),
+    ),
+    "broadcast_to as a view": (
+        lambda x: rs.broadcast_to(x[:, :1], (2, 4, 3, *x.shape[2:])),
+        lambda x: x[:, :1].expand(2, 4, 3, -1, -1),
+    ),
+    "windows as a view": (
+        lambda x: rs.windows(x, (3, 2), (2, 1), (1, 0)),
+        lambda x: x.unfold(1, 3, 2).unfold(0, 2, 1),
+    ),
+    "fuse": (
+        lambda x: fused(x, 1),
+        lambda x: functional.pad(x.flip(1)[1:], (1, 1)).roll(2, 2).flatten(1, 2).mT,
+    ),
+    "fuse of a view": (lambda x: fused_view(x), lambda x: x[1]),
     "flip": (lambda x: rs.flip(x, (0, -1)), lambda x: x.flip(0, -1)),
 }
 
 
 def sample(shape=SHAPE, **options):
     return torch.randn(shape, generator=torch.Generator().manual_seed(0), **options)
+
+
+def whole_weights(y):
+    """A gradient for `y` whose sums are exact in any order."""
+    return (sample(y.shape) * 8).round().to(y.device)
 
 
 def assert_equal(actual, expected):
@@ -93,7 +152,7 @@ def assert_equal(actual, expected):
 def assert_same_with_gradients(ours, reference, x):
     y, expected = ours(x), reference(x)
     assert_equal(y, expected)
-    weights = sample(y.shape).to(y.device)
+    weights = whole_weights(y)
     assert_equal(torch.autograd.grad(y, x, weights), torch.autograd.grad(expected, x, weights))
 
 

@@ -1,71 +1,93 @@
-"""Chooses how a call on a PyTorch tensor runs."""
+"""Chooses how a call on PyTorch's tensors runs."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
 
-from .._convert import Convert
-from .._core import Error
-from .._types import Arguments
-from . import _copies, _direct, _moves, _sparse, _views
-from ._watchers import is_bare, needs_gradient, nobody_watches
-
-
-def apply(
-    op: str, x: Tensor, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
-) -> Any:
-    if x.layout != torch.strided:
-        return _sparse.apply(op, x, arguments, out, convert, copy)
-    if x.is_nested:
-        raise Error(f"{op} does not take a nested tensor")
-    if out is not None:
-        _check_out(op, x, out)
-    if nobody_watches() and is_bare(x) and not needs_gradient(x) and (out is None or is_bare(out)):
-        result, dense_shape = _direct.run(op, x, arguments, out, convert, copy)
-    else:
-        result, dense_shape = _through_pytorch(op, x, arguments, out, convert, copy)
-    return result if dense_shape is None else (result, dense_shape)
+from .._core import Buffer, Call, Error, prepare, promise
+from .._hosts import functions
+from .._types import Arguments, Op, Shape, each
+from . import _host, _memory, _sparse
+from ._watchers import carries_gradient, is_bare, needs_gradient, nobody_watches
 
 
-def _check_out(op: str, x: Tensor, out: object) -> None:
-    if not isinstance(out, Tensor) or out.layout != torch.strided:
-        raise TypeError(f"out must be a dense tensor, as the input is, not {type(out).__name__}")
-    for tensor in (x, out):
-        if needs_gradient(tensor) or forward_ad.unpack_dual(tensor).tangent is not None:
-            raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
+def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
     if torch.compiler.is_dynamo_compiling():
-        import restride.torch._constants as constants
+        import restride.torch._dynamo as dynamo
 
-        constants.warn_if_marked(out)
-    else:
-        _copies.warn_if_marked(out)
-
-
-def _through_pytorch(
-    op: str, x: Tensor, arguments: Arguments, out: Any, convert: Convert | None, copy: bool | None
-) -> tuple[Tensor, Any]:
-    if copy is False and (out is not None or convert is not None):
-        raise Error(f"{op}: out and convert both need a copy, but copy is False")
-    dense_shape = None
+        return dynamo.call("op", out, (op, x, dynamo.numbers(arguments), out, convert, copy), {})
+    inputs = x if type(x) is list else (x,)
+    if out is not None:
+        _check_out(op, inputs, out)
+    if nobody_watches() and all(map(is_bare, inputs)) and (out is None or is_bare(out)):
+        if not any(map(needs_gradient, inputs)):
+            return _memory.run(op, x, arguments, out, convert, copy)
+        sources = each(_memory.borrow, x)
+        call = prepare(op, sources, arguments, None, convert, copy)
+        # Autograd must know what a view shares, and only PyTorch can add up a gradient.
+        if call.view is None and (back := call.gradients(tuple([t.requires_grad for t in inputs]))):
+            return _Move.apply((call, sources, back), *inputs)
+    if any(tensor.layout != torch.strided for tensor in inputs):
+        return _sparse.apply(op, x, arguments, out, convert, copy)
+    if any(tensor.is_nested or tensor.is_quantized for tensor in inputs):
+        raise Error(f"{op} takes neither nested nor quantized tensors")
     if op in _sparse.INDEX_OPS:
         result, dense_shape = _sparse.move_indices(op, x, arguments)
-    elif op not in _views.BODIES:
-        result = _moves.move(op, x, arguments, convert)
-    elif convert is None and not copy:
-        result = _views.view(op, x, arguments, may_copy=copy is None)
-    elif op == "rearrange":
-        result = _moves.move(op, x, arguments, convert)
-    else:
-        result = _views.view(op, _moves.move("copy", x, (), convert), arguments, may_copy=False)
-    return result if out is None else _fill(op, out, result), dense_shape
+        widens = out is not None and out.dtype == torch.int64
+        return _fill(op, out, result.long() if widens else result), dense_shape
+    if out is not None:
+        promise(op, type(x) is list, True, convert is not None, copy)
+    return _fill(op, out, _host.run(op, x, arguments, convert, copy if out is None else True))
 
 
-def _fill(op: str, out: Tensor, result: Tensor) -> Tensor:
-    widens_indices = op in _sparse.INDEX_OPS and out.dtype == torch.int64
+functions["op"] = apply
+
+
+class _Move(torch.autograd.Function):
+    """A call whose gradients are moves too."""
+
+    @staticmethod
+    def forward(ctx: Any, prepared: tuple[Call, Any, Any], *inputs: Tensor) -> Tensor:
+        call, sources, ctx.chains = prepared
+        return _memory.fresh(call, sources, inputs[0])
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *[c and apply(c, list(gradients), (), None, None, None) for c in ctx.chains]
+
+
+def _check_out(op: Op, inputs: Any, out: Tensor) -> None:
+    if out.layout != torch.strided:
+        raise TypeError(f"{op}: out must be a dense tensor, not one of layout {out.layout}")
+    if any(map(carries_gradient, (*inputs, out))):
+        raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
+    _memory.warn_if_marked(out)
+
+
+def _fill(op: Op, out: Any, result: Tensor) -> Tensor:
+    if out is None:
+        return result
     if out.shape != result.shape or out.device != result.device:
         raise Error(f"{op}: out must have shape {tuple(result.shape)} and be on {result.device}")
-    if out.dtype != result.dtype and not widens_indices:
+    if out.dtype != result.dtype:
         raise Error(f"{op}: out has dtype {out.dtype}, but the result has {result.dtype}")
     return out.copy_(result)
+
+
+def describe(x: Tensor) -> tuple[Any, Shape]:
+    return x.dtype, tuple(x.shape)
+
+
+def borrow(x: Tensor) -> Buffer:
+    """For a call that fills another library's array, or is explained."""
+    if not (nobody_watches() and is_bare(x)):
+        raise Error("this tensor's memory is not at hand: it is traced, lazy or on another device")
+    return _memory.borrow(x)
+
+
+def borrow_out(op: Op, out: Tensor) -> Buffer:
+    _check_out(op, (), out)
+    target = borrow(out)
+    torch.autograd.graph.increment_version(out)
+    return target

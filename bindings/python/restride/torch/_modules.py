@@ -5,9 +5,8 @@ import operator
 import torch
 from torch import Tensor, nn
 
-from .._copying import depth_to_space, pixel_shuffle, pixel_unshuffle, space_to_depth
-from .._reshaping import rearrange
-from ._shapes import rearrange_by_pytorch
+from .._ops import depth_to_space, pixel_shuffle, pixel_unshuffle, rearrange, space_to_depth
+from . import _host
 
 
 class PixelShuffle(nn.PixelShuffle):
@@ -19,7 +18,7 @@ class PixelShuffle(nn.PixelShuffle):
 
     def forward(self, input: Tensor) -> Tensor:
         if not torch.jit.is_scripting():  # noqa: SIM102 (TorchScript skips only a bare test)
-            if not _is_being_exported(input):
+            if not _needs_pytorchs_op(input):
                 return _shuffle(input, self.upscale_factor)
         return torch.pixel_shuffle(input, self.upscale_factor)
 
@@ -33,7 +32,7 @@ class PixelUnshuffle(nn.PixelUnshuffle):
 
     def forward(self, input: Tensor) -> Tensor:
         if not torch.jit.is_scripting():  # noqa: SIM102
-            if not _is_being_exported(input):
+            if not _needs_pytorchs_op(input):
                 return _unshuffle(input, self.downscale_factor)
         return torch.pixel_unshuffle(input, self.downscale_factor)
 
@@ -55,8 +54,8 @@ class Rearrange(nn.Module):
 
     def forward(self, input: Tensor) -> Tensor:
         if not torch.jit.is_scripting():
-            if _is_being_exported(input):
-                return _rearrange_by_pytorch(input, self.pattern, self.axes_lengths)
+            if isinstance(input, Tensor) and input.is_quantized:
+                return _host.run("rearrange", input, (self.pattern, self.axes_lengths), None, None)
             return rearrange(input, self.pattern, sizes=self.axes_lengths)
         names, sizes = self._names.split(), self._sizes[1:]
         return torch.ops.restride.rearrange_view(input, self.pattern, names, sizes, True)
@@ -65,21 +64,10 @@ class Rearrange(nn.Module):
         return ", ".join([repr(self.pattern), *(f"{k}={v}" for k, v in self.axes_lengths.items())])
 
 
-def _is_being_exported(x: object) -> bool:
-    """A traced or exported model gets PyTorch's own op, so that it runs without restride."""
-    if not isinstance(x, Tensor) or torch.jit.is_tracing():
-        return True
-    # Not is_exporting(): PyTorch 2.10 answers True to that under torch.compile as well. Without the
-    # flag, compiled code gets PyTorch's op too.
-    return getattr(torch.compiler, "_is_exporting_flag", torch.compiler.is_compiling())
-
-
-def _rearrange_by_pytorch(x: Tensor, pattern: str, sizes: dict[str, int]) -> Tensor:
-    if not torch.compiler.is_dynamo_compiling():
-        return rearrange_by_pytorch(x, pattern, sizes)
-    import restride.torch._constants as constants
-
-    return constants.rearrange_by_pytorch(x, pattern, sizes)
+def _needs_pytorchs_op(x: Tensor) -> bool:
+    """Exporters and compilers know that op by name, and it takes quantized tensors."""
+    is_traced = not isinstance(x, Tensor) or torch.jit.is_tracing() or torch.compiler.is_compiling()
+    return is_traced or x.is_quantized
 
 
 def _shuffle(x: Tensor, factor: int) -> Tensor:

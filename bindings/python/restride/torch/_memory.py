@@ -1,0 +1,66 @@
+"""restride's kernels on the memory of tensors. Autograd and the compiler see nothing of it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import _copies
+from .._core import Buffer, Call, prepare
+from .._dtypes import torch_core_dtype
+from .._types import Arguments, Op
+
+# PyTorch has no negative strides, so a flip is a copy. Its storage, which all its views share,
+# carries a mark that says so.
+_MARK = "_restride_copy"
+
+
+def borrow(x: Tensor) -> Buffer:
+    dtype = torch_core_dtype(x.dtype)
+    if x.is_cpu:
+        return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], "cpu", 0)
+    stream = torch.cuda.current_stream(x.device).cuda_stream
+    return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], str(x.device), stream)
+
+
+def run(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
+    is_list = type(x) is list
+    sources = [borrow(tensor) for tensor in x] if is_list else borrow(x)
+    target = None if out is None else borrow(out)
+    call = prepare(op, sources, arguments, target, convert, copy)
+    if out is not None:
+        call.run(sources, target)
+        torch.autograd.graph.increment_version(out)  # Autograd may have saved the old values.
+    elif (view := call.view) is None:
+        out = fresh(call, sources, x[0] if is_list else x)
+    elif min(view[1], default=0) < 0 and _runs_backwards(view[0], view[1]):
+        return marked(run(op, x, arguments, None, None, True))
+    else:
+        (shape, strides, offset), size = view, x.itemsize
+        strides = tuple([abs(stride) // size for stride in strides])
+        return x.as_strided(shape, strides, x.storage_offset() + offset // size)
+    return out if call.dense_shape is None else (out, call.dense_shape)
+
+
+def fresh(call: Call, sources: Any, like: Tensor) -> Tensor:
+    result = like.new_empty(call.shape, dtype=getattr(torch, call.dtype))
+    call.fill_fresh(sources, result.data_ptr())
+    return result
+
+
+def _runs_backwards(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    return any(stride < 0 and size > 1 for size, stride in zip(shape, strides, strict=True))
+
+
+def marked(copy: Tensor) -> Tensor:
+    with suppress(RuntimeError):  # The tensors of torch.func have no storage.
+        setattr(copy.untyped_storage(), _MARK, True)
+    return copy
+
+
+def warn_if_marked(out: Tensor) -> None:
+    with suppress(RuntimeError):
+        if hasattr(out.untyped_storage(), _MARK):
+            _copies.warn()
