@@ -27,16 +27,11 @@ auto in_op(const Op& op, Inputs<T> inputs, Arguments arguments, const Work& work
   return in_call(describe, work);
 }
 
-void check_count(size_t count) {
-  if (count == 0) fail("the list is empty");
-  if (count > kMaxInputs) fail("the number of inputs exceeds the limit of {}", kMaxInputs);
-}
-
 Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
                 const std::optional<Convert>& convert) {
   if (op.takes == Takes::Indices) fail("it rewrites indices, and is no dense op");
   if (op.takes == Takes::One && inputs.is_list) fail("it takes one tensor, not a list");
-  check_count(inputs.items.size());
+  check_input_count(inputs.items.size());
   const auto converted = [&](Value x) { return convert ? x.convert(*convert) : x; };
   if (op.takes == Takes::List) return converted(op.steps(inputs.items, arguments));
   const Value x = converted(inputs.is_list ? stack_steps(inputs.items, 0) : inputs.items[0]);
@@ -63,6 +58,10 @@ Chain chain_of(const Op& op, Inputs<T> inputs, Arguments arguments,
 
 std::optional<View> promised_view(const Op& op, const Chain& chain, const TensorSpec& x) {
   std::optional<View> view = find_view(chain, x);
+  // Such a view repeats elements, and so may have more bytes than a size can count.
+  if (view && op.promise == Promise::ReadOnlyView) {
+    checked_mul(element_count(view->shape), x.dtype().size);
+  }
   if (!view || op.promise != Promise::ContiguousViewOrCopy) return view;
   if (!TensorSpec(x.dtype(), view->shape, view->byte_strides).is_contiguous()) return std::nullopt;
   view->byte_strides = contiguous_strides(view->shape, x.dtype().size);
@@ -162,8 +161,13 @@ bool must_copy(const Op& op, bool is_list, bool has_out, bool converts, std::opt
   return false;
 }
 
+void check_input_count(size_t count) {
+  if (count == 0) fail("the list is empty");
+  if (count > kMaxInputs) fail("the number of inputs exceeds the limit of {}", kMaxInputs);
+}
+
 void check_inputs(std::span<const TensorSpec> inputs) {
-  check_count(inputs.size());
+  check_input_count(inputs.size());
   for (size_t i = 1; i < inputs.size(); ++i) {
     if (&inputs[i].device() == &inputs[0].device()) continue;
     fail("input {} is on {}, but input 0 is on {}", i, inputs[i].device().name(),

@@ -49,7 +49,9 @@ Tensor execute(const Plan& plan, std::span<const Tensor> inputs, const Options& 
 // write a result even if a view would do.
 bool must_copy(const Op& op, bool is_list, bool has_out, bool converts, std::optional<bool> copy);
 
-// Refuses an empty list, a list past the limit, and inputs on different devices.
+// These refuse an empty list and a list past the limit. The second also refuses inputs on different
+// devices.
+void check_input_count(size_t count);
 void check_inputs(std::span<const TensorSpec> inputs);
 
 // The part of the options that a plan needs.

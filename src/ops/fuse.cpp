@@ -42,6 +42,30 @@ const Chain& chain_of(const Plan& plan) {
   return *state.chain;
 }
 
+void check_join(std::span<const Plan* const> firsts, const Plan& last) {
+  chain_of(last);
+  if (firsts.size() != last.inputs().size()) {
+    fail("the last plan has {} inputs, not {}", last.inputs().size(), firsts.size());
+  }
+  size_t input_count = 0;
+  for (size_t i = 0; i < firsts.size(); ++i) {
+    input_count += firsts[i] == nullptr ? 1 : firsts[i]->inputs().size();
+    check_input_count(input_count);
+    if (firsts[i] == nullptr) continue;
+    chain_of(*firsts[i]);
+    const TensorSpec& made = firsts[i]->output();
+    const TensorSpec& wanted = last.inputs()[i];
+    if (made.dtype() != wanted.dtype() || made.shape() != wanted.shape()) {
+      fail("plan {} makes {} {}, but the last plan takes {} {}", i, made.dtype(), made.shape(),
+           wanted.dtype(), wanted.shape());
+    }
+    if (&made.device() != &wanted.device()) {
+      fail("plan {} is on {}, but the last plan is on {}", i, made.device().name(),
+           wanted.device().name());
+    }
+  }
+}
+
 }  // namespace
 
 bool is_stand_in(const Tensor& x) { return &x.device() == stand_in_device.load(); }
@@ -60,8 +84,9 @@ std::shared_ptr<Trace> Trace::of(std::span<const Tensor> tensors) {
 std::vector<Tensor> Trace::inputs() {
   std::vector<Tensor> stand_ins;
   stand_ins.reserve(inputs_.size());
-  for (int id = 0; id < std::ssize(inputs_); ++id)
+  for (int id = 0; id < std::ssize(inputs_); ++id) {
     stand_ins.push_back(stand_in({chain_.value(), id}));
+  }
   return stand_ins;
 }
 
@@ -105,9 +130,7 @@ Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& 
 }
 
 Plan join_plans(std::span<const Plan* const> firsts, const Plan& last, const PlanOptions& options) {
-  if (firsts.size() != last.inputs().size()) {
-    fail("join: the last plan has {} inputs, not {}", last.inputs().size(), firsts.size());
-  }
+  in_call([] { return std::string("join"); }, [&] { check_join(firsts, last); });
   Chain chain;
   std::vector<TensorSpec> inputs;
   const auto add_input = [&](const TensorSpec& spec) {
@@ -116,15 +139,9 @@ Plan join_plans(std::span<const Plan* const> firsts, const Plan& last, const Pla
   };
   std::vector<Value> middle;
   for (size_t i = 0; i < firsts.size(); ++i) {
-    const TensorSpec& wanted = last.inputs()[i];
     if (firsts[i] == nullptr) {
-      middle.push_back(add_input(wanted));
+      middle.push_back(add_input(last.inputs()[i]));
       continue;
-    }
-    const TensorSpec& made = firsts[i]->output();
-    if (made.dtype() != wanted.dtype() || made.shape() != wanted.shape()) {
-      fail("join: plan {} makes {} {}, but the last plan takes {} {}", i, made.dtype(),
-           made.shape(), wanted.dtype(), wanted.shape());
     }
     std::vector<Value> values;
     for (const TensorSpec& spec : firsts[i]->inputs()) values.push_back(add_input(spec));

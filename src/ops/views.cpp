@@ -144,7 +144,7 @@ constexpr Op kWindows{
     .slots = {{{"size", Type::OneOrMore, "A window's size: one, or one for each axis"},
                {"step", Type::OneOrMore, "The distance between windows, likewise", "1"},
                {"axes", Type::OneOrMore, "The axes; if left out, the last ones", ""}}},
-    .call = ", size {0}, step {1}",
+    .call = ", size {0}, step {1}, axes {2}",
     .promise = Promise::ReadOnlyView,
     .steps = steps_of<windows_steps>};
 

@@ -1,7 +1,6 @@
 #include "plan/passes.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "geometry/shape.hpp"
 #include "plan/simplify.hpp"
@@ -14,12 +13,17 @@ namespace {
 constexpr std::string_view kReshapeCuts = "a reshape cuts across the axes before it";
 constexpr std::string_view kGapsCut = "the gaps in out cut across the axes before a reshape";
 constexpr std::string_view kManyBoxes = "the next step would leave too many boxes, or too thin";
+constexpr std::string_view kManySteps = "too many steps would each go through all of its boxes";
 constexpr std::string_view kSecondConversion = "its elements are converted a second time";
 
 // Starting a box costs about as much as moving this many bytes once more.
 constexpr int64_t kThinBoxBytes = 2048;
 // So few boxes cost less than a temporary, however thin they are.
 constexpr size_t kFewBoxes = 256;
+// A step goes through every box of its operands. So that planning stays linear in a chain's length,
+// the steps together may visit only so many boxes, and so many more for each step.
+constexpr int64_t kFreeVisits = 1 << 20;
+constexpr int64_t kVisitsPerStep = 16;
 
 using Bytes = std::vector<std::byte>;
 
@@ -59,8 +63,8 @@ Conversion conversion_for(const Box& box, DType from) {
   return conversion;
 }
 
-// Follows the chain with one Mapping for each value. A reshape is put off until a step needs its
-// axes, because it may cut boxes, and a contiguous output never needs them.
+// Follows the chain with one Mapping for each value. A reshape may cut boxes, so it is put off
+// until a later step needs the new axes. A contiguous output never needs them.
 class Composer {
  public:
   Composer(const Chain& chain, std::span<const TensorSpec> inputs, PastLimit past_limit)
@@ -68,7 +72,8 @@ class Composer {
         inputs_(inputs),
         past_limit_(past_limit),
         limit_(kMaxBoxesPerInput * inputs.size()),
-        uses_(chain.use_counts()) {}
+        uses_(chain.use_counts()),
+        visits_left_(kFreeVisits + kVisitsPerStep * uses_.size()) {}
 
   std::vector<Pass> compose(const TensorSpec& output) {
     if (output.element_count() == 0) return std::vector<Pass>(1);
@@ -83,12 +88,20 @@ class Composer {
  private:
   Mapping map_node(const Node& node) {
     if (has_zero(node.shape)) return Mapping(node.shape);
-    byte_count(node.shape, node.dtype);
+    byte_count(node.shape, node.dtype);  // No offset within the result can then overflow.
+    for (const int operand : node.operands) count_visits(operand);
     Mapping result = std::visit([&](const auto& step) { return map(step, node); }, node.step);
     for (const int operand : node.operands) {
       if (--uses_[operand] == 0) mappings_[operand].boxes() = std::vector<Box>();
     }
     return result;
+  }
+
+  void count_visits(int id) {
+    const size_t count = mappings_[id].boxes().size();
+    if (count <= kFewBoxes) return;
+    visits_left_ -= static_cast<int64_t>(count);
+    if (visits_left_ < 0) write_temporary(mappings_[id], chain_.nodes()[id].dtype, kManySteps);
   }
 
   Mapping map(const step::Input& input, const Node& node) const {
@@ -169,46 +182,37 @@ class Composer {
     });
   }
 
-  // A stretch of an axis over which a constant converts to the same new constant.
-  struct Stretch {
-    int64_t begin;
-    int64_t end;
-    int constant;
-  };
-
-  std::vector<Stretch> convert_constant(int constant, const step::Convert& convert, DType from) {
-    std::vector<Stretch> stretches;
-    const auto count = std::max<int64_t>({std::ssize(convert.scale), std::ssize(convert.bias), 1});
-    for (int64_t index = 0; index < count; ++index) {
-      Bytes element = convert_element(convert, from, index, constants_[constant]);
-      if (index == 0 || element != constants_.back()) {
-        stretches.push_back({index, index, add_constant(std::move(element))});
-      }
-      ++stretches.back().end;
-    }
-    return stretches;
-  }
-
-  // Constants are converted here and now, since a fill has no conversion.
   void convert_boxes(Mapping& mapping, const step::Convert& convert, DType from, size_t limit) {
-    std::map<int, std::vector<Stretch>> converted;
     std::vector<Box>& boxes = mapping.boxes();
     for (Box& box : std::exchange(boxes, {})) {
-      if (!box.is_constant) {
-        box.convert = &convert;
-        box.scale_offset = convert.axis < 0 ? 0 : box.origin[convert.axis];
-        for (Factor& f : box.factors) f.scale_stride = f.axis == convert.axis ? f.stride : 0;
-        boxes.push_back(std::move(box));
+      if (box.is_constant) {
+        convert_fill(std::move(box), convert, from, limit, boxes);
         continue;
       }
-      std::vector<Stretch>& stretches = converted[box.source];
-      if (stretches.empty()) stretches = convert_constant(box.source, convert, from);
-      for (const Stretch& stretch : stretches) {
-        box.source = stretch.constant;
-        if (convert.axis < 0) boxes.push_back(box);
-        if (convert.axis >= 0) crop_box(box, convert.axis, stretch.begin, stretch.end, boxes);
-        if (boxes.size() > limit) throw TooManyBoxes{};
-      }
+      box.convert = &convert;
+      box.scale_offset = convert.axis < 0 ? 0 : box.origin[convert.axis];
+      for (Factor& f : box.factors) f.scale_stride = f.axis == convert.axis ? f.stride : 0;
+      boxes.push_back(std::move(box));
+    }
+  }
+
+  // No kernel converts a fill, so its constant is converted here. The box is cut wherever the scale
+  // and the bias make the result change.
+  void convert_fill(Box box, const step::Convert& convert, DType from, size_t limit,
+                    std::vector<Box>& pieces) {
+    const Bytes element = constants_[box.source];
+    const auto converted_at = [&](int64_t i) { return convert_element(convert, from, i, element); };
+    if (convert.axis < 0) {
+      box.source = add_constant(converted_at(0));
+      return pieces.push_back(std::move(box));
+    }
+    const int64_t end = box.origin[convert.axis] + reach(box, convert.axis) + 1;
+    for (int64_t begin = box.origin[convert.axis], next = 0; begin < end; begin = next) {
+      box.source = add_constant(converted_at(begin));
+      next = begin + 1;
+      while (next < end && converted_at(next) == constants_.back()) ++next;
+      crop_box(box, convert.axis, begin, next, pieces);
+      if (pieces.size() > limit) throw TooManyBoxes{};
     }
   }
 
@@ -248,7 +252,7 @@ class Composer {
     return cut_or_add_pass(mapping, dtype, byte_count(node.shape, node.dtype), reason, change);
   }
 
-  // Copies and fills each have the limit to themselves. A single op uses each value only once, so
+  // The limit applies to copies and to fills separately. A single op reads each value only once, so
   // its mapping can be moved from.
   template <class Change>
   Mapping cut_or_refuse(Mapping mapping, const Change& change) const {
@@ -270,10 +274,12 @@ class Composer {
   Mapping cut_or_add_pass(Mapping& mapping, DType dtype, int64_t result_bytes,
                           std::string_view reason, const Change& change) {
     const size_t count = mapping.boxes().size();
-    const auto thick =
-        static_cast<size_t>(std::min<int64_t>(result_bytes / kThinBoxBytes, INT32_MAX));
-    const size_t worthwhile = std::max({kFewBoxes, 4 * count, thick});
-    const size_t limit = std::max(count, std::min(worthwhile, limit_));
+    // A slice's result may be tiny beside the temporary, and that of windows may be far larger.
+    const int64_t bytes = std::max(result_bytes, byte_count(mapping.shape(), dtype));
+    const auto thick = static_cast<size_t>(std::min<int64_t>(bytes / kThinBoxBytes, INT32_MAX));
+    // Thin boxes may multiply only while there are few for each input.
+    const size_t thin = std::clamp(4 * count, kFewBoxes, kFewBoxes * inputs_.size());
+    const size_t limit = std::max(count, std::min(std::max(thick, thin), limit_));
     Mapping changed = mapping;
     try {
       change(changed, limit);
@@ -347,6 +353,7 @@ class Composer {
   PastLimit past_limit_;
   size_t limit_;
   SmallVector<int> uses_;  // How often each value is still to be read.
+  int64_t visits_left_;
   std::vector<Mapping> mappings_;
   std::vector<Bytes> constants_;
   std::vector<DType> temporary_dtypes_;

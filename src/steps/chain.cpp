@@ -151,6 +151,7 @@ Value Value::roll(int axis, Size shift) const {
 
 Value Value::convert(const Convert& request) const {
   const int axis = check_convert(request, dtype(), extents());
+  if (axis >= 0) size(axis).fixed();  // The scale or the bias has a number for each index.
   if (request.scale.empty() && request.bias.empty() && request.dtype == dtype()) return *this;
   return chain_->add(step::Convert{request.dtype, request.scale, request.bias, axis}, {id_},
                      request.dtype, Extents(extents()));

@@ -32,6 +32,18 @@ Value pad_axis(Value x, int axis, int64_t before, int64_t after) {
   return x.pad(margins);
 }
 
+// `axis` counts rows, and the next axis runs along each. Lays the rows out on one axis, `stride`
+// apart, with zeros between them.
+Value spread_rows(Value rows, int axis, int64_t stride) {
+  const int64_t count = rows.extents()[axis];
+  const int64_t length = rows.extents()[axis + 1];
+  if (count > 1) rows = pad_axis(rows, axis + 1, 0, stride - length);
+  Shape merged = rows.shape();
+  merged[axis + 1] = merged[axis + 1] * count;
+  merged.erase(axis);
+  return rows.reshape(merged).slice(axis, 0, (count - 1) * stride + length);
+}
+
 // Puts each element back where the slice took it, among zeros.
 Value unslice(Value gradient, const step::Slice& slice, int64_t size) {
   const int axis = slice.axis;
@@ -43,13 +55,21 @@ Value unslice(Value gradient, const step::Slice& slice, int64_t size) {
   }
   if (const int64_t stride = std::abs(slice.stride); stride > 1 && count > 1) {
     Shape rows = gradient.shape();
-    Shape merged = rows;
     rows.insert(axis + 1, 1);
-    merged[axis] = rows[axis] * stride;
-    gradient = pad_axis(gradient.reshape(rows), axis + 1, 0, stride - 1).reshape(merged);
-    gradient = gradient.slice(axis, 0, (count - 1) * stride + 1);
+    gradient = spread_rows(gradient.reshape(rows), axis, stride);
   }
   return pad_axis(gradient, axis, first, size - first - gradient.extents()[axis]);
+}
+
+// The same for windows, unless they overlap.
+std::optional<Value> unwindow(Value gradient, const step::Window& window, int64_t size) {
+  const int axis = window.axis;
+  if (gradient.extents()[axis] > 1 && window.stride < window.size) return std::nullopt;
+  Axes order;
+  for (int other = 0; other < gradient.rank() - 1; ++other) order.push_back(other);
+  order.insert(axis + 1, gradient.rank() - 1);
+  gradient = spread_rows(gradient.permute(order), axis, window.stride.value());
+  return pad_axis(gradient, axis, 0, size - gradient.extents()[axis]);
 }
 
 bool carries_gradients(DType dtype) {
@@ -69,6 +89,9 @@ std::optional<Value> step_back(Value gradient, const Node& node, const Node& ope
       [&](const step::Slice& slice) -> Result {
         return unslice(gradient, slice, operand.shape[slice.axis]);
       },
+      [&](const step::Window& window) -> Result {
+        return unwindow(gradient, window, operand.shape[window.axis]);
+      },
       [&](const step::Pad& pad) -> Result {
         if (pad.mode != PadMode::Constant) return std::nullopt;
         for (int axis = 0; axis < gradient.rank(); ++axis) {
@@ -78,15 +101,16 @@ std::optional<Value> step_back(Value gradient, const Node& node, const Node& ope
         return gradient;
       },
       [&](const step::Roll& roll) -> Result {
-        return gradient.roll(roll.axis,
-                             -(roll.shift.value() % std::max<int64_t>(node.shape[roll.axis], 1)));
+        const int64_t size = std::max<int64_t>(node.shape[roll.axis], 1);
+        return gradient.roll(roll.axis, -(roll.shift.value() % size));
       },
       [&](const step::Concatenate& join) -> Result {
         return gradient.slice(join.axis, offset, offset + operand.shape[join.axis]);
       },
       [&](const step::Convert& convert) -> Result {
-        if (!carries_gradients(node.dtype) || !carries_gradients(operand.dtype))
+        if (!carries_gradients(node.dtype) || !carries_gradients(operand.dtype)) {
           return std::nullopt;
+        }
         const auto axis = convert.axis < 0 ? std::nullopt : std::optional<int64_t>(convert.axis);
         return gradient.convert({operand.dtype, convert.scale, {}, axis});
       },

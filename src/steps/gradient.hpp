@@ -12,8 +12,9 @@ namespace restride {
 // not depend on it.
 using Gradients = std::vector<std::optional<Chain>>;
 
-// Returns nothing if an element is read twice, so that its gradient is a sum, or if a conversion
-// has no way back. `wanted` says for which inputs it matters. The chain must be concrete.
+// Returns nothing if the gradient of a `wanted` input may be a sum: after a broadcast, windows that
+// overlap, a pad that repeats elements, or a value that is read twice. It also returns nothing
+// after a conversion from or to anything but floats of 16 bits or more. The chain must be concrete.
 std::optional<Gradients> find_gradients(const Chain& chain, const std::vector<bool>& wanted);
 
 }  // namespace restride
