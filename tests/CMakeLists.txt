@@ -23,9 +23,17 @@ restride_add_test(core_tests LIBRARIES restride_objects restride_test_allocation
 restride_batch_sources(core_tests)
 
 restride_add_test(chain_tests LIBRARIES restride_objects SOURCES
+  ops/fuse_test.cpp
+  ops/gradient_test.cpp
+  ops/joining_test.cpp
   ops/oracle_test.cpp
+  ops/padding_test.cpp
+  ops/passes_test.cpp
+  ops/repeating_test.cpp
+  ops/symbolic_test.cpp
   ops/table_test.cpp)
 restride_batch_sources(chain_tests)
+set_target_properties(chain_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
   runtime/concurrency_test.cpp runtime/cpu_quota_test.cpp runtime/executor_test.cpp)

@@ -8,16 +8,10 @@
 namespace restride::test {
 namespace {
 
-Bytes bytes_of(const Tensor& x) {
-  const Tensor packed = copy(x);
-  const auto* start = packed.data<const std::byte>();
-  return {start, start + x.spec().byte_count()};
-}
-
 void expect_result(const Tensor& y, const Example& example) {
   EXPECT_EQ(y.dtype(), example.result.dtype);
   EXPECT_EQ(y.shape(), example.result.shape);
-  EXPECT_TRUE(bytes_of(y) == example.result.bytes);
+  EXPECT_TRUE(packed_bytes(y) == example.result.bytes);
 }
 
 void expect_promise_kept(const Op& op, const Tensor& x, const Tensor& y) {

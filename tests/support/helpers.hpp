@@ -51,6 +51,27 @@ std::vector<T> values(const Tensor& x) {
   return {packed.data<const T>(), packed.data<const T>() + x.spec().element_count()};
 }
 
+inline std::vector<std::byte> packed_bytes(const Tensor& x) {
+  const Tensor packed = copy(x).to(host());
+  const auto* start = packed.data<const std::byte>();
+  return {start, start + x.spec().byte_count()};
+}
+
+// Runs a plan into fresh memory.
+inline Tensor run_plan(const Plan& plan, const std::vector<Tensor>& xs) {
+  Tensor out = Tensor::empty(plan.output().dtype(), plan.output().shape(), plan.output().device());
+  plan.run(xs, out);
+  return out;
+}
+
+// As `explain` tells it.
+inline size_t count_passes(const Plan& plan) {
+  const std::string text = plan.explain();
+  const std::string_view start = "pass 1 of ";
+  const size_t at = text.find(start);
+  return at == std::string::npos ? 1 : std::stoul(text.substr(at + start.size()));
+}
+
 inline Dims repeated(int64_t size, int rank) { return std::vector<int64_t>(rank, size); }
 
 }  // namespace test
