@@ -1,4 +1,5 @@
 #   make bench         the workloads of bench/workloads.json against a plain copy
+#   make bench-jobs    whole jobs, each a fused chain of ops, against a plain copy
 #   make bench-small   what a call costs on small tensors, from C++
 #   make bench-cliffs  random permutations: the median, and the ten slowest
 #   make bench-peers   races the peers, and rewrites the results in docs/ (Linux; half an hour)
@@ -14,10 +15,14 @@ PEERS = $(foreach name,$(shell $(PEER_LIST) | cut -d' ' -f1),"$(PEER_ENVS)/$(nam
 bench-peers: peer-envs
 endif
 
-.PHONY: bench bench-small bench-cliffs bench-peers peer-envs
+.PHONY: bench bench-jobs bench-small bench-cliffs bench-peers peer-envs
 
 bench: all
 	$(BUILD)/restride bench depth models hptt
+
+bench-jobs: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target whole_jobs
+	$(BUILD)/bench/whole_jobs
 
 bench-small: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target small_calls

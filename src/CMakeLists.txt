@@ -24,6 +24,7 @@ add_library(restride_objects OBJECT
   ops/sparse.cpp
   ops/table.cpp
   ops/views.cpp
+  plan/bundles.cpp
   plan/describe.cpp
   plan/index_entries.cpp
   plan/index_groups.cpp
@@ -34,6 +35,7 @@ add_library(restride_objects OBJECT
   runtime/host_memory.cpp
   runtime/output_checks.cpp
   runtime/plan.cpp
+  runtime/prepared_pass.cpp
   runtime/registry.cpp
   runtime/tensor.cpp
   runtime/thread_pool.cpp

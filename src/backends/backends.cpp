@@ -2,9 +2,11 @@
 #include <charconv>
 
 #include "backends/cpu/device.hpp"
+#include "backends/cpu/pass.hpp"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/pass.hpp"
 #include "base/check.hpp"
-#include "runtime/registry.hpp"
+#include "runtime/whole_pass.hpp"
 
 #ifdef RESTRIDE_WITH_GLES
 #include "backends/gles/device.hpp"
@@ -37,6 +39,10 @@ const Device& host() { return cpu::device(); }
 
 Choice<CopyFunction> choose_kernel_quickly(const CopyPlan& plan, const Device& device) {
   return &device == &host() ? cpu::choose_kernel(plan) : Choice<CopyFunction>{};
+}
+
+PassEntry pass_entry(const Device& device) {
+  return &device == &host() ? cpu::prepare_pass : cuda::pass_entry(device);
 }
 
 const Device& find_device(std::string_view name) {

@@ -82,10 +82,20 @@ class Composer {
       mappings_.push_back(uses_[id] > 0 ? map_node(chain_.nodes()[id]) : Mapping());
     }
     write_output(mappings_.back(), output);
+    find_last_readers();
     return std::move(passes_);
   }
 
  private:
+  void find_last_readers() {
+    for (size_t reader = 1; reader < passes_.size(); ++reader) {
+      for (const BoxCopy& box : passes_[reader].copies) {
+        const auto temporary = box.source - std::ssize(inputs_);
+        if (temporary >= 0) passes_[temporary].last_reader = reader;
+      }
+    }
+  }
+
   Mapping map_node(const Node& node) {
     if (has_zero(node.shape)) return Mapping(node.shape);
     byte_count(node.shape, node.dtype);  // No offset within the result can then overflow.

@@ -28,6 +28,7 @@ struct Pass {
   std::vector<BoxCopy> copies;
   int64_t temporary_bytes = 0;
   std::string_view reason = {};  // Why it cannot be joined with what follows.
+  size_t last_reader = 0;        // The last pass that reads the temporary.
 };
 
 // What happens when steps leave more boxes than the limit.

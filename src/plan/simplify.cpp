@@ -57,4 +57,25 @@ int64_t element_count(const CopyPlan& plan) {
   return count;
 }
 
+int64_t dst_run_bytes(const CopyPlan& plan) {
+  int64_t run = dst_element_bytes(plan);
+  for (auto loop = plan.loops.rbegin(); loop != plan.loops.rend(); ++loop) {
+    if (loop->dst_stride != run) break;
+    run *= loop->extent;
+  }
+  return run;
+}
+
+int64_t src_span_bytes(const CopyPlan& plan) {
+  int64_t span = plan.element_bytes;
+  for (const Loop& loop : plan.loops) span += (loop.extent - 1) * std::abs(loop.src_stride);
+  return span;
+}
+
+int64_t dst_span_bytes(const CopyPlan& plan) {
+  int64_t span = dst_element_bytes(plan);
+  for (const Loop& loop : plan.loops) span += (loop.extent - 1) * loop.dst_stride;
+  return span;
+}
+
 }  // namespace restride

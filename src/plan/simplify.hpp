@@ -1,4 +1,4 @@
-// Brings a copy into the one form that kernels see.
+// Brings a copy into the one form that kernels see, and measures it.
 #pragma once
 
 #include "restride/copy_plan.hpp"
@@ -17,5 +17,16 @@ int64_t element_count(const CopyPlan& plan);
 inline int64_t dst_element_bytes(const CopyPlan& plan) {
   return plan.conversion ? plan.conversion->to.size : plan.element_bytes;
 }
+
+inline int64_t dst_bytes(const CopyPlan& plan) {
+  return element_count(plan) * dst_element_bytes(plan);
+}
+
+// The length of the stretches that are written without a gap.
+int64_t dst_run_bytes(const CopyPlan& plan);
+
+// From the lowest byte that is touched to the highest.
+int64_t src_span_bytes(const CopyPlan& plan);
+int64_t dst_span_bytes(const CopyPlan& plan);
 
 }  // namespace restride

@@ -1,9 +1,6 @@
 #include "restride/plan.hpp"
 
-#include <algorithm>
-
 #include "base/check.hpp"
-#include "plan/simplify.hpp"
 #include "runtime/output_checks.hpp"
 #include "runtime/plan_state.hpp"
 #include "runtime/tensor.hpp"
@@ -11,35 +8,19 @@
 namespace restride {
 namespace {
 
-// `address_of(source)` is where an input or a temporary lies.
-template <class AddressOf>
-void run_pass(const PreparedPass& prepared, const AddressOf& address_of, Address destination,
-              const RunOptions& options) {
-  const Choice<CopyFunction>* choice = prepared.choices.data();
-  for (const auto& [plan, source] : prepared.pass.copies) {
-    const Address from = source >= 0 ? moved_on(address_of(source), plan.src_offset)
-                                     : Address{const_cast<std::byte*>(plan.fill.data()), 0};
-    choice++->function({from, moved_on(destination, plan.dst_offset), options.executor,
-                        options.stream, options.check_indices});
-  }
-}
-
 void run_passes(const Plan::State& state, std::span<const Tensor> xs, const Tensor& out,
                 const RunOptions& options) {
   const size_t last = state.passes.size() - 1;
   std::vector<std::shared_ptr<void>> temporaries(last);
-  const auto address_of = [&](size_t source) {
-    return source < xs.size() ? xs[source].address()
-                              : Address{temporaries[source - xs.size()].get(), 0};
-  };
   for (size_t i = 0; i < last; ++i) {
-    temporaries[i] = state.device().allocate(state.passes[i].pass.temporary_bytes, options.stream);
-    run_pass(state.passes[i], address_of, {temporaries[i].get(), 0}, options);
+    const PreparedPass& prepared = state.passes[i];
+    temporaries[i] = state.device().allocate(prepared.pass().temporary_bytes, options.stream);
+    prepared.run({xs, temporaries, {temporaries[i].get(), 0}, options});
     for (size_t earlier = 0; earlier <= i; ++earlier) {
-      if (state.passes[earlier].last_reader <= i) temporaries[earlier].reset();
+      if (state.passes[earlier].pass().last_reader <= i) temporaries[earlier].reset();
     }
   }
-  run_pass(state.passes[last], address_of, out.address(), options);
+  state.passes[last].run({xs, temporaries, out.address(), options});
 }
 
 int64_t read_index(const Tensor& indices, int64_t entry, int axis, void* stream) {
@@ -78,15 +59,8 @@ std::string describe_call(const Plan::State& state) {
   return text("{} of {}", state.op, describe_inputs(state.inputs[0].shape(), state.inputs.size()));
 }
 
-std::string describe_choice(const Kernel& kernel, bool forced) {
-  return text("\n  kernel {}, {} accepts {}\n", kernel.name,
-              forced ? "forced; it" : "the first in the table to take the plan; it",
-              kernel.accepts);
-}
-
 std::string describe_pass(const Plan::State& state, size_t number) {
-  constexpr size_t kMostShown = 32;
-  const auto& [pass, choices, last_reader] = state.passes[number];
+  const Pass& pass = state.passes[number].pass();
   const size_t count = pass.copies.size();
   std::string lines;
   if (count > 1 || state.passes.size() > 1) {
@@ -97,28 +71,7 @@ std::string describe_pass(const Plan::State& state, size_t number) {
     }
     lines += "\n";
   }
-  for (size_t i = 0; i < std::min(count, kMostShown); ++i) {
-    const auto& [plan, source] = pass.copies[i];
-    const auto temporary = source - std::ssize(state.inputs);
-    if (temporary >= 0) {
-      lines += text("the result of pass {}: ", temporary + 1);
-    } else if (source >= 0 && state.inputs.size() > 1) {
-      lines += text("input {}: ", source);
-    }
-    lines += to_string(plan) + describe_choice(*choices[i].kernel, state.forced);
-  }
-  if (count > kMostShown) lines += text("and {} more boxes\n", count - kMostShown);
-  return lines;
-}
-
-void prepare_pass(Plan::State& state, size_t number, std::string_view forced_kernel) {
-  PreparedPass& prepared = state.passes[number];
-  prepared.choices.reserve(prepared.pass.copies.size());
-  for (const auto& [plan, source] : prepared.pass.copies) {
-    prepared.choices.push_back(choose_kernel(plan, state.device(), forced_kernel));
-    const auto temporary = source - std::ssize(state.inputs);
-    if (temporary >= 0) state.passes[temporary].last_reader = number;
-  }
+  return lines + state.passes[number].describe_boxes(state.inputs.size());
 }
 
 }  // namespace
@@ -138,20 +91,10 @@ Plan::State::State(std::string_view op_name, std::vector<TensorSpec> input_specs
 }
 
 int64_t Plan::State::footprint() const {
-  // What a kernel keeps is hidden in its function: mostly tables with an entry for each element of
-  // a tile, which is no larger than the copy or than a first-level cache.
-  constexpr int64_t kBoxBytes = 1024;
-  constexpr int64_t kEntryBytes = 8;
-  constexpr int64_t kMostEntries = 4096;
+  constexpr int64_t kIndexingBytes = 1024;
   int64_t bytes = int64_t{sizeof(State)} + std::ssize(inputs) * int64_t{sizeof(TensorSpec)};
-  bytes += chain ? chain->footprint() : kBoxBytes;
-  for (const PreparedPass& prepared : passes) {
-    for (const auto& [plan, source] : prepared.pass.copies) {
-      bytes += kBoxBytes + kEntryBytes * std::min(element_count(plan), kMostEntries);
-      bytes += std::ssize(plan.fill);
-      if (plan.conversion) bytes += 2 * int64_t{sizeof(float)} * std::ssize(plan.conversion->scale);
-    }
-  }
+  bytes += chain ? chain->footprint() : kIndexingBytes;
+  for (const PreparedPass& prepared : passes) bytes += prepared.footprint();
   return bytes;
 }
 
@@ -168,7 +111,6 @@ void Plan::State::run(std::span<const Tensor> xs, const Tensor& out,
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel) {
   // A wrong name is refused even when there is nothing to move.
   if (state->forced) named_kernel(state->device(), forced_kernel);
-  for (size_t i = 0; i < state->passes.size(); ++i) prepare_pass(*state, i, forced_kernel);
   if (state->indexing) {
     state->indexing->choice = choose_kernel(state->indexing->plan, state->device(), forced_kernel);
   }
@@ -181,7 +123,7 @@ Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs
   const TensorSpec fresh(result.dtype, result.shape, inputs[0].device());
   auto state = std::make_shared<Plan::State>(op, std::move(inputs), fresh, options);
   for (Pass& pass : plan_passes(chain, state->inputs, state->output, past_limit)) {
-    state->passes.push_back({std::move(pass)});
+    state->passes.emplace_back(std::move(pass), state->device(), options.kernel);
   }
   state->chain = std::move(chain);
   return finish_plan(std::move(state), options.kernel);
@@ -203,8 +145,9 @@ void Plan::run(const std::vector<Tensor>& xs, const Tensor& out, const RunOption
 std::vector<std::string_view> Plan::kernels() const {
   std::vector<std::string_view> names;
   for (const PreparedPass& prepared : state_->passes) {
-    for (const Choice<CopyFunction>& choice : prepared.choices)
-      names.push_back(choice.kernel->name);
+    for (const BoxCopy& box : prepared.pass().copies) {
+      names.push_back(prepared.kernel_of(box).name);
+    }
   }
   if (state_->indexing) names.push_back(state_->indexing->choice.kernel->name);
   return names;

@@ -5,18 +5,10 @@
 #include <string_view>
 #include <vector>
 
-#include "plan/passes.hpp"
 #include "restride/plan.hpp"
-#include "runtime/registry.hpp"
+#include "runtime/prepared_pass.hpp"
 
 namespace restride {
-
-// A pass, with the kernel for each of its copies.
-struct PreparedPass {
-  Pass pass;
-  std::vector<Choice<CopyFunction>> choices = {};
-  size_t last_reader = 0;  // The last pass that reads this one's temporary.
-};
 
 struct PreparedIndexing {
   IndexPlan plan;
@@ -50,7 +42,7 @@ struct Plan::State {
   std::unique_ptr<PreparedIndexing> indexing;
 };
 
-// Chooses the kernels. They may refer to their plans, so those must be complete.
+// Chooses a sparse plan's kernel. That may refer to the IndexPlan, which must thus be complete.
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel);
 
 // The plan of a chain whose inputs are these, which must be on one device.

@@ -36,22 +36,27 @@ struct AddedKernel {
 constinit GrowingList<AddedKernel> added_kernels;
 constinit GrowingList<const Device*> added_devices;
 
-// Visits the device's kernels in order until `found` returns true.
+// These three visit kernels in order until `found` returns true.
 template <class Predicate>
-const Kernel* find_kernel(const Device& device, const Predicate& found) {
+const Kernel* find_added_kernel(const Device& device, const Predicate& found) {
   for (const auto* node = added_kernels.first(); node != nullptr; node = node->next) {
     if (node->value.device == &device && found(node->value.kernel)) return &node->value.kernel;
   }
+  return nullptr;
+}
+
+template <class Predicate>
+const Kernel* find_own_kernel(const Device& device, const Predicate& found) {
   for (const Kernel& kernel : device.kernels()) {
     if (found(kernel)) return &kernel;
   }
   return nullptr;
 }
 
-bool has_added_kernels(const Device& device) {
-  const auto* node = added_kernels.first();
-  while (node != nullptr && node->value.device != &device) node = node->next;
-  return node != nullptr;
+template <class Predicate>
+const Kernel* find_kernel(const Device& device, const Predicate& found) {
+  const Kernel* added = find_added_kernel(device, found);
+  return added != nullptr ? added : find_own_kernel(device, found);
 }
 
 const Kernel* find_named(const Device& device, std::string_view name) {
@@ -65,14 +70,23 @@ const Kernel* find_named(const Device& device, std::string_view name) {
        plan);
 }
 
+// A predicate for the functions above. It keeps the function of the kernel that accepts the plan.
+template <class Function, class AnyPlan>
+auto accepting(Function (*Kernel::*prepare)(const AnyPlan&, const Device&), const AnyPlan& plan,
+               const Device& device, Function& function) {
+  return [prepare, &plan, &device, &function](const Kernel& kernel) {
+    if (kernel.*prepare != nullptr) function = (kernel.*prepare)(plan, device);
+    return static_cast<bool>(function);
+  };
+}
+
 template <class Function, class AnyPlan>
 Choice<Function> choose(Function (*Kernel::*prepare)(const AnyPlan&, const Device&),
                         const AnyPlan& plan, const Device& device, std::string_view forced) {
   Choice<Function> choice;
+  const auto accepts = accepting(prepare, plan, device, choice.function);
   choice.kernel = find_kernel(device, [&](const Kernel& kernel) {
-    if (kernel.*prepare == nullptr || (!forced.empty() && kernel.name != forced)) return false;
-    choice.function = (kernel.*prepare)(plan, device);
-    return static_cast<bool>(choice.function);
+    return (forced.empty() || kernel.name == forced) && accepts(kernel);
   });
   if (choice.kernel == nullptr) fail_to_choose(device, forced, to_string(plan));
   return choice;
@@ -87,13 +101,25 @@ const Kernel& named_kernel(const Device& device, std::string_view name) {
   fail("{} has no kernel {}; it has:{}", device.name(), quote(name), names);
 }
 
-Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
-                                   std::string_view forced) {
-  if (forced.empty() && !has_added_kernels(device)) {
-    Choice<CopyFunction> choice = choose_kernel_quickly(plan, device);
-    if (choice.kernel != nullptr) return choice;
-  }
-  return choose(&Kernel::prepare_copy, plan, device, forced);
+Choice<CopyFunction> choose_registered_kernel(const CopyPlan& plan, const Device& device) {
+  Choice<CopyFunction> choice;
+  choice.kernel =
+      find_added_kernel(device, accepting(&Kernel::prepare_copy, plan, device, choice.function));
+  return choice;
+}
+
+Choice<CopyFunction> choose_own_kernel(const CopyPlan& plan, const Device& device) {
+  Choice<CopyFunction> choice = choose_kernel_quickly(plan, device);
+  if (choice.kernel != nullptr) return choice;
+  choice.kernel =
+      find_own_kernel(device, accepting(&Kernel::prepare_copy, plan, device, choice.function));
+  if (choice.kernel == nullptr) fail_to_choose(device, {}, to_string(plan));
+  return choice;
+}
+
+Choice<CopyFunction> choose_forced_kernel(const CopyPlan& plan, const Device& device,
+                                          std::string_view name) {
+  return choose(&Kernel::prepare_copy, plan, device, name);
 }
 
 Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,

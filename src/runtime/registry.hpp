@@ -14,9 +14,16 @@ struct Choice {
 // Refuses a name that none of the device's kernels has.
 const Kernel& named_kernel(const Device& device, std::string_view name);
 
+// The first kernel that the user has registered and that accepts the plan, or an empty choice.
+Choice<CopyFunction> choose_registered_kernel(const CopyPlan& plan, const Device& device);
+
+// The first kernel of the device's own table that accepts the plan.
+Choice<CopyFunction> choose_own_kernel(const CopyPlan& plan, const Device& device);
+
+Choice<CopyFunction> choose_forced_kernel(const CopyPlan& plan, const Device& device,
+                                          std::string_view name);
+
 // The first kernel that accepts the plan; or, if `forced` is not empty, the kernel of that name.
-Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device,
-                                   std::string_view forced);
 Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,
                                     std::string_view forced);
 

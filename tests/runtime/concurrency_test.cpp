@@ -9,6 +9,7 @@
 #include "backends/cpu/small_machine.hpp"
 #include "runtime/jobs.hpp"
 #include "support/handle_device.hpp"
+#include "support/passes.hpp"
 
 namespace restride::test {
 namespace {
@@ -54,6 +55,18 @@ TEST(Tiles, AreWrittenByOneThreadEach) {
     EXPECT_EQ(checker.check_random(any_kernel, 60, streams ? 60 : 0), "");
     EXPECT_EQ(checker.check_random(any_conversion, 30, streams ? 30 : 0), "");
     EXPECT_EQ(checker.check_random(any_sparse_op, 10, streams ? 10 : 0), "");
+  }
+}
+
+// Boxes that share cache lines, and the sources of a bundle, must not share a byte or a buffer.
+TEST(Bands, AreWrittenByOneThreadEach) {
+  ThreadPerTask threads;
+  Checker checker(host(), Kernels::Chosen, {.executor = &threads});
+  for (const bool streams : {false, true}) {
+    const SmallMachine small(1, streams);
+    for (const auto generate : {any_bundle, any_batch, any_thin_margins}) {
+      EXPECT_EQ(checker.check_random(generate, 6, streams ? 6 : 0), "");
+    }
   }
 }
 

@@ -1,4 +1,5 @@
-// Work that is large enough to be shared among threads: a move, a conversion and a sparse op.
+// Work that is large enough to be shared among threads: a move, a conversion, a pass of several
+// boxes and a sparse op.
 #pragma once
 
 #include <algorithm>
@@ -56,10 +57,13 @@ inline std::vector<Job> make_jobs() {
     const Convert convert{float32, {0.5F, 2, 3}, {-1}, 2};
     return plan::rearrange(x, "h w c -> c h w", {}, {.convert = convert, .kernel = options.kernel});
   };
+  const auto frame = [](const TensorSpec& x, const PlanOptions& options) {
+    return plan::pad(x, {{2, 2}, {1, 3}, {0, 0}}, PadMode::Reflect, {}, options);
+  };
   const auto merge = [](const TensorSpec& x, const PlanOptions& options) {
     return plan::sparse_reshape(x, {150'000, 150'000, 150'000}, {-1, 1000}, options);
   };
-  return {{numbers, transpose}, {pixels, normalise}, {numbers, merge}};
+  return {{numbers, transpose}, {pixels, normalise}, {pixels, frame}, {numbers, merge}};
 }
 
 // Calls body(0) ... body(count - 1), each on a new thread, and waits for them.

@@ -1,7 +1,8 @@
 # The oracle sees the public headers alone, so it can share no code with the planner.
 add_library(restride_test_support STATIC
   arrays.cpp buffer.cpp calls.cpp cases.cpp chains.cpp checker.cpp examples.cpp hard_conversions.cpp
-  main.cpp oracle.cpp patterns.cpp placement.cpp scalar_convert.cpp sparse_cases.cpp)
+  main.cpp oracle.cpp passes.cpp patterns.cpp placement.cpp scalar_convert.cpp
+  sparse_cases.cpp)
 restride_target_settings(restride_test_support)
 restride_optimise_less(restride_test_support 1)
 restride_leave_unsanitized(restride_test_support)

@@ -223,11 +223,7 @@ Maybe any_pad(Draft& x) {
       margin = x.random.between(0, x.random.one_in(2 * x.rank()) ? 4 * size + 3 : 3);
     }
   }
-  const int64_t padding = x.padding();
-  return {{RESTRIDE_BIND(pad, xs[0], margins, mode, Scalar(padding)),
-           {x.shape},
-           oracle::pad(x.shape, margins, mode),
-           padding}};
+  return pad_call(x.shape, margins, mode, x.padding());
 }
 
 Maybe any_roll(Draft& x) {
@@ -311,17 +307,14 @@ Maybe any_concatenate(Draft& x) {
   for (int i = 0; i < std::ssize(shapes); ++i) {
     if (i != kept && x.random.one_in(2)) shapes[i][place] = x.random.between(0, 5);
   }
-  const oracle::Join join = oracle::concatenate(shapes, place);
-  return {{RESTRIDE_BIND(concatenate, xs, axis), shapes, oracle::copy(join.shape), 0, join}};
+  return concatenate_call(shapes, axis);
 }
 
 Maybe any_stack(Draft& x) {
   x.has_rank(0, 4);
   const auto place = static_cast<int>(x.random.between(0, x.rank()));
   const int64_t axis = either_way(x.random, place, x.rank() + 1);
-  const std::vector<Dims> shapes(count_parts(x.random), x.shape);
-  const oracle::Join join = oracle::stack(x.shape, std::ssize(shapes), place);
-  return {{RESTRIDE_BIND(stack, xs, axis), shapes, oracle::copy(join.shape), 0, join}};
+  return stack_call(x.shape, count_parts(x.random), axis);
 }
 
 Maybe any_expand_dims(Draft& x) {
@@ -540,6 +533,26 @@ DenseCall copy_call(const Dims& shape) {
               [](const auto& xs, const PlanOptions& o) { return plan::copy(xs[0], o); }),
           {shape},
           oracle::copy(shape)};
+}
+
+DenseCall pad_call(const Dims& shape, const Margins& margins, PadMode mode, int64_t padding) {
+  return {RESTRIDE_BIND(pad, xs[0], margins, mode, Scalar(padding)),
+          {shape},
+          oracle::pad(shape, margins, mode),
+          padding};
+}
+
+DenseCall concatenate_call(const std::vector<Dims>& shapes, int64_t axis) {
+  const auto place = static_cast<int>(axis < 0 ? axis + shapes[0].size() : axis);
+  const oracle::Join join = oracle::concatenate(shapes, place);
+  return {RESTRIDE_BIND(concatenate, xs, axis), shapes, oracle::copy(join.shape), 0, join};
+}
+
+DenseCall stack_call(const Dims& shape, int64_t count, int64_t axis) {
+  const auto place = static_cast<int>(axis < 0 ? axis + shape.size() + 1 : axis);
+  const oracle::Join join = oracle::stack(shape, count, place);
+  return {RESTRIDE_BIND(stack, xs, axis), std::vector(count, shape), oracle::copy(join.shape), 0,
+          join};
 }
 
 }  // namespace restride::test

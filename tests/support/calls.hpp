@@ -57,6 +57,10 @@ DenseCall depth_to_space_call(const Dims& shape, const Dims& block, Layout layou
 DenseCall space_to_depth_call(const Dims& shape, const Dims& block, Layout layout, Order order);
 DenseCall rearrange_call(const oracle::Pattern& pattern);
 DenseCall copy_call(const Dims& shape);
+DenseCall pad_call(const Dims& shape, const Margins& margins, PadMode mode, int64_t padding);
+// A negative axis counts from the end.
+DenseCall concatenate_call(const std::vector<Dims>& shapes, int64_t axis);
+DenseCall stack_call(const Dims& shape, int64_t count, int64_t axis);
 
 // Small sizes, and now and then a 0.
 Dims random_shape(Random& random, int64_t rank);

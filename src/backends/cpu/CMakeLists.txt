@@ -5,6 +5,7 @@ target_sources(restride_objects PRIVATE
   index.cpp
   loops.cpp
   machine.cpp
+  pass.cpp
   streaming.cpp
   threads.cpp
   tiling.cpp

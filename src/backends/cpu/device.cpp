@@ -73,10 +73,14 @@ TileFunction best_tile_function(const CopyPlan& tile) {
   return function;
 }
 
+std::span<const TileKernel> tile_kernels() { return kTileKernels; }
+
+const Kernel& table_row(const TileKernel& kernel) { return kKernels[&kernel - kTileKernels]; }
+
 Choice<CopyFunction> choose_kernel(const CopyPlan& plan) {
   TiledChoice choice = prepare_tiled_copy(plan, kTileKernels);
   if (choice.kernel == nullptr) return {};
-  return {&kKernels[choice.kernel - kTileKernels], std::move(choice.function)};
+  return {&table_row(*choice.kernel), std::move(choice.function)};
 }
 
 const Device& device() {

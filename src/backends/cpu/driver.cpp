@@ -1,24 +1,73 @@
 #include "backends/cpu/driver.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <functional>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "backends/cpu/converter.hpp"
 #include "backends/cpu/streaming.hpp"
 #include "backends/cpu/threads.hpp"
-#include "backends/cpu/tiling.hpp"
 #include "base/arithmetic.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cpu {
 namespace {
 
+// The sources of a bundle lie anywhere, and a kernel knows only one. So each source's part of a
+// tile is first copied to scratch memory, where the parts lie one after another.
+class SourceGather {
+ public:
+  SourceGather(const Loops& tile, const Strategy& strategy) : space_(strategy.space) {
+    Loops part;
+    const Loops gathered = as_gathered(tile, strategy);
+    for (size_t i = 0; i < tile.size(); ++i) {
+      if (tile[i].src_stride == space_.stride()) {
+        across_ = gathered[i];
+      } else {
+        part.push_back({tile[i].extent, tile[i].src_stride, gathered[i].src_stride});
+      }
+    }
+    copy_part_ = best_tile_function(plain_copy(strategy.src_element_bytes, std::move(part)));
+  }
+
+  // The tile's loops, with scratch memory as their source if the copy has several.
+  static Loops as_gathered(Loops tile, const Strategy& strategy) {
+    if (!strategy.space.has_several()) return tile;
+    int64_t stride = strategy.src_element_bytes;
+    Loop* across = nullptr;
+    for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
+      if (loop->src_stride == strategy.space.stride()) {
+        across = &*loop;
+      } else {
+        loop->src_stride = std::exchange(stride, stride * loop->extent);
+      }
+    }
+    across->src_stride = stride;
+    return tile;
+  }
+
+  const std::byte* run(const std::byte* const* sources, int64_t offset, Scratch& scratch) const {
+    const int64_t first = space_.box_at(offset);
+    offset -= first * space_.stride();
+    for (int64_t i = 0; i < across_.extent; ++i) {
+      copy_part_(sources[first + i] + offset, scratch.gathered + i * across_.src_stride);
+    }
+    return scratch.gathered;
+  }
+
+ private:
+  SourceSpace space_;
+  Loop across_;
+  TileFunction copy_part_;
+};
+
 // The way that tiles of one shape take: straight to the destination, or through the stage.
 class TileRoute {
  public:
-  TileRoute(const Loops& tile, const Strategy& strategy) : tile_(tile), strategy_(strategy) {
+  TileRoute(const Loops& tile, const Strategy& strategy)
+      : tile_(SourceGather::as_gathered(tile, strategy)), strategy_(strategy) {
     int64_t run = strategy.dst_element_bytes;
     for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
       if (loop->dst_stride == run) run *= loop->extent;
@@ -53,7 +102,7 @@ class TileRoute {
     return plain_copy(element_bytes, std::move(loops));
   }
 
-  const Loops& tile_;
+  Loops tile_;
   const Strategy& strategy_;
   // In the stage, runs of this many bytes start an odd number of lines apart, so that they do not
   // compete for a cache set. It is 0 for a conversion, which needs a dense array.
@@ -65,6 +114,7 @@ class TileProgram {
  public:
   TileProgram(Loops tile, const Strategy& strategy, TileFunction kernel)
       : tile_(std::move(tile)), kernel_(std::move(kernel)) {
+    if (strategy.space.has_several()) gather_.emplace(tile_, strategy);
     const TileRoute route(tile_, strategy);
     if (!route.is_staged()) return;
     if (strategy.conversion != nullptr) converter_.emplace(*strategy.conversion, tile_);
@@ -82,8 +132,10 @@ class TileProgram {
                       [](const Loop& a, const Loop& b) { return a.extent == b.extent; });
   }
 
-  void run(const std::byte* src, std::byte* dst, int64_t first_index, Workspace& workspace,
-           Prefetcher& prefetcher) const {
+  void run(const std::byte* const* sources, int64_t offset, std::byte* dst, int64_t first_index,
+           Workspace& workspace, Prefetcher& prefetcher) const {
+    const std::byte* src =
+        gather_ ? gather_->run(sources, offset, *workspace.scratch) : sources[0] + offset;
     if (stream_ == nullptr && !write_out_) return kernel_(src, dst);
     Scratch& scratch = *workspace.scratch;
     kernel_(src, scratch.stage);
@@ -94,6 +146,7 @@ class TileProgram {
 
  private:
   Loops tile_;
+  std::optional<SourceGather> gather_;
   TileFunction kernel_;
   std::optional<Converter> converter_;
   // A staged tile is either streamed, or written out by a second kernel.
@@ -104,8 +157,8 @@ class TileProgram {
 
 // A copy, cut as far as is needed to offer its main tile to the kernels.
 struct Draft {
-  Draft(const CopyPlan& plan, bool is_large)
-      : strategy(choose_strategy(plan, is_large)),
+  Draft(const CopyPlan& plan, const Surroundings& around, bool is_large)
+      : strategy(choose_strategy(plan, around, is_large)),
         blocks(cut_into_blocks(plan, strategy)),
         tiles(blocks.shape(0), strategy.tile),
         main_tile(tiles.shape(0)),
@@ -123,7 +176,7 @@ class TiledCopy {
   TiledCopy(const CopyPlan& plan, Draft draft, TileFunction main_kernel)
       : strategy_(draft.strategy),
         blocks_(std::move(draft.blocks)),
-        bytes_(element_count(plan) * dst_element_bytes(plan)),
+        bytes_(dst_bytes(plan)),
         first_index_(plan.conversion ? plan.conversion->first_index : 0) {
     programs_.reserve(std::max(blocks_.shape_count(), draft.tiles.shape_count()));
     programs_.emplace_back(std::move(draft.main_tile), strategy_, std::move(main_kernel));
@@ -135,10 +188,27 @@ class TiledCopy {
   }
 
   void run(const KernelArgs& args) const {
-    parallelize(args.executor, blocks_.size(), bytes_, [&](int64_t begin, int64_t end) {
-      run_blocks(args.src.pointer(), args.dst.pointer(), begin, end);
+    const std::byte* const src = args.src.pointer();
+    parallelize(args.executor, block_count(), bytes_, [&](int64_t begin, int64_t end) {
+      run_blocks(&src, args.dst.pointer(), begin, end);
+      if (streamer() != nullptr) finish_streaming(*streamer());
     });
   }
+
+  // The last block prefetches the one after it too, since this thread is likely to run that next.
+  void run_blocks(const std::byte* const* sources, std::byte* dst, int64_t begin,
+                  int64_t end) const {
+    Workspace workspace{strategy_.uses_scratch() ? &thread_scratch() : nullptr};
+    Part block = blocks_[begin];
+    for (int64_t i = begin; i < end; ++i) {
+      const Part next = i + 1 < block_count() ? blocks_[i + 1] : block;
+      run_block(block, next, sources, dst, workspace);
+      block = next;
+    }
+  }
+
+  int64_t block_count() const { return blocks_.size(); }
+  const Simd* streamer() const { return strategy_.streamer; }
 
  private:
   struct BlockShape {
@@ -171,33 +241,20 @@ class TiledCopy {
     if (strategy_.streamer == nullptr) return;
     block.prefetch = plan_prefetch(blocks_.shape(number), strategy_.src_element_bytes,
                                    strategy_.dst_element_bytes, tiles.size());
+    if (strategy_.space.has_several()) block.prefetch.source = {};
   }
 
-  void run_block(const Part& block, const Part& next, const std::byte* src, std::byte* dst,
-                 Workspace& workspace) const {
+  void run_block(const Part& block, const Part& next, const std::byte* const* sources,
+                 std::byte* dst, Workspace& workspace) const {
     const BlockShape& shape = block_shapes_[block.shape];
-    Prefetcher source(src + next.src, block_shapes_[next.shape].prefetch.source);
+    Prefetcher source(sources[0] + next.src, block_shapes_[next.shape].prefetch.source);
     Prefetcher destination(dst + next.dst, block_shapes_[next.shape].prefetch.destination);
     for (const Part& tile : shape.tiles) {
       for (int64_t i = 0; i < shape.prefetch.lines_per_tile; ++i) source.fetch_line();
       for (int64_t i = 0; i < shape.prefetch.ends_per_tile; ++i) destination.fetch_ends();
-      programs_[tile.shape].run(src + block.src + tile.src, dst + block.dst + tile.dst,
+      programs_[tile.shape].run(sources, block.src + tile.src, dst + block.dst + tile.dst,
                                 first_index_ + block.scale + tile.scale, workspace, source);
     }
-  }
-
-  void run_blocks(const std::byte* src, std::byte* dst, int64_t begin, int64_t end) const {
-    const bool stages = strategy_.streamer != nullptr || strategy_.conversion != nullptr;
-    Workspace workspace{stages ? &thread_scratch() : nullptr};
-    Part block = blocks_[begin];
-    for (int64_t i = begin; i < end; ++i) {
-      const Part next = i + 1 < end ? blocks_[i + 1] : block;
-      run_block(block, next, src, dst, workspace);
-      block = next;
-    }
-    if (strategy_.streamer == nullptr) return;
-    workspace.scratch->partial_lines.flush();
-    strategy_.streamer->finish_streaming();
   }
 
   Strategy strategy_;
@@ -208,37 +265,29 @@ class TiledCopy {
   std::vector<BlockShape> block_shapes_;
 };
 
-// A plan may describe tensors that no memory could hold. Below this size, rounding a length up or
-// taking a multiple of a stride cannot overflow.
-bool fits_an_address_space(const CopyPlan& plan) {
-  int64_t src_span = plan.element_bytes;
-  int64_t dst_span = dst_element_bytes(plan);
-  for (const Loop& loop : plan.loops) {
-    src_span += (loop.extent - 1) * std::abs(loop.src_stride);
-    dst_span += (loop.extent - 1) * loop.dst_stride;
-  }
-  return std::max(src_span, dst_span) <= int64_t{1} << 56;
-}
+// The first kernel that accepts a copy, and what it made of it.
+template <class Prepared>
+struct Match {
+  const TileKernel* kernel = nullptr;
+  Prepared prepared;
+};
 
-TiledChoice prepare_one_tile(const CopyPlan& plan, std::span<const TileKernel> kernels) {
+Match<TileFunction> match_one_tile(const CopyPlan& plan, std::span<const TileKernel> kernels) {
   CopyPlan tile;
   for (const TileKernel& kernel : kernels) {
     tile.element_bytes = plan.element_bytes;
     tile.loops = plan.loops;
     tile.src_offset = tile.dst_offset = 0;  // A run's addresses include the plan's offsets.
-    if (TileFunction function = kernel.match(tile)) {
-      return {&kernel, [move = std::move(function)](const KernelArgs& args) {
-                move(args.src.pointer(), args.dst.pointer());
-              }};
-    }
+    if (TileFunction function = kernel.match(tile)) return {&kernel, std::move(function)};
   }
   return {};
 }
 
-TiledChoice prepare_many_tiles(const CopyPlan& plan, std::span<const TileKernel> kernels) {
+Match<std::shared_ptr<TiledCopy>> match_many_tiles(const CopyPlan& plan, const Surroundings& around,
+                                                   std::span<const TileKernel> kernels) {
   // The kernels share a draft, except at the sizes where only some of them would stream.
-  const bool large_if_sequential = outgrows_cache(plan, Access::Sequential);
-  const bool large_if_scattered = outgrows_cache(plan, Access::Scattered);
+  const bool large_if_sequential = around.outgrows_cache(Access::Sequential);
+  const bool large_if_scattered = around.outgrows_cache(Access::Scattered);
   std::optional<Draft> small_draft;
   std::optional<Draft> large_draft;
   CopyPlan tile;
@@ -246,11 +295,10 @@ TiledChoice prepare_many_tiles(const CopyPlan& plan, std::span<const TileKernel>
     const bool is_large =
         kernel.access == Access::Sequential ? large_if_sequential : large_if_scattered;
     std::optional<Draft>& draft = is_large ? large_draft : small_draft;
-    if (!draft) draft.emplace(plan, is_large);
+    if (!draft) draft.emplace(plan, around, is_large);
     tile = draft->main_copy;
     if (TileFunction function = kernel.match(tile)) {
-      auto tiled = std::make_shared<TiledCopy>(plan, std::move(*draft), std::move(function));
-      return {&kernel, [copy = std::move(tiled)](const KernelArgs& args) { copy->run(args); }};
+      return {&kernel, std::make_shared<TiledCopy>(plan, std::move(*draft), std::move(function))};
     }
   }
   return {};
@@ -260,7 +308,41 @@ TiledChoice prepare_many_tiles(const CopyPlan& plan, std::span<const TileKernel>
 
 TiledChoice prepare_tiled_copy(const CopyPlan& plan, std::span<const TileKernel> kernels) {
   if (!fits_an_address_space(plan)) return {};
-  return is_one_tile(plan) ? prepare_one_tile(plan, kernels) : prepare_many_tiles(plan, kernels);
+  Surroundings alone;
+  alone.add(plan);
+  if (is_one_tile(plan, alone)) {
+    auto match = match_one_tile(plan, kernels);
+    if (match.kernel == nullptr) return {};
+    return {match.kernel, [move = std::move(match.prepared)](const KernelArgs& args) {
+              move(args.src.pointer(), args.dst.pointer());
+            }};
+  }
+  auto match = match_many_tiles(plan, alone, kernels);
+  if (match.kernel == nullptr) return {};
+  return {match.kernel,
+          [copy = std::move(match.prepared)](const KernelArgs& args) { copy->run(args); }};
+}
+
+BlockedCopy prepare_blocks(const CopyPlan& plan, const Surroundings& around,
+                           std::span<const TileKernel> kernels) {
+  if (is_one_tile(plan, around)) {
+    auto match = match_one_tile(plan, kernels);
+    return {match.kernel, [move = std::move(match.prepared)](
+                              const std::byte* const* sources, std::byte* dst, int64_t /*begin*/,
+                              int64_t /*end*/) { move(sources[0], dst); }};
+  }
+  const auto match = match_many_tiles(plan, around, kernels);
+  return {match.kernel, std::bind_front(&TiledCopy::run_blocks, match.prepared),
+          match.prepared->block_count(), match.prepared->streamer()};
+}
+
+void finish_streaming(const Simd& streamer) {
+  thread_scratch().partial_lines.flush();
+  streamer.finish_streaming();
+}
+
+bool fits_an_address_space(const CopyPlan& plan) {
+  return std::max(src_span_bytes(plan), dst_span_bytes(plan)) <= kMostSpanBytes;
 }
 
 }  // namespace restride::cpu

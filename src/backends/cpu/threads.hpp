@@ -30,11 +30,13 @@ void parallelize(Executor* executor, int64_t count, int64_t bytes, const Body& b
 // become resident.
 struct Scratch {
   static constexpr int64_t kStageBytes = 256 << 10;
+  static constexpr int64_t kGatherBytes = 64 << 10;
 
   PartialLines partial_lines;
   // Streaming may read up to a cache line before and after the bytes that it writes out.
   std::byte before_stage[kLineBytes];
   std::byte stage[kStageBytes + kLineBytes];
+  std::byte gathered[kGatherBytes];  // A bundle's tile, from all its sources.
 };
 
 Scratch& thread_scratch();

@@ -17,12 +17,10 @@ constexpr int64_t kMostStagedBytes = 20 << 10;
 constexpr int64_t kMostConvertedBytes = 16 << 10;  // In each of a Converter's arrays.
 static_assert(kMostStagedBytes * Partition::kMaxGrowth * 3 <= Scratch::kStageBytes);
 static_assert(kMostStagedBytes * Partition::kMaxGrowth <= PartialLines::kMostRuns * kLineBytes);
+static_assert(kMostStagedBytes * Partition::kMaxGrowth <= Scratch::kGatherBytes);
 static_assert(kMostConvertedBytes <= kMostStagedBytes);
 static_assert(kMostConvertedBytes * Partition::kMaxGrowth * Converter::kArrays <=
               Scratch::kStageBytes);
-
-// Each thread should get many blocks. Otherwise the threads would wait long for the last one.
-constexpr int64_t kLeastBlocks = 16;
 
 // WebAssembly can neither store past the cache nor prefetch, so staging would only add work.
 #if defined(__wasm__)
@@ -54,11 +52,12 @@ PartLimits direct_tile(const Machine& m) {
 
 // Runs of 1 KiB use main memory well. This block and the next must stay in L2 with room to spare,
 // since their lines fall unevenly on its sets.
-PartLimits block(const Machine& m, int64_t copy_bytes, const PartLimits& tile) {
+PartLimits block(const Machine& m, const Surroundings& around, const PartLimits& tile) {
+  const int64_t most = std::min(m.l2_bytes / 8, around.written_bytes / kLeastBlocks);
   return {.src_run = 16 * kLineBytes,
           .dst_run = 16 * kLineBytes,
           .least = m.l1_bytes / 2,
-          .most = std::max(tile.most, std::min(m.l2_bytes / 8, copy_bytes / kLeastBlocks))};
+          .most = std::min(std::max(tile.most, most), around.most_block_bytes)};
 }
 
 PartLimits in_elements(const PartLimits& limits, const Conversion& conversion) {
@@ -147,28 +146,38 @@ Loops Partition::shape(size_t number) const {
   return loops;
 }
 
-bool is_one_tile(const CopyPlan& plan) {
-  return !plan.conversion && element_count(plan) * plan.element_bytes <= machine().l1_bytes;
+void Surroundings::add(const CopyPlan& plan) {
+  const int64_t count = element_count(plan);
+  if (plan.fill.empty()) read_bytes += count * plan.element_bytes;
+  written_bytes += count * dst_element_bytes(plan);
 }
 
 // Streaming halves the speed of a copy that would have stayed in the cache. But the processor
 // cannot prefetch scattered accesses by itself, so for those a few misses cost more than that.
-bool outgrows_cache(const CopyPlan& plan, Access access) {
+bool Surroundings::outgrows_cache(Access access) const {
   const int64_t limit = machine().stream_bytes;
-  const int64_t count = element_count(plan);
-  return count * dst_element_bytes(plan) >=
-         (access == Access::Sequential ? limit : limit / 3 * 2) - count * plan.element_bytes;
+  return read_bytes + written_bytes >= (access == Access::Sequential ? limit : limit / 3 * 2);
 }
 
-Strategy choose_strategy(const CopyPlan& plan, bool is_large) {
+bool is_one_tile(const CopyPlan& plan, const Surroundings& around) {
+  if (plan.conversion || around.space.has_several()) return false;
+  const int64_t bytes = dst_bytes(plan);
+  if (bytes > std::min(machine().l1_bytes, around.most_block_bytes)) return false;
+  // Many small boxes make a large pass, and then each is worth streaming.
+  return bytes == around.written_bytes || !around.outgrows_cache(Access::Sequential) ||
+         dst_run_bytes(plan) < kLineBytes;
+}
+
+Strategy choose_strategy(const CopyPlan& plan, const Surroundings& around, bool is_large) {
   const Machine& m = machine();
   Strategy strategy;
+  strategy.space = around.space;
   if (kCanStream && is_large) strategy.streamer = m.simd;
-  strategy.tile = strategy.streamer != nullptr || plan.conversion ? staged_tile(m) : direct_tile(m);
+  strategy.tile = strategy.uses_scratch() || plan.conversion ? staged_tile(m) : direct_tile(m);
   // Small tiles keep reads and writes going together even without a stage. They pay off for long
   // elements, whose kernels have no table to load for each tile.
   if (is_large && plan.element_bytes >= kLaneBytes) strategy.tile.least = staged_tile(m).least;
-  strategy.block = block(m, element_count(plan) * dst_element_bytes(plan), strategy.tile);
+  strategy.block = block(m, around, strategy.tile);
   if (!plan.conversion) return strategy;
 
   const Conversion& conversion = *plan.conversion;

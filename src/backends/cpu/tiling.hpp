@@ -4,8 +4,12 @@
 #include <vector>
 
 #include "backends/cpu/kernels/kernels.hpp"
+#include "plan/bundles.hpp"
 
 namespace restride::cpu {
+
+// Each thread should get many blocks. Otherwise the threads would wait long for the last one.
+inline constexpr int64_t kLeastBlocks = 16;
 
 // The size of a block or a tile, in elements. It grows until it has both runs and the least size,
 // but it never grows beyond the most.
@@ -58,11 +62,22 @@ class Partition {
   size_t shape_count_ = 1;
 };
 
-// Whether a kernel should simply run on the whole copy.
-bool is_one_tile(const CopyPlan& plan);
+// What a copy has to know of the pass that it is a part of, or the whole of.
+struct Surroundings {
+  int64_t read_bytes = 0;  // By the whole pass.
+  int64_t written_bytes = 0;
+  int64_t most_block_bytes = INT64_MAX;  // Small blocks keep a thin box in step with the others.
+  SourceSpace space = {};
 
-// Whether the copy is too large to stay in the cache, for a kernel with this kind of access.
-bool outgrows_cache(const CopyPlan& plan, Access access);
+  // Counts one of the pass's copies.
+  void add(const CopyPlan& plan);
+
+  // Whether the pass is too large to stay in the cache, for a kernel with this kind of access.
+  bool outgrows_cache(Access access) const;
+};
+
+// Whether a kernel should simply run on the whole copy.
+bool is_one_tile(const CopyPlan& plan, const Surroundings& around);
 
 // How a copy is cut and written. It refers to the plan.
 struct Strategy {
@@ -71,11 +86,16 @@ struct Strategy {
   int64_t dst_element_bytes = 1;
   const Conversion* conversion = nullptr;
   const Simd* streamer = nullptr;  // Null unless long destination runs are streamed.
+  SourceSpace space = {};
   PartLimits block{};
   PartLimits tile{};
+
+  bool uses_scratch() const {
+    return streamer != nullptr || conversion != nullptr || space.has_several();
+  }
 };
 
-Strategy choose_strategy(const CopyPlan& plan, bool is_large);
+Strategy choose_strategy(const CopyPlan& plan, const Surroundings& around, bool is_large);
 
 Partition cut_into_blocks(const CopyPlan& plan, const Strategy& strategy);
 

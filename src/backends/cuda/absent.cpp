@@ -1,6 +1,7 @@
 // The whole back end, in a build without CUDA. Since the linker makes the choice and no macro does,
 // switching RESTRIDE_CUDA compiles nothing else again.
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/pass.hpp"
 #include "base/check.hpp"
 
 namespace restride::cuda {
@@ -8,5 +9,7 @@ namespace restride::cuda {
 const Device& device(int /*index*/) {
   fail("cuda is unavailable: restride was built without RESTRIDE_CUDA");
 }
+
+PassEntry pass_entry(const Device& /*device*/) { return nullptr; }
 
 }  // namespace restride::cuda

@@ -8,9 +8,6 @@
 
 namespace restride::cuda {
 
-inline constexpr int kBatchThreads = 256;
-inline constexpr int kBatch = 4;
-
 // The addresses that one launch works on.
 struct Pointers {
   const std::byte* src = nullptr;
@@ -22,16 +19,17 @@ struct Pointers {
 
 // Calls write(place, read(place)) for this thread's items. Neighbouring threads take neighbours.
 template <class Index, class Read, class Write>
-__device__ void move_batch(const Walk<Index>& walk, const Read& read, const Write& write) {
-  const Index first = Index{block_index()} * (kBatchThreads * kBatch) + thread_index();
+__device__ void move_items(const WalkLoop<Index>* loops, int loop_count, uint32_t block,
+                           const Read& read, const Write& write) {
+  const Index first = Index{block} * (kBatchThreads * kBatch) + thread_index();
   Index items[kBatch];
   Place places[kBatch];
   RESTRIDE_UNROLL
   for (int i = 0; i < kBatch; ++i) items[i] = first + Index{kBatchThreads} * i;
   RESTRIDE_NO_UNROLL
-  for (int depth = 0; depth < walk.depth; ++depth) {
+  for (int depth = 0; depth < loop_count; ++depth) {
     RESTRIDE_UNROLL
-    for (int i = 0; i < kBatch; ++i) walk.loops[depth].advance(items[i], places[i]);
+    for (int i = 0; i < kBatch; ++i) loops[depth].advance(items[i], places[i]);
   }
   // What is left of an item after the outermost loop is 0, unless it lies past the end.
   decltype(read(places[0])) values[kBatch] = {};
@@ -45,9 +43,12 @@ __device__ void move_batch(const Walk<Index>& walk, const Read& read, const Writ
   }
 }
 
-inline Grid batch_grid(const Nest& nest) {
-  return {divide_up(nest.count(), int64_t{kBatchThreads} * kBatch), kBatchThreads};
+template <class Index, class Read, class Write>
+__device__ void move_batch(const Walk<Index>& walk, const Read& read, const Write& write) {
+  move_items(walk.loops, walk.depth, block_index(), read, write);
 }
+
+inline Grid batch_grid(const Nest& nest) { return {batch_blocks(nest), kBatchThreads}; }
 
 // Calls `use` with the nest as a Walk, in 32-bit arithmetic where that is enough.
 template <class Use>

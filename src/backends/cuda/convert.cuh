@@ -66,6 +66,18 @@ __device__ T from_float(float x) {
   }
 }
 
+// These two take an index into SourceTypes and one into ResultTypes.
+__device__ inline float load_float(int from, const std::byte* address, bool aligned) {
+  return with_type(SourceTypes{}, from, [&](auto type) {
+    return to_float(load_element<decltype(type)>(address, aligned));
+  });
+}
+
+__device__ inline void store_float(int to, std::byte* address, float x, bool aligned) {
+  with_type(ResultTypes{}, to,
+            [&](auto type) { store_element(address, from_float<decltype(type)>(x), aligned); });
+}
+
 // The default changes no value, not even -0.
 struct alignas(8) Affine {
   float scale = 1.0F;

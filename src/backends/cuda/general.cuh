@@ -21,17 +21,12 @@ template <class Index, class Table>
 RESTRIDE_KERNEL(kBatchThreads)
 void convert_elements(const Pointers pointers, const __grid_constant__ Walk<Index> walk,
                       const __grid_constant__ Table table, const bool aligned) {
-  const auto read = [&](const Place& place) {
-    return with_type(SourceTypes{}, table.from, [&](auto type) {
-      return to_float(load_element<decltype(type)>(pointers.src + place.src, aligned));
-    });
-  };
-  move_batch(walk, read, [&](const Place& place, float x) {
-    const float y = table.at(place.scale).apply(x);
-    with_type(ResultTypes{}, table.to, [&](auto type) {
-      store_element(pointers.dst + place.dst, from_float<decltype(type)>(y), aligned);
-    });
-  });
+  move_batch(
+      walk,
+      [&](const Place& place) { return load_float(table.from, pointers.src + place.src, aligned); },
+      [&](const Place& place, float x) {
+        store_float(table.to, pointers.dst + place.dst, table.at(place.scale).apply(x), aligned);
+      });
 }
 
 inline void launch_words(const CopyPlan& plan, const Pointers& pointers, const Queue& queue) {
@@ -47,10 +42,8 @@ inline void launch_words(const CopyPlan& plan, const Pointers& pointers, const Q
 inline void launch_elements(const CopyPlan& plan, const Conversion& conversion,
                             const Pointers& pointers, const Queue& queue) {
   const Nest nest(plan);
-  const bool aligned =
-      std::min(nest.alignment(&Loop::src_stride), alignment_of(pointers.src)) >=
-          conversion.from.size &&
-      std::min(nest.alignment(&Loop::dst_stride), alignment_of(pointers.dst)) >= conversion.to.size;
+  const bool aligned = has_aligned_elements(nest, conversion, alignment_of(pointers.src),
+                                            alignment_of(pointers.dst));
   with_walk(nest, [&]<class Index>(const Walk<Index>& walk) {
     with_table(conversion, [&]<class Table>(const Table& table) {
       launch(convert_elements<Index, Table>, batch_grid(nest), queue, pointers, walk, table,

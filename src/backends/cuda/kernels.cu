@@ -1,6 +1,7 @@
 // The one file that nvcc compiles, since it parses the standard headers anew for each architecture.
 #include "backends/cuda/kernels.hpp"
 
+#include "backends/cuda/boxes.cuh"
 #include "backends/cuda/fill.cuh"
 #include "backends/cuda/general.cuh"
 #include "backends/cuda/interleave.cuh"
@@ -19,6 +20,7 @@ std::span<const Kernel> kernel_table() {
       {"tile", "transposes, small permutations, short runs and conversions, but no zero stride",
        prepare_tile},
       {"general", "any copy or conversion", prepare_general},
+      {"boxes", "the small boxes of a pass, many in one launch", prepare_boxes},
       {"sparse", "any sparse op", nullptr, prepare_sparse},
   };
   return kTable;

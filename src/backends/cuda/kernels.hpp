@@ -9,6 +9,9 @@ namespace restride::cuda {
 
 std::span<const Kernel> kernel_table();
 
+// The row of that table which takes many boxes at once, for a single one.
+CopyFunction prepare_boxes(const CopyPlan& plan, const Device& gpu);
+
 // The lowest compute capability that the kernels were compiled for, such as 80 for 8.0.
 int oldest_architecture();
 

@@ -77,4 +77,11 @@ inline int widest_word(const CopyPlan& plan) {
                    nest.alignment(&Loop::dst_stride)});
 }
 
+// Whether every element lies on a multiple of its size, given how the two addresses are aligned.
+inline bool has_aligned_elements(const Nest& nest, const Conversion& conversion, int src_alignment,
+                                 int dst_alignment) {
+  return std::min(nest.alignment(&Loop::src_stride), src_alignment) >= conversion.from.size &&
+         std::min(nest.alignment(&Loop::dst_stride), dst_alignment) >= conversion.to.size;
+}
+
 }  // namespace restride::cuda

@@ -38,6 +38,14 @@ struct WalkLoop {
   }
 };
 
+// In the kernels without shared memory, each thread of a block takes a batch of items.
+inline constexpr int kBatchThreads = 256;
+inline constexpr int kBatch = 4;
+
+inline int64_t batch_blocks(const Nest& nest) {
+  return divide_up(nest.count(), int64_t{kBatchThreads} * kBatch);
+}
+
 // Leaves room for the idle threads of a last block below a Divider's top bit.
 inline constexpr int64_t kMaxNarrowCount = INT32_MAX - (1 << 16);
 

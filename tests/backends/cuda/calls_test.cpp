@@ -35,15 +35,57 @@ TEST_F(CudaCalls, ADenseOpIsOneLaunchOnTheCallersStreamAndTheTensorsGpu) {
   EXPECT_EQ(state().allocations + state().transfers + state().waits, 0);
 }
 
-TEST_F(CudaCalls, PaddingIsOneLaunchForEachCopy) {
-  const Tensor x = Tensor::empty(float32, {1, 6, 6, 3}, find_device("cuda"));
-  const Plan padded = plan::space_to_batch(x.spec(), {2, 2}, {{1, 1}, {1, 1}}, 7);
-  const Tensor out = Tensor::empty(float32, padded.output().shape(), x.device());
-  state() = {};
-  padded.run(x, out);
-  EXPECT_GT(state().launches, 1);
-  EXPECT_EQ(state().launches, std::ssize(padded.kernels()));
+// The launches of one run, which must do nothing else. Only a few blocks of each are carried out.
+int count_launches(const Plan& plan) {
+  std::vector<Tensor> xs;
+  for (const TensorSpec& x : plan.inputs()) {
+    xs.push_back(Tensor::empty(x.dtype(), x.shape(), x.device()));
+  }
+  const Tensor out = Tensor::empty(plan.output().dtype(), plan.output().shape(), xs[0].device());
+  state() = {.sampled_blocks = 4};
+  plan.run(xs, out);
   EXPECT_EQ(state().allocations + state().transfers + state().waits, 0);
+  return std::exchange(state(), {}).launches;
+}
+
+TEST_F(CudaCalls, SmallBoxesShareALaunch) {
+  const TensorSpec x(float32, {1, 6, 6, 3}, find_device("cuda"));
+  const Plan padded = plan::space_to_batch(x, {2, 2}, {{1, 1}, {1, 1}}, 7);
+  EXPECT_GT(padded.kernels().size(), 4U);
+  EXPECT_EQ(count_launches(padded), 1);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "together, in 1 launch\n", padded.explain());
+}
+
+TEST_F(CudaCalls, AStackOfImagesIsOneLaunchOrAFew) {
+  const TensorSpec image(uint8, {240, 250, 3}, find_device("cuda"));
+  const auto batch = [&](size_t count, int64_t margin) {
+    return plan::fuse(std::vector(count, image), [&](std::vector<Tensor> xs) {
+      for (Tensor& x : xs) x = pad(slice(x, 1, 9, 233), {{margin, 0}, {0, margin}, {0, 0}});
+      const Convert normalise{float32, {1, 2, 3}, {}, 3};
+      return rearrange(xs, "b h w c -> b c h w", {}, {.convert = normalise});
+    });
+  };
+  EXPECT_EQ(count_launches(batch(64, 0)), 1);
+  EXPECT_EQ(count_launches(batch(64, 4)), 2);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "in 2 launches", batch(64, 4).explain());
+}
+
+TEST_F(CudaCalls, PlanesBecomePixelsInOneLaunch) {
+  const TensorSpec plane(uint8, {2000, 3000}, find_device("cuda"));
+  EXPECT_EQ(count_launches(plan::stack(std::vector(3, plane), -1)), 1);
+}
+
+TEST_F(CudaCalls, ALargeBoxKeepsItsOwnKernel) {
+  const TensorSpec x(float32, {1000, 1000}, find_device("cuda"));
+  const Plan framed = plan::pad(x, {{4, 4}, {4, 4}});
+  const std::vector<std::string_view> kernels = framed.kernels();
+  EXPECT_EQ(std::count(kernels.begin(), kernels.end(), "runs"), 1);
+  EXPECT_EQ(count_launches(framed), 2);
+}
+
+TEST_F(CudaCalls, AForcedKernelTakesOneBoxAtATime) {
+  const std::vector images(5, TensorSpec(uint8, {8, 8}, find_device("cuda")));
+  EXPECT_EQ(count_launches(plan::stack(images, 0, {.kernel = "general"})), 5);
 }
 
 TEST_F(CudaCalls, DevicesDoNotMix) {

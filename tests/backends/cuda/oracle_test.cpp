@@ -6,6 +6,7 @@
 #include "restride/restride.hpp"
 #include "support/checker.hpp"
 #include "support/hard_conversions.hpp"
+#include "support/passes.hpp"
 
 namespace restride::test {
 namespace {
@@ -24,6 +25,13 @@ TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
   };
   EXPECT_EQ(checker.check_random(aligned, 200), "");
   EXPECT_EQ(checker.never_chosen(), "");
+}
+
+TEST_F(CudaOracle, ManyBoxesInOneLaunch) {
+  Checker checker(gpu(), Kernels::Chosen);
+  EXPECT_EQ(checker.check_random(any_bundle, 40), "");
+  EXPECT_EQ(checker.check_random(any_batch, 15), "");
+  EXPECT_EQ(checker.check_random(any_thin_margins, 10), "");
 }
 
 TEST_F(CudaOracle, Chains) {
