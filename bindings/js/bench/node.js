@@ -8,6 +8,8 @@ import { registerKernels, unregisterKernels } from 'restride/tfjs';
 import { brief, checkEqual, medians } from './timing.js';
 
 const FRAME = [1, 360, 640, 12];
+const IMAGE = [1, 240, 320, 3];
+const FEATURES = [1, 40, 40, 96];
 const ROUNDS = 9;
 // With one call a turn, the allocator would give one side fresh pages and the other recycled ones.
 const CALLS_IN_A_ROW = 5;
@@ -15,6 +17,7 @@ const MARGINS = [
   [1, 1],
   [1, 1],
 ];
+const BORDER = [[0, 0], ...MARGINS, [0, 0]];
 
 const noise = (shape) =>
   tf.tensor(Float32Array.from({ length: tf.util.sizeFromShape(shape) }, Math.random), shape);
@@ -28,7 +31,14 @@ const CASES = [
   ['SparseReshape', indices, [200000, 3], (x) => sparseReshape(x).outputIndices],
   ['Transpose', noise, [1, 360, 640, 3], (x) => tf.transpose(x, [0, 3, 1, 2])],
   ['Transpose', noise, [64, 64], (x) => tf.transpose(x)],
-  ['Transpose', noise, [4, 4], (x) => tf.transpose(x)],
+  ['PadV2', noise, IMAGE, (x) => tf.pad(x, BORDER)],
+  ['PadV2', noise, FEATURES, (x) => tf.pad(x, BORDER)],
+  ['MirrorPad', noise, IMAGE, (x) => tf.mirrorPad(x, BORDER, 'reflect')],
+  ['Tile', noise, [1, 240, 320, 1], (x) => tf.tile(x, [1, 1, 1, 3])],
+  ['Concat', noise, IMAGE, (x) => tf.concat([x, x], -1)],
+  ['Concat', noise, FEATURES, (x) => tf.concat([x, x], -1)],
+  ['Pack', noise, [240, 320], (x) => tf.stack([x, x, x], -1)],
+  ['DepthToSpace', noise, [1, 2, 2, 4], (x) => tf.depthToSpace(x, 2)],
 ];
 
 tf.enableProdMode();
@@ -91,13 +101,58 @@ function timeResident() {
   });
 }
 
+/** Tiles with a reflected border from a picture, normalised: one op at a time, and fused. */
+function timeChain() {
+  const shape = [1080, 1920, 4];
+  const photo = rs.tensor(
+    Uint8Array.from({ length: tf.util.sizeFromShape(shape) }, (_, i) => i % 251),
+    shape,
+  );
+  const steps = [
+    (x) => rs.slice(x, -1, 0, 3),
+    (x) =>
+      rs.pad(
+        x,
+        [
+          [8, 8],
+          [8, 8],
+          [0, 0],
+        ],
+        'reflect',
+      ),
+    (x) => rs.windows(x, 136, 120, [0, 1]),
+    (x) =>
+      rs.rearrange(
+        x,
+        'y x c h w -> (y x) c h w',
+        {},
+        { convert: { dtype: 'float32', scale: 1 / 255 } },
+      ),
+  ];
+  const toTiles = (first) =>
+    steps.reduce((x, step) => {
+      const y = step(x);
+      if (x !== first) x.dispose();
+      return y;
+    }, first);
+  const versions = [toTiles, rs.fuse(toTiles)];
+  checkEqual(...versions.map((version) => version(photo).dataSync()));
+  const calls = versions.map((version) => () => version(photo).dispose());
+  const [unfused, fused] = medians(calls, { rounds: ROUNDS, repeats: CALLS_IN_A_ROW });
+  return [
+    { 'unfused ms': brief(unfused), 'fused ms': brief(fused), ratio: brief(unfused / fused) },
+  ];
+}
+
 const rows = [...(await timeKernels('cpu')), ...(await timeKernels('wasm'))];
 console.log('Through registerKernels, copies included:');
 console.table(rows);
 
 const [faster] = rows
-  .filter((row) => row.kernel === 'DepthToSpace')
+  .filter((row) => row.kernel === 'DepthToSpace' && row.shape === `${FRAME}`)
   .sort((a, b) => a['original ms'] - b['original ms']);
 await tf.setBackend(faster.backend);
 console.log(`A resident [${FRAME}] float32 tensor, against TensorFlow.js's faster back end:`);
 console.table(timeResident());
+console.log('A 1080p RGBA picture to float tiles:');
+console.table(timeChain());

@@ -1,8 +1,8 @@
 // The types of ops' arguments, and how each is sent to the core.
 import { checkDType } from './arrays.js';
 import type { DType } from './arrays.js';
-import { flag, integer, list, optional, real, refuse, text } from './message.js';
-import type { Message } from './message.js';
+import { flag, integer, integers, list, optional, real, refuse, text } from './message.js';
+import type { Encode, Message } from './message.js';
 import { Tensor } from './tensor.js';
 import type { Runtime } from './tensor.js';
 
@@ -15,8 +15,11 @@ export type Order = 'DCR' | 'CRD';
 /** The sizes of a pattern's axes: `{ p: 16, q: 16 }`. */
 export type Sizes = Readonly<Record<string, number>>;
 
-/** Paddings or crops: `[before, after]` for each spatial axis. */
+/** `[before, after]` for each axis; in spaceToBatch and batchToSpace, for each spatial axis. */
 export type Margins = readonly (readonly number[])[];
+
+/** What fills a margin, as in NumPy. `reflect` leaves the edge out, and `symmetric` repeats it. */
+export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
 
 /** Makes each element `float32(x) * scale + bias` as `dtype`, in the same pass as the move. */
 export interface Convert {
@@ -46,26 +49,44 @@ function checkObject(name: string, value: unknown, keys?: string[]): void {
   if (unknown !== undefined) refuse(`each key of ${name}`, `one of ${keys?.join(', ')}`, unknown);
 }
 
-export function encodeSizes(sizes: Sizes): Message {
-  checkObject('sizes', sizes);
-  return list('sizes', Object.entries(sizes), (name, [axis, size]) => [
-    text(name, axis),
+/** Takes `2` as well as `[2, 3]`. */
+function oneOrMore(name: string, value: number | ArrayLike<number>): Message {
+  return typeof value === 'number' ? [1, integer(name, value)] : integers(name, value);
+}
+
+function encodeSizes(name: string, sizes: Sizes): Message {
+  checkObject(name, sizes);
+  return list(name, Object.entries(sizes), (item, [axis, size]) => [
+    text(item, axis),
     integer(`the size of ${axis}`, size),
   ]);
 }
 
-export function encodeMargins(name: string, margins: Margins): Message {
+function encodeMargins(name: string, margins: Margins): Message {
   return list(name, margins, (item, pair) => {
     if (pair?.length !== 2) refuse(item, 'a pair', pair);
     return [integer(item, pair[0]), integer(item, pair[1])];
   });
 }
 
-export function encodeScalar(value: number | bigint): Message {
-  if (typeof value !== 'bigint') return [1, real('value', value)];
-  if (value < -(2n ** 63n) || value >= 2n ** 64n) refuse('value', 'within 64 bits', value);
+function encodeElement(name: string, value: number | bigint): Message {
+  if (typeof value !== 'bigint') return [1, real(name, value)];
+  if (value < -(2n ** 63n) || value >= 2n ** 64n) refuse(name, 'within 64 bits', value);
   return [2, Number(value >> 32n), Number(value & 0xffffffffn)];
 }
+
+/** One for each `Type` of src/ops/table.hpp, in its order. */
+export const ENCODERS = Object.values({
+  Integer: integer,
+  Integers: integers,
+  OneOrMore: oneOrMore,
+  Name: text,
+  Pattern: text,
+  AxisSizes: encodeSizes,
+  BlockMargins: encodeMargins,
+  AxisMargins: encodeMargins,
+  Element: encodeElement,
+}) as Encode<unknown>[];
 
 function encodeConvert(name: string, convert: Convert): Message {
   checkObject(name, convert, ['dtype', 'scale', 'bias', 'axis']);

@@ -15,9 +15,11 @@ const ARRAY_TYPES = {
   bool: Uint8Array,
   float16: Uint16Array,
   bfloat16: Uint16Array,
+  float8_e4m3fn: Uint8Array,
+  float8_e5m2: Uint8Array,
 };
 
-/** `bool` travels in a Uint8Array; `float16` and `bfloat16` as their bits, in a Uint16Array. */
+/** `bool` travels in a Uint8Array; 8-bit and 16-bit floats as their bits, in unsigned arrays. */
 export type DType = keyof typeof ARRAY_TYPES;
 
 export type TypedArray =
@@ -38,7 +40,7 @@ type Element = number | bigint | boolean;
 /** One element, a typed array, or arrays of those to any depth. */
 export type Values = Element | TypedArray | readonly Values[];
 
-const MAX_RANK = 32;
+export const MAX_DEPTH = 32;
 
 export function checkDType(dtype: DType): DType {
   const known = Object.keys(ARRAY_TYPES);
@@ -55,7 +57,7 @@ function isTypedArray(value: unknown): value is TypedArray {
   return ArrayBuffer.isView(value) && 'length' in value;
 }
 
-function isList(value: unknown): value is ArrayLike<Values> {
+export function isList(value: unknown): value is ArrayLike<Values> {
   return Array.isArray(value) || isTypedArray(value);
 }
 
@@ -81,7 +83,7 @@ function inspect(values: Values): { shape: number[]; dtype: DType } {
   let first = values;
   for (; isList(first); first = first[0]) {
     shape.push(first.length);
-    if (shape.length > MAX_RANK) throw new TypeError('arrays may nest at most 32 deep');
+    if (shape.length > MAX_DEPTH) throw new TypeError('arrays may nest at most 32 deep');
     if (isTypedArray(first)) return { shape, dtype: dtypeOfArray(first) };
   }
   if (typeof first === 'boolean') return { shape, dtype: 'bool' };
@@ -107,6 +109,7 @@ function pack(elements: Element[], dtype: DType): TypedArray {
   if (dtype.endsWith('float16')) {
     throw new TypeError(`${dtype} takes bits in a Uint16Array; the convert option makes them`);
   }
+  if (dtype.startsWith('float8')) throw new TypeError(`${dtype} takes bits in a Uint8Array`);
   const array = createArray(dtype, elements.length);
   const [wide, rounds] = [dtype.endsWith('int64'), dtype.startsWith('float')];
   elements.forEach((element, i) => {

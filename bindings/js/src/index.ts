@@ -4,9 +4,11 @@ import { Restride } from './restride.js';
 import { Runtime } from './tensor.js';
 import { SharedContext } from './webgl.js';
 
-export type { Convert, Layout, Margins, Options, Order, Sizes } from './arguments.js';
+export type { Convert, Layout, Margins, Options, Order, PadMode, Sizes } from './arguments.js';
 export type { DType, TypedArray, Values } from './arrays.js';
-export type { Restride, SparseResult, TensorLike } from './restride.js';
+export type { Fused } from './fuse.js';
+export type { Restride } from './restride.js';
+export type { SparseResult, TensorLike } from './table.js';
 export type { Device, Tensor, Texture } from './tensor.js';
 
 export interface InitOptions {

@@ -28,11 +28,14 @@ export function flag(name: string, value: boolean): number {
 
 export function text(name: string, value: string): Message {
   if (typeof value !== 'string') refuse(name, 'a string', value);
-  const bytes = encoder.encode(value);
-  return [bytes.length, Array.from(bytes)];
+  // ASCII does without the encoder, which takes longer than a small op.
+  let bytes = [];
+  for (let i = 0; i < value.length; ++i) bytes.push(value.charCodeAt(i));
+  if (bytes.some((code) => code >= 128)) bytes = Array.from(encoder.encode(value));
+  return [bytes.length, bytes];
 }
 
-type Encode<T> = (name: string, value: T) => Message;
+export type Encode<T> = (name: string, value: T) => Message;
 
 export function list<T>(name: string, values: ArrayLike<T>, encode: Encode<T>): Message {
   if (!Array.isArray(values) && !ArrayBuffer.isView(values)) refuse(name, 'an array', values);
@@ -47,11 +50,6 @@ export function integers(name: string, values: ArrayLike<number>): Message {
   return list(name, values, integer);
 }
 
-/** Takes `2` as well as `[2, 3]`. */
-export function oneOrMore(name: string, value: number | ArrayLike<number>): Message {
-  return typeof value === 'number' ? [1, integer(name, value)] : integers(name, value);
-}
-
 /** Reads a reply's values in order. It is valid until the next call. */
 export class Reply {
   constructor(
@@ -63,15 +61,21 @@ export class Reply {
     return this.heap[this.next++];
   }
 
+  list<T>(readItem: () => T): T[] {
+    const items = [];
+    for (let count = this.number(); count > 0; --count) items.push(readItem());
+    return items;
+  }
+
   numbers(): number[] {
-    const values = [];
-    for (let count = this.number(); count > 0; --count) values.push(this.number());
-    return values;
+    return this.list(() => this.number());
   }
 
   text(): string {
     const bytes = this.numbers();
-    return bytes.length === 0 ? '' : decoder.decode(new Uint8Array(bytes));
+    // The decoder is as slow as the encoder, and nearly every text is a short name.
+    const isName = bytes.length < 64 && bytes.every((byte) => byte < 128);
+    return isName ? String.fromCharCode(...bytes) : decoder.decode(new Uint8Array(bytes));
   }
 }
 

@@ -1,29 +1,28 @@
-import { encodeMargins, encodeOptions, encodeScalar, encodeSizes } from './arguments.js';
-import type { Layout, Margins, Options, Order, Sizes } from './arguments.js';
-import { checkDType, flattenIndices, flattenValues } from './arrays.js';
-import type { DType, FlatValues, Values } from './arrays.js';
-import { integer, integers, oneOrMore, optional, refuse, text } from './message.js';
-import type { Message, Reply } from './message.js';
+import type { Layout, Margins, Options, Order, PadMode, Sizes } from './arguments.js';
+import { checkDType, flattenValues } from './arrays.js';
+import type { DType, Values } from './arrays.js';
+import { Plans } from './fuse.js';
+import type { Fused } from './fuse.js';
+import { integer, integers, refuse, text } from './message.js';
+import { Table } from './table.js';
+import type { SparseResult, TensorLike } from './table.js';
 import { Tensor } from './tensor.js';
 import type { Runtime, Texture } from './tensor.js';
 
-/** Arrays become a `wasm` tensor for the length of the call. */
-export type TensorLike = Tensor | Values;
-
 type Dims = ArrayLike<number>;
-
-export interface SparseResult {
-  outputIndices: Tensor;
-  outputShape: number[];
-}
+type Tensors = readonly TensorLike[];
 
 /** The ops. Each runs on its input's device and returns a new tensor, or the `out` it was given. */
 export class Restride {
   readonly #runtime: Runtime;
+  readonly #table: Table;
+  readonly #plans: Plans;
 
   /** @internal */
   constructor(runtime: Runtime) {
     this.#runtime = runtime;
+    this.#table = new Table(runtime);
+    this.#plans = new Plans(runtime);
   }
 
   /** A copy of `values` on `wasm`. Plain numbers are float32 unless `dtype` says otherwise. */
@@ -55,15 +54,23 @@ export class Restride {
     return { numTensors: this.#runtime.live.size };
   }
 
+  /**
+   * Makes one plan of a function's ops, so that data moves once. The function is traced once for
+   * each description of its arguments, and gets stand-ins for the tensors among them.
+   */
+  fuse<Args extends unknown[]>(work: (...args: Args) => Tensor): Fused<Args> {
+    return this.#plans.fuse(work as (...args: unknown[]) => Tensor);
+  }
+
   /** Moves channels into blocks of space. `block` is one number, or one per spatial axis. */
   depthToSpace(
     x: TensorLike,
     block: number | Dims,
     layout: Layout = 'NHWC',
     order: Order = 'DCR',
-    options: Options = {},
+    options?: Options,
   ): Tensor {
-    return this.#op('depthToSpace', x, encodeBlocks(block, layout, order), options);
+    return this.#table.call('depthToSpace', x, [block, layout, order], options);
   }
 
   /** The exact inverse of depthToSpace. */
@@ -72,25 +79,24 @@ export class Restride {
     block: number | Dims,
     layout: Layout = 'NHWC',
     order: Order = 'DCR',
-    options: Options = {},
+    options?: Options,
   ): Tensor {
-    return this.#op('spaceToDepth', x, encodeBlocks(block, layout, order), options);
+    return this.#table.call('spaceToDepth', x, [block, layout, order], options);
   }
 
   /** PyTorch's: CRD depth-to-space on the last three axes. */
-  pixelShuffle(x: TensorLike, factor: number, options: Options = {}): Tensor {
-    return this.#op('pixelShuffle', x, integer('factor', factor), options);
+  pixelShuffle(x: TensorLike, factor: number, options?: Options): Tensor {
+    return this.#table.call('pixelShuffle', x, [factor], options);
   }
 
   /** The exact inverse of pixelShuffle. */
-  pixelUnshuffle(x: TensorLike, factor: number, options: Options = {}): Tensor {
-    return this.#op('pixelUnshuffle', x, integer('factor', factor), options);
+  pixelUnshuffle(x: TensorLike, factor: number, options?: Options): Tensor {
+    return this.#table.call('pixelUnshuffle', x, [factor], options);
   }
 
   /** `(g c) -> (c g)` on one axis. */
-  channelShuffle(x: TensorLike, groups: number, axis = 1, options: Options = {}): Tensor {
-    const message = [integer('groups', groups), integer('axis', axis)];
-    return this.#op('channelShuffle', x, message, options);
+  channelShuffle(x: TensorLike, groups: number, axis = 1, options?: Options): Tensor {
+    return this.#table.call('channelShuffle', x, [groups, axis], options);
   }
 
   /** Makes weights trained for a depth-to-space in the `source` order run under `target`. */
@@ -100,11 +106,25 @@ export class Restride {
     axis: number,
     source: Order,
     target: Order,
-    options: Options = {},
+    options?: Options,
   ): Tensor {
-    const orders = [text('source', source), text('target', target)];
-    const message = [integers('block', block), integer('axis', axis), orders];
-    return this.#op('reorderChannels', weights, message, options);
+    return this.#table.call('reorderChannels', weights, [block, axis, source, target], options);
+  }
+
+  /** NumPy's pad. `value` fills the margins in the mode `constant`. */
+  pad(
+    x: TensorLike,
+    margins: Margins,
+    mode: PadMode = 'constant',
+    value: number | bigint = 0,
+    options?: Options,
+  ): Tensor {
+    return this.#table.call('pad', x, [margins, mode, value], options);
+  }
+
+  /** NumPy's roll. Without `axes`, it rolls the flattened tensor. */
+  roll(x: TensorLike, shift: number | Dims, axes?: number | Dims, options?: Options): Tensor {
+    return this.#table.call('roll', x, [shift, axes], options);
   }
 
   /** TensorFlow's N-d form: pads with `value`, then moves blocks of space into the batch. */
@@ -113,72 +133,99 @@ export class Restride {
     block: Dims,
     paddings: Margins = [],
     value: number | bigint = 0,
-    options: Options = {},
+    options?: Options,
   ): Tensor {
-    const padding = [encodeMargins('paddings', paddings), encodeScalar(value)];
-    return this.#op('spaceToBatch', x, [integers('block', block), padding], options);
+    return this.#table.call('spaceToBatch', x, [block, paddings, value], options);
   }
 
   /** The inverse of spaceToBatch. */
-  batchToSpace(x: TensorLike, block: Dims, crops: Margins = [], options: Options = {}): Tensor {
-    const message = [integers('block', block), encodeMargins('crops', crops)];
-    return this.#op('batchToSpace', x, message, options);
+  batchToSpace(x: TensorLike, block: Dims, crops: Margins = [], options?: Options): Tensor {
+    return this.#table.call('batchToSpace', x, [block, crops], options);
   }
 
   /** The same elements, in fresh contiguous memory or in `out`. */
-  copy(x: TensorLike, options: Options = {}): Tensor {
-    return this.#op('copy', x, [], options);
+  copy(x: TensorLike, options?: Options): Tensor {
+    return this.#table.call('copy', x, [], options);
   }
 
-  /** einops' rearrange. A view only if the input already lies in the result's order. */
-  rearrange(x: TensorLike, pattern: string, sizes: Sizes = {}, options: Options = {}): Tensor {
-    return this.#op('rearrange', x, [text('pattern', pattern), encodeSizes(sizes)], options);
+  /** einops' rearrange. A list is stacked first. A view only if x lies in the result's order. */
+  rearrange(
+    x: TensorLike | Tensors,
+    pattern: string,
+    sizes: Sizes = {},
+    options?: Options,
+  ): Tensor {
+    return this.#table.call('rearrange', x, [pattern, sizes], options);
+  }
+
+  /** einops' repeat: as rearrange, but the right side may have new axes. Always a copy. */
+  repeat(x: TensorLike | Tensors, pattern: string, sizes: Sizes = {}, options?: Options): Tensor {
+    return this.#table.call('repeat', x, [pattern, sizes], options);
   }
 
   /** A view whenever NumPy could make one. One size may be -1. */
-  reshape(x: TensorLike, shape: Dims, options: Options = {}): Tensor {
-    return this.#op('reshape', x, integers('shape', shape), options);
+  reshape(x: TensorLike, shape: Dims, options?: Options): Tensor {
+    return this.#table.call('reshape', x, [shape], options);
   }
 
   /** Merges the axes from `start` to `end`, both included. */
-  flatten(x: TensorLike, start = 0, end = -1, options: Options = {}): Tensor {
-    return this.#op('flatten', x, [integer('start', start), integer('end', end)], options);
+  flatten(x: TensorLike, start = 0, end = -1, options?: Options): Tensor {
+    return this.#table.call('flatten', x, [start, end], options);
+  }
+
+  /** Joins tensors of one dtype along an axis that they have. */
+  concatenate(xs: Tensors, axis = 0, options?: Options): Tensor {
+    return this.#table.call('concatenate', xs, [axis], options);
+  }
+
+  /** Joins tensors of one dtype and shape along a new axis. */
+  stack(xs: Tensors, axis = 0, options?: Options): Tensor {
+    return this.#table.call('stack', xs, [axis], options);
   }
 
   /** A view with unit axes at these places of the result. */
   expandDims(x: TensorLike, axis: number | Dims = 0): Tensor {
-    return this.#op('expandDims', x, oneOrMore('axis', axis));
+    return this.#table.call('expandDims', x, [axis]);
   }
 
   /** A view without the named unit axes, or without any. */
   squeeze(x: TensorLike, axes?: number | Dims): Tensor {
-    return this.#op('squeeze', x, optional('axes', axes, oneOrMore));
+    return this.#table.call('squeeze', x, [axes]);
   }
 
   /** A view whose axis i is axis `axes[i]` of x. */
   permute(x: TensorLike, axes: Dims): Tensor {
-    return this.#op('permute', x, integers('axes', axes));
+    return this.#table.call('permute', x, [axes]);
   }
 
   /** A view with the named axes reversed, or all. */
   flip(x: TensorLike, axes?: number | Dims): Tensor {
-    return this.#op('flip', x, optional('axes', axes, oneOrMore));
+    return this.#table.call('flip', x, [axes]);
   }
 
   /** A view of Python's `start:stop:step` on one axis. */
   slice(x: TensorLike, axis: number, start?: number, stop?: number, step = 1): Tensor {
-    const range = [optional('start', start, integer), optional('stop', stop, integer)];
-    return this.#op('slice', x, [integer('axis', axis), range, integer('step', step)]);
+    return this.#table.call('slice', x, [axis, start, stop, step]);
+  }
+
+  /** A read-only view that repeats unit axes and adds leading ones, as in NumPy. */
+  broadcastTo(x: TensorLike, shape: Dims): Tensor {
+    return this.#table.call('broadcastTo', x, [shape]);
+  }
+
+  /** A read-only view of sliding windows on `axes`, or on the last ones. Their axes come last. */
+  windows(
+    x: TensorLike,
+    size: number | Dims,
+    step: number | Dims = 1,
+    axes?: number | Dims,
+  ): Tensor {
+    return this.#table.call('windows', x, [size, step, axes]);
   }
 
   /** `reshape` of the sparse tensor that an N x rank matrix of indices describes. */
-  sparseReshape(
-    indices: TensorLike,
-    shape: Dims,
-    newShape: Dims,
-    options: Options = {},
-  ): SparseResult {
-    return this.#sparseOp('sparseReshape', indices, shape, integers('newShape', newShape), options);
+  sparseReshape(indices: TensorLike, shape: Dims, newShape: Dims, options?: Options): SparseResult {
+    return this.#table.call('sparseReshape', indices, [shape, newShape], options);
   }
 
   /** `rearrange` of the sparse tensor that an N x rank matrix of indices describes. */
@@ -187,57 +234,8 @@ export class Restride {
     shape: Dims,
     pattern: string,
     sizes: Sizes = {},
-    options: Options = {},
+    options?: Options,
   ): SparseResult {
-    const message = [text('pattern', pattern), encodeSizes(sizes)];
-    return this.#sparseOp('sparseRearrange', indices, shape, message, options);
+    return this.#table.call('sparseRearrange', indices, [shape, pattern, sizes], options);
   }
-
-  #op(name: string, x: TensorLike, message: Message, options?: Options): Tensor {
-    return this.#withTensor(x, flattenValues, (input) =>
-      this.#result(this.#call(name, input, message, options), options),
-    );
-  }
-
-  #sparseOp(
-    name: string,
-    indices: TensorLike,
-    shape: Dims,
-    rest: Message,
-    options: Options,
-  ): SparseResult {
-    const message = [integers('shape', shape), rest];
-    const flatten = (values: Values): FlatValues => flattenIndices(values, shape.length);
-    return this.#withTensor(indices, flatten, (input) => {
-      const reply = this.#call(name, input, message, options);
-      const outputShape = reply.numbers();
-      return { outputIndices: this.#result(reply, options), outputShape };
-    });
-  }
-
-  #withTensor<T>(x: TensorLike, flatten: (values: Values) => FlatValues, use: (x: Tensor) => T): T {
-    if (x instanceof Tensor) return use(x);
-    const temporary = this.#runtime.upload(flatten(x));
-    try {
-      return use(temporary);
-    } finally {
-      temporary.dispose();
-    }
-  }
-
-  #call(name: string, x: Tensor, message: Message, options?: Options): Reply {
-    const runtime = this.#runtime;
-    const last = options === undefined ? [] : encodeOptions(runtime, options);
-    return runtime.call(name, x.handleFor(runtime), message, last);
-  }
-
-  #result(reply: Reply, options?: Options): Tensor {
-    const result = new Tensor(this.#runtime, reply);
-    if (options?.out) result.dispose();
-    return options?.out ?? result;
-  }
-}
-
-function encodeBlocks(block: number | Dims, layout: Layout, order: Order): Message {
-  return [oneOrMore('block', block), text('layout', layout), text('order', order)];
 }

@@ -1,7 +1,7 @@
 import { bytesOf, createArray, holds } from './arrays.js';
 import type { DType, FlatValues, TypedArray } from './arrays.js';
 import { Channel, integers, refuse, text } from './message.js';
-import type { Reply } from './message.js';
+import type { Message, Reply } from './message.js';
 import type { SharedContext } from './webgl.js';
 
 export type Device = 'wasm' | 'webgl';
@@ -17,6 +17,8 @@ export interface Texture {
 export class Runtime extends Channel {
   readonly live = new Set<number>();
   readonly forgotten = new FinalizationRegistry((handle: number) => this.release(handle));
+  /** While fuse calls a function: the device of its arguments, and the stand-ins made so far. */
+  trace: { device: Device; standIns: Tensor[] } | null = null;
 
   constructor(
     core: Channel['core'],
@@ -42,6 +44,10 @@ export class Runtime extends Channel {
     return x;
   }
 
+  encode(tensors: Tensor[]): Message {
+    return [tensors.length, tensors.map((x) => x.handleFor(this))];
+  }
+
   /** The memory of a contiguous `wasm` tensor, until the next call. */
   bytesOf(x: Tensor): Uint8Array {
     const reply = this.call('locateBytes', x.handleFor(this));
@@ -56,17 +62,28 @@ export class Tensor {
   readonly shape: readonly number[];
   readonly device: Device;
   readonly #runtime: Runtime;
+  readonly #strides: number[];
+  readonly #isStandIn: boolean;
   #handle: number | null;
 
   /** @internal */
   constructor(runtime: Runtime, reply: Reply) {
     this.dtype = reply.text() as DType;
     this.shape = Object.freeze(reply.numbers());
-    this.device = reply.text() as Device;
+    this.#strides = reply.numbers();
+    const device = reply.text() as Device | '';
+    this.#isStandIn = device === '';
+    this.device = device || runtime.trace!.device;
+    if (this.#isStandIn) runtime.trace!.standIns.push(this);
     this.#handle = reply.number();
     this.#runtime = runtime;
     runtime.live.add(this.#handle);
     runtime.forgotten.register(this, this.#handle, this);
+  }
+
+  /** The number of axes. */
+  get ndim(): number {
+    return this.shape.length;
   }
 
   /** The number of elements. */
@@ -122,7 +139,20 @@ export class Tensor {
   }
 
   /** @internal */
+  get isStandIn(): boolean {
+    return this.#isStandIn;
+  }
+
+  /** @internal All that a plan depends on. */
+  describe(): string {
+    return `<${this.device} ${this.dtype} ${this.shape.join()} ${this.#strides.join()}>`;
+  }
+
+  /** @internal */
   handleFor(runtime: Runtime = this.#runtime): number {
+    if (this.#handle === null && this.#isStandIn) {
+      throw new Error('a stand-in of fuse was disposed, or kept after its function had returned');
+    }
     if (this.#handle === null) throw new Error('the tensor was disposed');
     if (runtime !== this.#runtime) throw new Error('the tensor comes from another call of init()');
     return this.#handle;

@@ -5,18 +5,57 @@ import { runInNewContext } from 'node:vm';
 
 import { init } from 'restride';
 
+import { Table } from '../dist/table.js';
+import { initOpenly } from './support/internals.js';
 import { checkEveryOp } from './support/seeded.js';
 
 const rs = await init();
 const valuesOf = (x) => Array.from(x.dataSync());
 
-test('every op matches its definition, and leaks nothing', async () => {
-  const fresh = await init();
-  const checked = checkEveryOp(fresh, 'wasm', 60);
+test("every op of the core's table is a method that matches its definition", async () => {
+  const { rs: fresh, runtime } = await initOpenly();
+  const names = [...new Table(runtime).ops.keys()];
   const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(fresh));
-  const others = methods.filter((name) => !checked.includes(name));
-  assert.deepEqual(others, ['constructor', 'tensor', 'fromTexture', 'memory']);
+  const others = ['constructor', 'tensor', 'fromTexture', 'memory', 'fuse'];
+  assert.deepEqual(new Set(methods), new Set([...names, ...others]));
+  checkEveryOp(fresh, 'wasm', 30, names);
   assert.equal(fresh.memory().numTensors, 0);
+});
+
+test('known answers, with the arguments that may be left out', () => {
+  const x = rs.tensor([0, 1, 2, 3, 4, 5], [2, 3]);
+  const padded = (mode) => rs.pad([1, 2, 3], [[4, 1]], mode);
+  for (const [y, shape, values] of [
+    [padded(), [8], [0, 0, 0, 0, 1, 2, 3, 0]],
+    [padded('reflect'), [8], [1, 2, 3, 2, 1, 2, 3, 2]],
+    [padded('symmetric'), [8], [3, 3, 2, 1, 1, 2, 3, 3]],
+    [padded('wrap'), [8], [3, 1, 2, 3, 1, 2, 3, 1]],
+    [padded('edge'), [8], [1, 1, 1, 1, 1, 2, 3, 3]],
+    [rs.roll(x, 1), [2, 3], [5, 0, 1, 2, 3, 4]],
+    [rs.roll(x, -4, 1), [2, 3], [1, 2, 0, 4, 5, 3]],
+    [rs.repeat([1, 2], 'w -> (w 2)'), [4], [1, 1, 2, 2]],
+    [rs.windows([0, 1, 2, 3, 4, 5, 6, 7], 3, 2), [3, 3], [0, 1, 2, 2, 3, 4, 4, 5, 6]],
+    [rs.windows([1, 2, 3], 2), [2, 2], [1, 2, 2, 3]],
+    [rs.concatenate([[1, 2], [], Float32Array.of(3)]), [3], [1, 2, 3]],
+    [rs.stack([1, 2]), [2], [1, 2]],
+    [rs.rearrange([rs.tensor([1, 2]), [3, 4]], 'b w -> (w b)'), [4], [1, 3, 2, 4]],
+  ]) {
+    assert.deepEqual([y.shape, valuesOf(y)], [shape, values]);
+  }
+});
+
+test('every dtype that convert reads or writes has its typed array', () => {
+  const as = (x, dtype) => rs.copy(x, { convert: { dtype } }).dataSync();
+  const bytes = (dtype, ...bits) => rs.tensor(Uint8Array.from(bits), undefined, dtype);
+  assert.deepEqual(as(Float64Array.of(0.5, 1.5, 300, NaN), 'uint8'), Uint8Array.of(0, 2, 255, 0));
+  assert.deepEqual(as([-(2n ** 40n)], 'float32'), Float32Array.of(-(2 ** 40)));
+  assert.deepEqual(as([2.5, -1e30], 'int32'), Int32Array.of(2, -(2 ** 31)));
+  assert.deepEqual(as([2 ** 40, 1e30], 'int64'), BigInt64Array.of(2n ** 40n, 2n ** 63n - 1n));
+  assert.deepEqual(as(Int16Array.of(-3), 'float64'), Float64Array.of(-3));
+  assert.deepEqual(as(bytes('bool', 0, 1, 2), 'int8'), Int8Array.of(0, 1, 1));
+  assert.deepEqual(as(bytes('float8_e4m3fn', 0x38, 0xfe), 'float32'), Float32Array.of(1, -448));
+  assert.deepEqual(as(bytes('float8_e5m2', 0x3c, 0x7c), 'float32'), Float32Array.of(1, Infinity));
+  assert.deepEqual(rs.flip(bytes('float8_e5m2', 1, 2)).dataSync(), Uint8Array.of(2, 1));
 });
 
 test('defaults are those of TensorFlow.js', async () => {
@@ -75,6 +114,7 @@ test('options fill out, convert and pad', () => {
 test('bad input is an Error that names the cause, and leaks nothing', async () => {
   const x = rs.tensor(new Float32Array(7), [1, 1, 1, 7]);
   const [gone, foreign] = [rs.tensor(1), (await init()).tensor(1)];
+  const readOnly = rs.flip(rs.broadcastTo(0, [1]));
   gone.dispose();
   gone.dispose();
   const cycle = [];
@@ -94,6 +134,21 @@ test('bad input is an Error that names the cause, and leaks nothing', async () =
     [() => rs.spaceToBatch(x, [1], [[0]]), /must be a pair/],
     [() => rs.spaceToBatch(x, [1], [[0, 2 ** 27]]), /memory|allocate/],
     [() => rs.spaceToBatch(x, [1], [[0, 2 ** 30]]), /memory|allocate/],
+    [() => rs.pad(x), /margins must be an array, not undefined/],
+    [() => rs.pad([1], [[0, -1]]), /pad of \[1\] .* may not be negative/],
+    [() => rs.pad([1], [[0, 1]], 'mirror'), /'mirror'/],
+    [() => rs.stack(x), /xs must be an array of tensors/],
+    [() => rs.stack([]), /the list is empty/],
+    [() => rs.stack([[1], [2], ['3']]), /not "3"/],
+    [() => rs.concatenate([[1], [2n]]), /input 1 has dtype int64, but input 0 has float32/],
+    [() => rs.concatenate([x, foreign]), /another call of init/],
+    [() => rs.flip([x, x]), /one tensor, not a list/],
+    [() => rs.sparseReshape([x], [1], [1]), /not a list/],
+    [() => rs.copy([1], { out: readOnly }), /out is read-only/],
+    [() => rs.broadcastTo([1], [2 ** 52, 2 ** 52]), /broadcast_to of \[1\]/],
+    [() => rs.copy([1n], { convert: { dtype: 'int32' } }), /lose digits/],
+    [() => rs.copy([1], { convert: { dtype: 'float8_e5m2' } }), /cannot convert to float8_e5m2/],
+    [() => rs.tensor([1], [1], 'float8_e4m3fn'), /bits in a Uint8Array/],
     [() => rs.sparseReshape([[0], [5]], [4], [2, 2]), /entry 1/],
     [() => rs.sparseReshape([[0.5]], [4], [2, 2]), /a value of int32, not 0.5/],
     [() => rs.sparseReshape([[0, 0]], [2 ** 30, 2 ** 30], [-1]), /JavaScript cannot hold/],

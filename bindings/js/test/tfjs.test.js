@@ -42,23 +42,45 @@ function outcome(call) {
 /** Counts the tensors made, to show whose kernel ran. */
 const uploads = test.mock.method(rs, 'tensor').mock;
 
+const rowMargins = [[0, 0], ...margins, [0, 0]];
+const twice = (shape, dtype) => [iota(shape, dtype), tf.neg(iota(shape, dtype))];
+
 const OURS_ON_BOTH = [
   () => tf.depthToSpace(iota([2, 3, 5, 12]), 2),
   () => tf.depthToSpace(tf.slice(iota([3, 1, 2, 4]), 1), 2),
   () => tf.spaceToBatchND(iota([2, 3, 4, 3]), [2, 3], margins),
   () => tf.batchToSpaceND(iota([12, 2, 2, 3], 'int32'), [2, 3], margins),
+  () => tf.pad(iota([1, 128, 130, 1]), rowMargins, 0.1),
+  () => tf.mirrorPad(iota([2, 90, 92, 2], 'int32'), rowMargins, 'symmetric'),
+  () => tf.tile(tf.greater(iota([3, 4]), 4), [20, 5]),
+  () => tf.concat([...twice([2048, 9]), tf.zeros([2048, 0])], -1),
+  () => tf.stack(twice([17000], 'int32'), -1),
 ];
 
 const OURS_ON_CPU = [
-  () => tf.transpose(iota([3, 4, 5], 'int32'), [2, 0, 1]),
-  () => tf.transpose(tf.greater(iota([3, 4]), 4)),
-  () => tf.transpose(tf.slice(iota([4, 3]), [1, 0], [2, 3])),
-  () => tf.transpose(tf.zeros([0, 3])),
+  () => tf.transpose(iota([30, 8, 5], 'int32'), [2, 0, 1]),
+  () => tf.transpose(tf.greater(iota([30, 40]), 4)),
+  () => tf.transpose(tf.slice(iota([40, 30]), [1, 0], [38, 30])),
   () => tf.sparse.sparseReshape([[1, 2, 3]], [2, 3, 6], [9, -1]),
+  () => tf.pad(iota([30, 40]), margins),
+  () => tf.concat(twice([2, 9000]), 1),
+];
+
+// The originals are faster on these.
+const OURS_ON_NEITHER = [
+  () => tf.transpose(tf.zeros([0, 3])),
+  () => tf.pad(iota([3, 4]), margins),
+  () => tf.tile(iota([3]), [2]),
+  () => tf.concat(twice([2048, 9]), -2),
+  () => tf.stack(twice([17000]), -2),
+  () => tf.stack([iota([17000])], 1),
 ];
 
 const THEIRS = [
-  () => tf.transpose(tf.tensor([['a', 'b']])),
+  () => tf.transpose(tf.tensor(Array(1200).fill('a'), [30, 40])),
+  () => tf.pad(iota([1, 128, 130, 1], 'int32'), rowMargins, 0.5),
+  () => tf.concat([iota([2048, 9]), iota([2048, 9], 'int32')], 1),
+  () => tf.concat([iota([2048, 9]), iota([2049, 9])], 1),
   () => tf.sparse.sparseReshape([[0, 0]], [2, 3], [-1, -1]),
   () => tf.sparse.sparseReshape([[0, 0]], [2, 3], [4, 2]),
   () => tf.batchToSpaceND(iota([2, 1]), [2], [[2, 2]]),
@@ -77,12 +99,13 @@ for (const backend of ['cpu', 'wasm']) {
         uploads.resetCalls();
         return [outcome(call), uploads.callCount() > 0];
       };
-      const calls = [...OURS_ON_BOTH, ...OURS_ON_CPU];
+      const taken = [...OURS_ON_BOTH, ...(backend === 'cpu' ? OURS_ON_CPU : [])];
+      const calls = [...OURS_ON_BOTH, ...OURS_ON_CPU, ...OURS_ON_NEITHER];
       const ours = calls.map(run);
       unregisterKernels(tf);
       calls.map(run).forEach(([expected, usedOurs], i) => {
         assert.ok(Array.isArray(expected) && !usedOurs, `${calls[i]}: ${expected}`);
-        assert.deepEqual(ours[i], [expected, backend === 'cpu' || i < OURS_ON_BOTH.length]);
+        assert.deepEqual(ours[i], [expected, taken.includes(calls[i])], `${calls[i]}`);
       });
     });
 
@@ -136,8 +159,8 @@ test("TensorFlow.js's own specs pass on our kernels", async () => {
   });
   const WASM_FOLDER = path.dirname(resolve('@tensorflow/tfjs-backend-wasm')) + path.sep;
   for (const [BACKEND, filter, count] of [
-    ['cpu', '.', 75],
-    ['wasm', '^(?!.*complex64)', 74], // This back end has no complex tensors.
+    ['cpu', '.', 199],
+    ['wasm', '^(?!.*complex|tile.*string)', 189], // This back end has no such kernels.
   ]) {
     const command = [
       resolve('../node_modules/jasmine/bin/jasmine.js'),

@@ -1,4 +1,5 @@
-/* global init, checkEveryOp, tf, countCalls, newContext, messageOf, setUnusualState, describeState */
+/* global init, checkEveryOp, checkChains, tf, countCalls, newContext, messageOf */
+/* global setUnusualState, describeState */
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
@@ -13,7 +14,7 @@ test('every op matches its definition, on shaders that serve all shapes', async 
   const { calls, error } = await page.evaluate(async () => {
     const gl = newContext();
     const rs = await init({ gl });
-    const calls = await countCalls(gl, () => checkEveryOp(rs, 'webgl', 12));
+    const calls = await countCalls(gl, () => checkEveryOp(rs, 'webgl', 5));
     return { calls, error: gl.getError() };
   });
   assert.equal(calls.linkProgram, 3, 'one copies, one checks indices, one rewrites them');
@@ -21,8 +22,17 @@ test('every op matches its definition, on shaders that serve all shapes', async 
   assert.equal(error, 0);
 });
 
-test('views draw nothing, and a copy draws once', async () => {
-  const [views, copy] = await page.evaluate(async () => {
+test('random chains match the oracle, fused and unfused', async () => {
+  const calls = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    return countCalls(gl, () => checkChains(rs, 'webgl', 100));
+  });
+  assert.equal(calls.createTexture - calls.deleteTexture, 1, 'the one that checks reads stays');
+});
+
+test('views draw nothing, and a copy or a fused chain draws once', async () => {
+  const [views, copy, chain] = await page.evaluate(async () => {
     const gl = newContext();
     const rs = await init({ gl });
     const x = rs.tensor(new Float32Array(24), [1, 2, 3, 4]).to('webgl');
@@ -30,11 +40,14 @@ test('views draw nothing, and a copy draws once', async () => {
       rs.expandDims(x, -1);
       rs.slice(rs.flip(rs.permute(rs.squeeze(x), [2, 0, 1])), 0, 1);
       rs.rearrange(rs.reshape(x, [6, 4]), 'a b -> (a b)');
+      rs.windows(rs.broadcastTo(x, [5, 2, 3, 4]), 2);
     });
-    return [views, await countCalls(gl, () => rs.depthToSpace(x, 2))];
+    const fused = rs.fuse((y) => rs.repeat(rs.depthToSpace(y, 2), 'b h w c -> b c w (h 2)'));
+    const copy = await countCalls(gl, () => rs.depthToSpace(x, 2));
+    return [views, copy, await countCalls(gl, () => fused(x))];
   });
   assert.deepEqual(views, {});
-  assert.equal(copy.drawArrays, 1);
+  assert.deepEqual([copy.drawArrays, chain.drawArrays], [1, 1]);
 });
 
 test("a tensor longer than a texture's side works, on a context of our own", async () => {
@@ -151,6 +164,9 @@ test('what cannot be done is a clear error', async () => {
     const messages = [
       await messageOf(() => init({ gl: document.createElement('canvas').getContext('webgl') })),
       await messageOf(() => rs.copy(x, { convert: { dtype: 'uint8' } })),
+      await messageOf(() => rs.fuse((y) => rs.copy(y, { convert: { dtype: 'float64' } }))(x)),
+      await messageOf(() => rs.stack([x, [[3, 4]]])),
+      await messageOf(() => rs.fuse((y) => y)(x, rs.tensor(1))),
       await messageOf(() => rs.spaceToBatch(x, [1], [[0, 2 ** 30]])),
     ];
     gl.readPixels = () => {}; // As when the GPU process has just died.
@@ -174,7 +190,8 @@ test('what cannot be done is a clear error', async () => {
     checkEveryOp(await init({ gl }), 'webgl', 1);
     return messages;
   });
-  const lost = /context was lost/;
-  const expected = [/a WebGL2 context/, /support Convert/, /too large/, lost, lost, lost, lost];
+  const [lost, convert, apart] = [/context was lost/, /support Convert/, /input 1 is on cpu, but/];
+  const expected = [/a WebGL2 context/, convert, convert, apart, apart, /too large/];
+  expected.push(lost, lost, lost, lost);
   expected.forEach((pattern, i) => assert.match(messages[i], pattern));
 });

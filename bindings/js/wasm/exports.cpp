@@ -1,47 +1,83 @@
 // The WebAssembly module's whole interface: write a request, call, and read the reply.
 #include <new>
-#include <tuple>
 
 #include "backends/gles/exchange.hpp"
 #include "message.hpp"
+#include "restride/ops.hpp"
+#include "runtime/plan_state.hpp"
 
 namespace restride::js {
 namespace {
 
-// What holds an argument while a function runs.
-template <class Parameter>
-using Held = std::conditional_t<std::is_same_v<Parameter, std::string_view>, std::string,
-                                std::decay_t<Parameter>>;
-
-template <class Result, class... Parameters>
-Result call_with(Request& request, Result (*function)(const Tensor&, Parameters...)) {
-  // Braces evaluate from left to right.
-  const std::tuple<const Tensor&, Held<Parameters>...> arguments{
-      request.tensor(), request.take<Held<Parameters>>()...};
-  return std::apply(function, arguments);
+void list_ops(Request& /*request*/, Reply& reply) {
+  const std::vector<const Op*> ops = all_ops();
+  reply.put(std::ssize(ops));
+  for (const Op* op : ops) {
+    reply.put_text(op->name);
+    reply.put_address(op);
+    reply.put(static_cast<int>(op->takes));
+    reply.put(std::ssize(op->parameters()));
+    for (const Parameter& parameter : op->parameters()) {
+      reply.put_text(parameter.name);
+      reply.put(static_cast<int>(parameter.type));
+      reply.put(parameter.default_text ? 1 : 0);
+    }
+  }
 }
 
-// Makes a function whose first parameter is a tensor callable from JavaScript.
-template <auto Function>
-void op(Request& request, Reply& reply) {
-  reply.put(call_with(request, Function));
+// JavaScript already has a result that went to `out`.
+void put_result(const Tensor& result, const Options& options, Reply& reply) {
+  if (!options.out) reply.put(result);
 }
 
-Tensor squeeze_axes(const Tensor& x, const std::optional<IntOrDims>& axes) {
-  return axes ? squeeze(x, *axes) : squeeze(x);
+void call(Request& request, Reply& reply) {
+  const Op& op = request.handle<const Op>();
+  const auto xs = request.take<std::vector<Tensor>>();
+  const Inputs<Tensor> inputs(xs, request.take<bool>());
+  std::array<Argument, kMaxParameters> given;
+  const std::span arguments(given.data(), op.parameters().size());
+  for (size_t i = 0; i < arguments.size(); ++i) arguments[i] = request.argument(op.slots[i]);
+  const auto options = request.take<Options>();
+  if (op.takes != Takes::Indices || is_stand_in(xs[0])) {
+    return put_result(call_op(op, inputs, arguments, options), options, reply);
+  }
+  const Plan plan = std::get<Plan>(prepare_call(op, inputs, arguments, options));
+  reply.put_shape(plan.dense_shape());
+  put_result(execute(plan, xs, options), options, reply);
 }
 
-Tensor flip_axes(const Tensor& x, const std::optional<IntOrDims>& axes) {
-  return axes ? flip(x, *axes) : flip(x);
+// The trace lasts as long as one of its stand-ins.
+void start_trace(Request& request, Reply& reply) {
+  std::vector<TensorSpec> specs;
+  for (const Tensor& x : request.take<std::vector<Tensor>>()) specs.push_back(x.spec());
+  for (const Tensor& x : std::make_shared<Trace>(std::move(specs))->inputs()) reply.put(x);
 }
 
-Tensor to_device(const Tensor& x, std::string_view name) { return x.to(find_device(name)); }
+void plan_trace(Request& request, Reply& reply) {
+  const Tensor& result = request.handle<Tensor>();
+  const Plan plan = Trace::of({&result, 1})->plan(result, planning(request.take<Options>()));
+  reply.put(Plan::State::of(plan).footprint());
+  reply.put_address(new Plan(plan));
+}
 
-Tensor snapshot(const Tensor& x) { return copy(x); }
+void run_plan(Request& request, Reply& reply) {
+  const Plan& plan = request.handle<Plan>();
+  const auto xs = request.take<std::vector<Tensor>>();
+  const auto options = request.take<Options>();
+  put_result(execute(plan, xs, options), options, reply);
+}
 
-Tensor contiguous_on_host(const Tensor& x) {
-  const Tensor here = x.to(host());
-  return here.spec().is_contiguous() ? here : copy(here);
+void explain(Request& request, Reply& reply) { reply.put_text(request.handle<Plan>().explain()); }
+
+template <class T>
+void release(Request& request, Reply& /*reply*/) {
+  delete &request.handle<T>();
+}
+
+const Tensor& with_data(Request& request) {
+  const Tensor& x = request.handle<Tensor>();
+  if (is_stand_in(x)) fail("a stand-in of fuse has no data; only restride's dense ops take it");
+  return x;
 }
 
 void empty(Request& request, Reply& reply) {
@@ -50,12 +86,22 @@ void empty(Request& request, Reply& reply) {
 }
 
 void locate_bytes(Request& request, Reply& reply) {
-  const Tensor& x = request.tensor();
+  const Tensor& x = with_data(request);
   reply.put_address(x.address().pointer());
   reply.put(x.spec().byte_count());
 }
 
-void release(Request& request, Reply& /*reply*/) { delete &request.tensor(); }
+void contiguous_on_host(Request& request, Reply& reply) {
+  const Tensor here = with_data(request).to(host());
+  reply.put(here.spec().is_contiguous() ? here : copy(here));
+}
+
+void snapshot(Request& request, Reply& reply) { reply.put(copy(with_data(request))); }
+
+void to_device(Request& request, Reply& reply) {
+  const Tensor& x = with_data(request);
+  reply.put(x.to(find_device(request.take<std::string>())));
+}
 
 void from_texture(Request& request, Reply& reply) {
   const gles::Image image{request.take<GLuint>(), request.take<int>(), request.take<int>()};
@@ -64,7 +110,7 @@ void from_texture(Request& request, Reply& reply) {
 }
 
 void to_texture(Request& request, Reply& reply) {
-  const Tensor x = to_device(request.tensor(), "gles");
+  const Tensor x = with_data(request).to(find_device("gles"));
   const bool in_order = x.spec().is_contiguous() && x.address().offset == 0;
   const gles::Image image = gles::to_texture(in_order ? x : copy(x));
   reply.put(image.name);
@@ -78,33 +124,21 @@ struct Entry {
 };
 
 constexpr Entry kEntries[] = {
-    {"release", release},
+    {"call", call},
+    {"release", release<Tensor>},
     {"empty", empty},
     {"locateBytes", locate_bytes},
-    {"contiguousOnHost", op<contiguous_on_host>},
-    {"snapshot", op<snapshot>},
-    {"to", op<to_device>},
+    {"contiguousOnHost", contiguous_on_host},
+    {"snapshot", snapshot},
+    {"to", to_device},
     {"fromTexture", from_texture},
     {"toTexture", to_texture},
-    {"depthToSpace", op<depth_to_space>},
-    {"spaceToDepth", op<space_to_depth>},
-    {"pixelShuffle", op<pixel_shuffle>},
-    {"pixelUnshuffle", op<pixel_unshuffle>},
-    {"channelShuffle", op<channel_shuffle>},
-    {"reorderChannels", op<reorder_channels>},
-    {"spaceToBatch", op<space_to_batch>},
-    {"batchToSpace", op<batch_to_space>},
-    {"copy", op<copy>},
-    {"rearrange", op<rearrange>},
-    {"reshape", op<reshape>},
-    {"flatten", op<flatten>},
-    {"expandDims", op<expand_dims>},
-    {"squeeze", op<squeeze_axes>},
-    {"permute", op<permute>},
-    {"flip", op<flip_axes>},
-    {"slice", op<slice>},
-    {"sparseReshape", op<sparse_reshape>},
-    {"sparseRearrange", op<sparse_rearrange>},
+    {"listOps", list_ops},
+    {"startTrace", start_trace},
+    {"planTrace", plan_trace},
+    {"runPlan", run_plan},
+    {"explain", explain},
+    {"releasePlan", release<Plan>},
 };
 
 void dispatch(Request request, Reply& reply) {
@@ -118,21 +152,16 @@ void dispatch(Request request, Reply& reply) {
 }  // namespace
 }  // namespace restride::js
 
-// The reply starts with an error's message, which is empty on success. It lasts until the next
-// call.
+// The reply lasts until the next call.
 extern "C" const double* restride_call(const double* request) {
   static restride::js::Reply reply;
-  const auto start_reply = [](std::string_view message) {
-    reply.clear();
-    reply.put_text(message);
-  };
   try {
-    start_reply("");
+    reply.start("");
     restride::js::dispatch(restride::js::Request(request), reply);
   } catch (const std::bad_alloc&) {
-    start_reply("WebAssembly is out of memory");
+    reply.start("WebAssembly is out of memory");
   } catch (const std::exception& error) {
-    start_reply(error.what());
+    reply.start(error.what());
   }
-  return reply.data();
+  return reply.finish();
 }

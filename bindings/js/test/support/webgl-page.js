@@ -3,7 +3,7 @@ import '@tensorflow/tfjs-backend-webgl';
 import * as tf from '@tensorflow/tfjs-core';
 import { init } from 'restride';
 
-import { checkEveryOp } from './seeded.js';
+import { checkChains, checkEveryOp } from './seeded.js';
 
 const newContext = () => document.createElement('canvas').getContext('webgl2');
 
@@ -106,5 +106,13 @@ function describeState(gl) {
   return state;
 }
 
-Object.assign(globalThis, { init, tf, checkEveryOp, newContext, messageOf, countCalls });
+Object.assign(globalThis, {
+  init,
+  tf,
+  checkChains,
+  checkEveryOp,
+  newContext,
+  messageOf,
+  countCalls,
+});
 Object.assign(globalThis, { setUnusualState, describeState });

@@ -1,0 +1,10 @@
+// An instance put together by hand, for tests that need what a user cannot reach.
+import createCore from '../../dist/core.js';
+import { Restride } from '../../dist/restride.js';
+import { Runtime } from '../../dist/tensor.js';
+
+export async function initOpenly() {
+  const core = await createCore({});
+  const runtime = new Runtime(core, null);
+  return { core, runtime, rs: new Restride(runtime) };
+}
