@@ -120,6 +120,77 @@ inline oracle::Pattern parsed(std::string_view text, const Dims& shape, int64_t 
   return pattern;
 }
 
+inline constexpr const char* kRepeatPattern = "a ... -> (q a) ... p";
+
+inline oracle::Pattern parsed_repeat(const Dims& shape, int64_t p, int64_t q) {
+  oracle::Pattern pattern{shape, {}, {}};
+  for (int axis = 0; axis < shape.size(); ++axis) pattern.left.push_back({axis});
+  pattern.extents.push_back(p);
+  pattern.extents.push_back(q);
+  pattern.right = pattern.left;
+  pattern.right[0] = {shape.size() + 1, 0};
+  pattern.right.push_back({shape.size()});
+  return pattern;
+}
+
+// Counted from 0. Without a list, all of them.
+inline Dims axes_of(const Dims& given, int rank) {
+  Dims axes;
+  for (int i = 0; i < (given.empty() ? rank : given.size()); ++i) {
+    axes.push_back(given.empty() ? i : (given[i] + rank) % rank);
+  }
+  return axes;
+}
+
+// One number stands for as many as are needed.
+inline Dims stretched(Dims numbers, int count) {
+  while (numbers.size() < count) numbers.push_back(numbers[0]);
+  return numbers;
+}
+
+inline Dense rolled(const Dims& shape, const Dims& shifts, const Dims& axes) {
+  if (axes.empty()) return {oracle::roll(shape, shifts, {})};
+  return {oracle::roll(shape, stretched(shifts, axes.size()),
+                       stretched(axes_of(axes, shape.size()), shifts.size()))};
+}
+
+inline Dense expanded(const Dims& shape, const Dims& axes) {
+  std::vector<int64_t> sizes(shape.begin(), shape.end());
+  Dims places = axes.empty() ? axes : axes_of(axes, shape.size() + axes.size());
+  std::sort(places.begin(), places.end());
+  for (const int64_t place : places) sizes.insert(sizes.begin() + place, 1);
+  return {oracle::reshape(shape, sizes)};
+}
+
+inline Dense squeezed(const Dims& shape, const Dims& axes) {
+  const Dims places = axes_of(axes, shape.size());
+  Dims sizes;
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    if (shape[axis] != 1 || std::count(places.begin(), places.end(), axis) == 0)
+      sizes.push_back(shape[axis]);
+  }
+  return {oracle::reshape(shape, sizes)};
+}
+
+inline Dense windowed(const Dims& shape, const Dims& sizes, const Dims& steps, Dims axes) {
+  if (axes.empty()) {
+    for (int axis = -sizes.size(); axis < 0; ++axis) axes.push_back(axis);
+  }
+  return {oracle::windows(shape, stretched(sizes, axes.size()),
+                          stretched(steps.empty() ? Dims{1} : steps, axes.size()),
+                          axes_of(axes, shape.size()))};
+}
+
+// A join of one tensor with itself, and then a definition on that.
+inline Dense joined(const oracle::Join& join, const oracle::Definition& then) {
+  return {{then.shape, [=](const Dims& out, Dims& in) {
+             Dims middle;
+             return then.source(out, middle) && join.source(middle, in) >= 0;
+           }}};
+}
+
+inline Dense joined(const oracle::Join& join) { return joined(join, oracle::copy(join.shape)); }
+
 inline std::byte* element(const DLTensor& tensor, const Dims& index) {
   int64_t place = 0;
   for (int axis = 0; axis < tensor.ndim; ++axis) {
@@ -133,6 +204,9 @@ inline std::byte* element(const DLTensor& tensor, const Dims& index) {
 // For the types that can be converted.
 inline DType dtype_of(DLDataType dtype) {
   if (dtype.code == kDLBfloat) return bfloat16;
+  if (dtype.code == 6) return bool8;
+  if (dtype.code == 10) return float8_e4m3fn;
+  if (dtype.code == 12) return float8_e5m2;
   if (dtype.code == kDLFloat) return dtype.bits == 16 ? float16 : float32;
   return {dtype.code == kDLInt ? DType::Kind::Int : DType::Kind::UInt, dtype.bits / 8};
 }
