@@ -1,7 +1,7 @@
 # Shortcuts that also get what is missing. Plain CMake works without them.
 #
 #   make               the library, and the command as build/restride
-#   make demo          a tiny depth-to-space, then a 4K frame against a plain copy
+#   make demo          cuts a photo into tiles, one op at a time and then fused, beside memcpy
 #   make test          the tests of the library and the command
 #   make test-arm      the same tests, cross-built for AArch64 and emulated
 #   make test-old-x86  a short run on emulated processors without AVX2, and without SSE4
@@ -34,12 +34,9 @@ configure:
 	$(CONFIGURE) -B $(BUILD) -DRESTRIDE_EXAMPLES=ON
 
 demo: configure
-	cmake --build $(BUILD) --parallel $(JOBS) --target restride_cli two_orders
+	cmake --build $(BUILD) --parallel $(JOBS) --target photo_to_tiles
 	@echo
-	@$(BUILD)/examples/two_orders
-	@printf '\nThe same op makes a 4K frame from the float16 output of an upscaling model:\n\n'
-	$(BUILD)/restride bench depth-to-space --block 2 --layout NCHW --order CRD \
-	  --shape 1,12,1080,1920 --dtype float16
+	@$(BUILD)/examples/photo_to_tiles
 
 configure-tests:
 	@scripts/need $(TOOLS) git:git pkgconf:pkg-config $(LIBRARIES) googletest

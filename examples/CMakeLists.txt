@@ -6,7 +6,7 @@ if(NOT TARGET restride::restride)
   find_package(restride 0.1 REQUIRED)
 endif()
 
-set(examples two_orders custom_device)
+set(examples two_orders photo_to_tiles custom_device)
 find_package(OpenMP QUIET)
 if(OpenMP_CXX_FOUND)
   list(APPEND examples openmp_executor)

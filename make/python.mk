@@ -1,6 +1,6 @@
 #   make test-python   builds the wheel, and tests it beside PyTorch, JAX, Dask and the rest
 #   make lint-python   ruff, mypy, and clang-tidy on the extension module
-#   make bench-python  what a call costs
+#   make bench-python  what a call costs, and restride inside a data loader, a model and Dask
 #
 # The first of these makes an environment in the user's cache folder: from conda-forge if there is
 # a conda, else with pip. PYTHON=... names an interpreter that already has the packages.
@@ -57,3 +57,4 @@ lint-python: python-wheel
 
 bench-python: python-wheel
 	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" bench/python_calls.py
+	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" bench/python_programs.py

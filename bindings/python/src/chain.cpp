@@ -78,7 +78,7 @@ nb::object element_of(const step::Pad& pad, DType dtype) {
   return nb::bytes(pad.element.data(), pad.element.size());
 }
 
-// Calls the methods of restride._chains.Host, one for each step.
+// Calls the methods of restride._hosts.Host, one for each step.
 struct Interpreter {
   const TracedChain& traced;
   nb::handle host;

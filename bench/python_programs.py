@@ -1,0 +1,143 @@
+"""restride inside other programs: a data loader, a compiled Swin block, vmap, and Dask.
+
+Arguments name the races to run. Without any, all of them run.
+"""
+
+import itertools
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import restride as rs
+
+Way = Callable[[], Any]
+
+
+def race(name: str, ours: Way, theirs: Way, peer: str, rounds: int = 41) -> None:
+    """Print the median time of each. They take turns, so that noise falls on both."""
+
+    def milliseconds(way: Way) -> float:
+        start = time.perf_counter()
+        way()
+        return 1e3 * (time.perf_counter() - start)
+
+    times = [(milliseconds(ours), milliseconds(theirs)) for _ in range(rounds)]
+    mine, other = map(statistics.median, zip(*times, strict=True))
+    print(f"| {name} | {mine:.2f} | {other:.2f} | {peer} | {other / mine:.2f} |", flush=True)
+
+
+def data_loader() -> None:
+    """The images' shapes, corners and mirrors differ on every call, so no plan is ever reused."""
+    random = np.random.default_rng(0)
+    sizes = random.integers(256, 400, (256, 2))
+    photos = [random.integers(0, 256, (*size, 3), np.uint8) for size in sizes]
+    scale, bias = np.float32([0.017, 0.018, 0.019]), np.float32([-2.1, -2.0, -1.8])
+    normalise = rs.Convert("float32", scale, bias, axis=-1)
+    batch = np.zeros((64, 3, 224, 224), np.float32)
+
+    def draw(seed: int) -> tuple[Any, ...]:
+        random = np.random.default_rng(seed)
+        images = [photos[i] for i in random.integers(0, len(photos), 64)]
+        return images, random.integers(0, 33, (64, 2)).tolist(), random.choice([-1, 1], 64).tolist()
+
+    def crops(images: list[Any], corners: list[list[int]], steps: list[int]) -> list[Any]:
+        places = zip(images, corners, steps, strict=True)
+        return [image[y : y + 224, x : x + 224][:, ::step] for image, (y, x), step in places]
+
+    def collate(*drawn: Any, **options: Any) -> Any:
+        return rs.rearrange(crops(*drawn), "b h w c -> b c h w", convert=normalise, **options)
+
+    def with_numpy(*drawn: Any, out: Any) -> Any:
+        for crop, planes in zip(crops(*drawn), out, strict=True):
+            planes[...] = np.ascontiguousarray(crop.transpose(2, 0, 1))
+            planes *= scale[:, None, None]
+            planes += bias[:, None, None]
+        return out
+
+    def on_new_crops(function: Callable[..., Any]) -> Way:
+        draws = iter([draw(next(seeds)) for _ in range(41)])
+        return lambda: function(*next(draws), out=batch)
+
+    seeds = itertools.count(1)
+    for name, function in [("`fuse`", rs.fuse(collate)), ("a list of views", collate)]:
+        assert np.array_equal(function(*draw(0)), with_numpy(*draw(0), out=batch))
+        ways = on_new_crops(function), on_new_crops(with_numpy)
+        race(f"64 new crops to a batch, by {name}", *ways, "a NumPy loop, in place")
+
+
+def swin_block() -> None:
+    import einops
+    import torch
+    from torch import nn
+
+    heads, side, size, channels = 3, 56, 7, 96
+    norm, last_norm = nn.LayerNorm(channels), nn.LayerNorm(channels)
+    qkv, project = nn.Linear(channels, 3 * channels), nn.Linear(channels, channels)
+    mlp = nn.Sequential(nn.Linear(channels, 384), nn.GELU(), nn.Linear(384, channels))
+
+    def block(x: Any, rearrange: Any, roll: Any) -> Any:
+        y = roll(norm(x), (-3, -3), (1, 2))
+        y = rearrange(y, "b (h p) (w q) c -> (b h w) (p q) c", p=size, q=size)
+        q, k, v = rearrange(qkv(y), "b n (three h d) -> three b h n d", three=3, h=heads)
+        y = nn.functional.scaled_dot_product_attention(q, k, v)
+        y = project(rearrange(y, "b h n d -> b n (h d)"))
+        count = side // size
+        y = rearrange(y, "(b h w) (p q) c -> b (h p) (w q) c", h=count, w=count, p=size)
+        x = x + roll(y, (3, 3), (1, 2))
+        return x + mlp(last_norm(x))
+
+    x = torch.rand(4, side, side, channels)
+    ours = torch.compile(lambda x: block(x, rs.rearrange, rs.roll), fullgraph=True)
+    theirs = torch.compile(lambda x: block(x, einops.rearrange, torch.roll), fullgraph=True)
+    with torch.no_grad():
+        torch.testing.assert_close(ours(x), theirs(x))
+        race("a compiled Swin block", lambda: ours(x), lambda: theirs(x), "einops", 201)
+
+
+def vmap() -> None:
+    import torch
+
+    x = torch.rand(64, 12, 64, 64)
+    ours = torch.vmap(lambda x: rs.pixel_shuffle(x, 2))
+    theirs = torch.vmap(lambda x: torch.pixel_shuffle(x, 2))
+    assert torch.equal(ours(x), theirs(x))
+    race("`vmap` of `pixel_shuffle`", lambda: ours(x), lambda: theirs(x), "PyTorch's op")
+
+
+def zarr_to_zarr() -> None:
+    import dask.array as da
+
+    def with_dask(x: Any) -> Any:
+        _, height, width = x.shape
+        blocks = x.reshape(3, 2, 2, height, width).transpose(0, 3, 1, 4, 2)
+        return blocks.reshape(3, 2 * height, 2 * width)
+
+    planes = np.random.default_rng(0).integers(0, 256, (12, 4096, 4096), np.uint8)
+    with tempfile.TemporaryDirectory() as folder:
+
+        def write(x: Any, name: str) -> None:
+            x.to_zarr(f"{folder}/{name}", overwrite=True, compressors=None)
+
+        write(da.from_array(planes, (12, 1024, 1024)), "in")
+        x = da.from_zarr(f"{folder}/in")
+        race(
+            "`pixel_shuffle` of 200 MB, Zarr to Zarr",
+            lambda: write(rs.pixel_shuffle(x, 2), "ours"),
+            lambda: write(with_dask(x), "theirs"),
+            "Dask alone",
+            5,
+        )
+        assert (da.from_zarr(f"{folder}/ours") == da.from_zarr(f"{folder}/theirs")).all().compute()
+
+
+if __name__ == "__main__":
+    races = {f.__name__: f for f in (data_loader, swin_block, vmap, zarr_to_zarr)}
+    print("| program | restride, ms | the other, ms | the other is | ratio |")
+    print("| --- | --: | --: | --- | --: |")
+    for name in sys.argv[1:] or races:
+        races[name]()
