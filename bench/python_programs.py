@@ -36,7 +36,7 @@ def data_loader() -> None:
     random = np.random.default_rng(0)
     sizes = random.integers(256, 400, (256, 2))
     photos = [random.integers(0, 256, (*size, 3), np.uint8) for size in sizes]
-    scale, bias = np.float32([0.017, 0.018, 0.019]), np.float32([-2.1, -2.0, -1.8])
+    scale, bias = np.array([[0.017, 0.018, 0.019], [-2.1, -2.0, -1.8]], np.float32)
     normalise = rs.Convert("float32", scale, bias, axis=-1)
     batch = np.zeros((64, 3, 224, 224), np.float32)
 
@@ -64,7 +64,8 @@ def data_loader() -> None:
         return lambda: function(*next(draws), out=batch)
 
     seeds = itertools.count(1)
-    for name, function in [("`fuse`", rs.fuse(collate)), ("a list of views", collate)]:
+    ours: dict[str, Callable[..., Any]] = {"`fuse`": rs.fuse(collate), "a list of views": collate}
+    for name, function in ours.items():
         assert np.array_equal(function(*draw(0)), with_numpy(*draw(0), out=batch))
         ways = on_new_crops(function), on_new_crops(with_numpy)
         race(f"64 new crops to a batch, by {name}", *ways, "a NumPy loop, in place")

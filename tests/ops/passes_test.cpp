@@ -169,7 +169,7 @@ TEST(Passes, AreAddedWhereASingleOpIsRefusedForItsBoxes) {
   EXPECT_TRUE(values(run_plan(plan, {x})) == values(flip(x)));
   EXPECT_SAYS(plan.explain(), "pass 1 of 2: 256 boxes into a temporary");
   EXPECT_SAYS(plan.explain(), "because the next step would leave too many boxes, or too thin");
-  EXPECT_SAYS(plan.explain(), " more boxes\n");
+  EXPECT_SAYS(plan.explain(), "and more boxes, none of them larger");
 
   const auto mirrored = [](const Tensor& y) {
     return pad(y, Margins(12, {1, 1}), PadMode::Reflect);

@@ -113,7 +113,7 @@ class _Dask:
             count = (x.shape[axis] - size) // stride + 1
             return _empty(x, (*x.shape[:axis], count, *x.shape[axis + 1 :], size))
         x = _without_empty_chunks(x)
-        windows = da.lib.stride_tricks.sliding_window_view(x, size, axis, automatic_rechunk=False)
+        windows = da.overlap.sliding_window_view(x, size, axis, automatic_rechunk=False)
         return windows[along(axis, None, None, stride)]
 
     def pad(self, x: Any, margins: list[tuple[int, int]], mode: str, value: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy import ndarray
 
-from . import _numpy, _stand_ins
+from . import _dlpack, _numpy, _stand_ins
 from ._convert import Convert
 from ._copies import spans
 from ._core import Error, call_numpy, prepare
@@ -57,6 +57,9 @@ def common_library(op: Op, xs: list[Any]) -> Any:
             raise Error(f"{op}: input {stranger} does not come from an argument of fuse")
         if library is None or other is None:
             return None
+        if {library, other} == {_numpy, _dlpack} and all(hasattr(a, "__dlpack__") for a in xs):
+            library = _dlpack  # An op on a bare producer gives a NumPy array, so the two do meet.
+            continue
         raise Error(f"{op}: input {i} is a {type(x)}, but input 0 is a {type(xs[0])}")
     return library
 
@@ -76,6 +79,8 @@ def _fill_foreign(
     library: Any, op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any
 ) -> Any:
     """Run a call whose `out` belongs to another library than its input."""
+    if hasattr(library, "refuse_gradients"):
+        library.refuse_gradients(op, items(x))
     sources = each(library.borrow, x)
     target = getattr(library_of(out), "borrow_out", _numpy.borrow_out)(op, out)
     call = prepare(op, sources, arguments, target, convert, copy)

@@ -62,7 +62,8 @@ class StandIn:
         return x
 
     def _pick(self, axis: int, index: Any) -> "StandIn":
-        if isinstance(index, bool) or not hasattr(index, "__index__") or getattr(index, "ndim", 0):
+        is_integer = hasattr(index, "__index__") and getattr(index, "ndim", 0) == 0
+        if isinstance(index, bool) or not is_integer:
             self._refuse(f"an index of type {type(index).__name__}")
         at = operator.index(index)
         one = apply("slice", self, (axis, at, at + 1 or None, 1))

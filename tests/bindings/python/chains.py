@@ -1,4 +1,4 @@
-"""Random calls of every dense op, each with what NumPy or einops makes of it, and chains of them."""
+"""Random calls of every dense op, each with the answer of NumPy or einops, and chains of them."""
 
 import math
 

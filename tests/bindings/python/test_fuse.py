@@ -180,7 +180,7 @@ def test_misuse_outside():
             call()
     with pytest.raises(rs.Error, match="no argument is an array"):
         flip(3)
-    with pytest.raises(rs.Error, match="input 1 is a .*Tensor"):
+    with pytest.raises(rs.Error, match=r"input 1 is a .*Tensor"):
         flip(x, torch.ones(1))
     with pytest.raises(TypeError, match="but one is a object"):
         flip(x, object())

@@ -62,7 +62,7 @@ CASES = node_cases._NodeTestCases
 
 
 def test_every_case_was_found():
-    assert len(CASES) == 39
+    assert len(CASES) == 61
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)

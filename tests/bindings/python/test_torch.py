@@ -232,7 +232,7 @@ def test_other_refusals():
         rs.copy(torch.empty(2, dtype=torch.float8_e5m2), out=torch.empty(2).to(torch.float8_e4m3fn))
     with pytest.raises(TypeError, match="out must be a dense tensor"):
         rs.copy(torch.zeros(2), out=torch.zeros(2).to_sparse())
-    with pytest.raises(rs.Error, match="input 1 is a .*ndarray.*, but input 0 is a .*Tensor"):
+    with pytest.raises(rs.Error, match=r"input 1 is a .*ndarray.*, but input 0 is a .*Tensor"):
         rs.stack([torch.zeros(2), np.zeros(2)])
     freed = torch.zeros(2)
     freed.untyped_storage().resize_(0)

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore:torch.tensor results"
 )
 LARGER = (4, 8, 10, 14)
+READ_ONLY = ("broadcast_to", "windows")
 
 
 class EveryOp(nn.Module):
@@ -74,12 +75,21 @@ def test_under_fx_a_call_is_one_node():
     assert_equal(pickle.loads(pickle.dumps(traced))(sample()), layers(sample()))
 
 
+class Calling(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
 def test_fx_takes_every_op():
     # This one unpacks a shape, which fx cannot trace.
     for name, (ours, reference) in CASES.items():
         if name != "broadcast_to as a view":
             x = sample()
-            y = torch.fx.symbolic_trace(lambda x, ours=ours: ours(x), {"ours": ours})(x)
+            y = torch.fx.symbolic_trace(Calling(ours))(x)
             assert_equal(y, reference(x))
             assert shares_memory(y, x) == name.endswith("as a view")
 
@@ -110,7 +120,7 @@ def test_vmap_over_an_empty_batch():
     assert [y.shape for y in results] == [(0, *y.shape) for y in EveryOp()(sample(LARGER))]
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if "broadcast" not in name])
+@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith(READ_ONLY)])
 def test_under_functionalize_a_write_reaches_the_input_only_through_a_view(name):
     def write(x):
         CASES[name][0](x).zero_()

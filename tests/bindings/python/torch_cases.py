@@ -83,7 +83,7 @@ CASES = {
         lambda x: rs.reshape(x, (-1, x.shape[3])),
         lambda x: x.reshape(-1, x.shape[3]),
     ),
-    "reshape": (lambda x: rs.reshape(x.mT, -1), lambda x: x.mT.reshape(-1)),
+    "reshape": (lambda x: rs.reshape(x.transpose(2, 3), -1), lambda x: x.mT.reshape(-1)),
     "flatten as a view": (lambda x: rs.flatten(x, 1, 2), lambda x: x.flatten(1, 2)),
     "flatten": (lambda x: rs.flatten(x, 2, copy=True), lambda x: x.flatten(2)),
     "expand_dims as a view": (
@@ -124,8 +124,8 @@ CASES = {
         lambda x: x[:, :1].expand(2, 4, 3, -1, -1),
     ),
     "windows as a view": (
-        lambda x: rs.windows(x, (3, 2), (2, 1), (1, 0)),
-        lambda x: x.unfold(1, 3, 2).unfold(0, 2, 1),
+        lambda x: rs.windows(x, (3, 2), (2, 1), (3, 0)),
+        lambda x: x.unfold(3, 3, 2).unfold(0, 2, 1),
     ),
     "fuse": (
         lambda x: fused(x, 1),

@@ -60,9 +60,13 @@ class _Move(torch.autograd.Function):
 def _check_out(op: Op, inputs: Any, out: Tensor) -> None:
     if out.layout != torch.strided:
         raise TypeError(f"{op}: out must be a dense tensor, not one of layout {out.layout}")
-    if any(map(carries_gradient, (*inputs, out))):
-        raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
+    refuse_gradients(op, (*inputs, out))
     _memory.warn_if_marked(out)
+
+
+def refuse_gradients(op: Op, tensors: Any) -> None:
+    if any(map(carries_gradient, tensors)):
+        raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
 
 
 def _fill(op: Op, out: Any, result: Tensor) -> Tensor:

@@ -59,13 +59,15 @@ def _current(value: Any) -> Any:
 
 
 class _PyTorch:
-    reshape = staticmethod(torch.reshape)
     permute = staticmethod(torch.permute)
     concatenate = staticmethod(torch.cat)
 
     def assume(self, condition: Any) -> None:
         if isinstance(condition, torch.SymBool):
             torch._check(condition)
+
+    def reshape(self, x: Tensor, shape: list[Any]) -> Tensor:
+        return x.reshape(shape)
 
     def slice(self, x: Tensor, axis: int, start: Any, stop: Any, stride: int) -> Tensor:
         if stride < 0:
@@ -77,6 +79,9 @@ class _PyTorch:
         return x.expand(shape)
 
     def window(self, x: Tensor, axis: int, size: Any, stride: Any) -> Tensor:
+        # The older ONNX exporter writes a slice for each window, and so needs their number.
+        if torch.jit.is_tracing() and torch.onnx.is_in_onnx_export():
+            return self._take_windows(x, axis, size, stride)
         return x.unfold(axis, size, stride)
 
     def pad(self, x: Tensor, margins: list[tuple[Any, Any]], mode: str, value: Any) -> Tensor:
@@ -88,7 +93,7 @@ class _PyTorch:
             if any(type(margin) is not int or margin > 0 for margin in pair):
                 size = x.shape[axis]
                 places = torch.arange(size + pair[0] + pair[1], device=x.device) - pair[0]
-                x = x.index_select(axis, self._beside(x, _fold(places, size, mode)))
+                x = self._take(x, axis, _fold(places, size, mode))
         return x
 
     def roll(self, x: Tensor, axis: int, shift: Any) -> Tensor:
@@ -115,6 +120,16 @@ class _PyTorch:
     def _flip(self, x: Tensor, axis: int) -> Tensor:
         return x.flip(axis)
 
+    def _take_windows(self, x: Tensor, axis: int, size: Any, stride: Any) -> Tensor:
+        starts = torch.arange(0, x.shape[axis] - size + 1, stride, device=x.device)
+        places = starts[:, None] + torch.arange(size, device=x.device)
+        taken = self._take(x, axis, places.flatten())
+        split = self.reshape(taken, [*x.shape[:axis], *places.shape, *x.shape[axis + 1 :]])
+        return split.permute(*range(axis + 1), *range(axis + 2, x.dim() + 1), axis + 1)
+
+    def _take(self, x: Tensor, axis: int, places: Tensor) -> Tensor:
+        return x.index_select(axis, self._beside(x, places))
+
     def _beside(self, x: Any, constant: Tensor) -> Any:
         return constant
 
@@ -122,19 +137,21 @@ class _PyTorch:
 class _Distributed(_PyTorch):
     """A DTensor works only with other DTensors, and lacks three ops, which become index lookups."""
 
+    def reshape(self, x: Any, shape: list[Any]) -> Tensor:
+        try:
+            return x.reshape(shape)
+        except RuntimeError:  # The new shape would scatter a shard, so the shards are gathered.
+            whole = [torch.distributed.tensor.Replicate()] * x.device_mesh.ndim
+            return x.redistribute(placements=whole).reshape(shape)
+
     def window(self, x: Tensor, axis: int, size: Any, stride: Any) -> Tensor:
-        places = torch.arange(x.shape[axis]).unfold(0, size, stride)
-        taken = self._take(x, axis, places.flatten())
-        return taken.unflatten(axis, places.shape).movedim(axis + 1, -1)
+        return self._take_windows(x, axis, size, stride)
 
     def roll(self, x: Tensor, axis: int, shift: Any) -> Tensor:
         return self._take(x, axis, torch.arange(x.shape[axis]).roll(shift))
 
     def _flip(self, x: Tensor, axis: int) -> Tensor:
         return self._take(x, axis, torch.arange(x.shape[axis]).flip(0))
-
-    def _take(self, x: Tensor, axis: int, places: Tensor) -> Tensor:
-        return x.index_select(axis, self._beside(x, places))
 
     def _beside(self, x: Any, constant: Tensor) -> Any:
         return x.from_local(constant, x.device_mesh)
