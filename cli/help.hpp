@@ -33,8 +33,8 @@ inline constexpr std::string_view kExamples[] = {
     "pixel-shuffle features.npy out.npy --factor 2",
     "pixel-unshuffle features.npy out.npy --factor 2",
     "channel-shuffle features.npy out.npy --groups 3",
-    "reorder-channels model.safetensors out.safetensors --tensor 'up.*' --block 2,2 --axis 0 "
-    "--source CRD --target DCR",
+    ("reorder-channels model.safetensors out.safetensors --tensor 'up.*' --block 2,2 --axis 0 "
+     "--source CRD --target DCR"),
     "pad frame.npy out.npy --margins 16,16,16,16,0,0 --mode reflect",
     "pad frame.npy out.npy --margins '(8, 8), (0, 0), (0, 0)' --value 114",
     "roll frame.npy out.npy --shift -3,-3 --axes 0,1",

@@ -54,7 +54,7 @@ std::vector<Region> find_regions(std::span<const Bundle> bundles) {
 void cut_into_bands(Region& region, int64_t pass_bytes) {
   const Machine& m = machine();
   const int64_t visits = static_cast<int64_t>(region.end - region.first);
-  const int64_t wanted = std::clamp(pass_bytes / kLeastBlocks, m.l1_bytes, m.l2_bytes / 4);
+  const int64_t wanted = std::max(std::min(pass_bytes / kLeastBlocks, m.l2_bytes / 4), m.l1_bytes);
   region.band_bytes = std::max(wanted, visits * m.l1_bytes / 16);
   region.band_count = ceil_div(region.bytes, region.band_bytes);
 }

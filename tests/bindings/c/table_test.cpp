@@ -255,6 +255,7 @@ TEST(CTable, JoinedPlansGiveTheOraclesAnswer) {
           {dtype, placement.shape, random_bytes(random, 2 * product(placement.shape))});
     }
     std::vector<Joined> inputs;
+    inputs.reserve(arrays.size());
     for (Array& array : arrays) inputs.push_back({dl_over(array), {dl_over(array)}});
     const Joined result = chain.evaluate(inputs, [](const Link& link, const auto& operands) {
       return join_link(link, operands, int16);
