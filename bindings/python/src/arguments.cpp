@@ -88,7 +88,7 @@ MarginList to_axis_margins(const ArgumentReader& reader, nb::handle value, std::
   }
   if (is_one_integer(value)) return {reader.rank, margin(value)};
   const nb::tuple items = to_items(value, name, "an integer, a pair or a sequence of pairs");
-  if (items.size() > 0 && is_one_integer(items[0])) return {reader.rank, margin(items)};
+  if (!items.empty() && is_one_integer(items[0])) return {reader.rank, margin(items)};
   if (items.size() == 1) return {reader.rank, margin(items[0])};
   return to_margins(reader, items, name, true);
 }
