@@ -41,7 +41,8 @@ Operation read_operation(const Json& json) {
     const std::string key(parameter.name);
     if (parameter.default_text && !json.contains(key)) continue;
     for (const std::string& word : words_of(json.at(key))) {
-      in_call([&] { return std::string(parameter.name); }, [&] { operation.give(parameter, word); });
+      in_call([&] { return std::string(parameter.name); },
+              [&] { operation.give(parameter, word); });
     }
   }
   return operation;

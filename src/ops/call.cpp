@@ -57,7 +57,7 @@ Chain chain_of(const Op& op, Inputs<T> inputs, Arguments arguments,
 }
 
 std::optional<View> promised_view(const Op& op, const Chain& chain, const TensorSpec& x) {
-  std::optional<View> view = find_view(chain, x);
+  std::optional<View> view = find_view(chain.nodes(), x);
   // Such a view repeats elements, and so may have more bytes than a size can count.
   if (view && op.promise == Promise::ReadOnlyView) {
     checked_mul(element_count(view->shape), x.dtype().size);

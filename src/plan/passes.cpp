@@ -6,6 +6,7 @@
 #include "plan/simplify.hpp"
 #include "steps/conversion.hpp"
 #include "steps/mapping.hpp"
+#include "steps/view.hpp"
 
 namespace restride {
 namespace {
@@ -370,10 +371,41 @@ class Composer {
   std::vector<Pass> passes_;
 };
 
+// Most single ops are a view of the input, read in order. On a small tensor, making a Mapping to
+// find their one box would cost more than the move.
+std::optional<CopyPlan> copy_of_view(const Chain& chain, const TensorSpec& input,
+                                     const TensorSpec& output) {
+  if (output.element_count() == 0 || !output.is_contiguous()) return std::nullopt;
+  size_t last = chain.result();
+  while (std::holds_alternative<step::Reshape>(chain.nodes()[last].step)) {
+    last = chain.nodes()[last].operands[0];
+  }
+  const std::optional<View> view = find_view({chain.nodes().data(), last + 1}, input);
+  if (!view) return std::nullopt;
+  std::optional<CopyPlan> plan(std::in_place);
+  plan->element_bytes = input.dtype().size;
+  plan->src_offset = view->offset;
+  plan->loops.reserve(view->shape.size());
+  int64_t stride = output.byte_count();
+  for (int axis = 0; axis < view->shape.size(); ++axis) {
+    const int64_t size = view->shape[axis];
+    if (size > 1) plan->loops.push_back({size, view->byte_strides[axis], stride /= size});
+  }
+  simplify(*plan);
+  return plan;
+}
+
 }  // namespace
 
 std::vector<Pass> plan_passes(const Chain& chain, std::span<const TensorSpec> inputs,
                               const TensorSpec& output, PastLimit past_limit) {
+  if (inputs.size() == 1) {
+    if (std::optional<CopyPlan> plan = copy_of_view(chain, inputs[0], output)) {
+      std::vector<Pass> passes(1);
+      passes[0].copies.push_back({std::move(*plan), 0});
+      return passes;
+    }
+  }
   return Composer(chain, inputs, past_limit).compose(output);
 }
 

@@ -10,8 +10,7 @@ namespace {
 bool follow(const Node& node, View& view) {
   Dims& strides = view.byte_strides;
   const bool has_elements = !has_zero(node.shape);
-  const Visitor steps{[&](const step::Input&) { return true; },
-                      [&](const step::Reshape&) {
+  const Visitor steps{[&](const step::Reshape&) {
                         const auto found =
                             reshaped_strides(view.shape, strides, node.shape, node.dtype.size);
                         if (found) strides = *found;
@@ -48,11 +47,18 @@ bool follow(const Node& node, View& view) {
 
 }  // namespace
 
-std::optional<View> find_view(const Chain& chain, const TensorSpec& input) {
-  std::optional<View> view(View{input.shape(), input.byte_strides()});
-  for (const Node& node : chain.nodes()) {
-    if (!follow(node, *view)) return std::nullopt;
-    view->shape = node.shape;
+std::optional<View> find_view(std::span<const Node> nodes, const TensorSpec& input) {
+  std::optional<View> view(std::in_place);
+  view->shape = input.shape();
+  view->byte_strides = input.byte_strides();
+  for (int id = 1; id < std::ssize(nodes) && view; ++id) {
+    const Node& node = nodes[id];
+    const bool is_next = node.operands.size() == 1 && node.operands[0] == id - 1;
+    if (!is_next || node.shape.size() > kMaxRank || !follow(node, *view)) {
+      view.reset();
+    } else {
+      view->shape = node.shape;
+    }
   }
   return view;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 
 #include "restride/tensor.hpp"
 #include "steps/chain.hpp"
@@ -15,7 +16,7 @@ struct View {
   int64_t offset = 0;
 };
 
-// The result of a chain whose steps form one line from its one input, if no data has to move.
-std::optional<View> find_view(const Chain& chain, const TensorSpec& input);
+// The result of the last node, if the nodes form one line from the input and no data has to move.
+std::optional<View> find_view(std::span<const Node> nodes, const TensorSpec& input);
 
 }  // namespace restride

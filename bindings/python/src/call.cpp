@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <string>
 
@@ -48,23 +49,34 @@ class Key {
   }
 
   // Most numbers are small, and a short key is quick to hash and compare.
-  void add(int64_t number) {
+  static char* put(char* at, int64_t number) {
     const bool is_small = number > INT8_MIN && number <= INT8_MAX;
-    bytes_.push_back(static_cast<char>(is_small ? number : INT8_MIN));
-    if (!is_small) add_bytes(&number, sizeof(number));
+    *at++ = static_cast<char>(is_small ? number : INT8_MIN);
+    return is_small ? at : std::copy_n(reinterpret_cast<char*>(&number), sizeof number, at);
   }
 
-  template <class... More>
-  void add(int64_t first, int64_t second, More... more) {
-    add(first);
-    add(second, more...);
+  // Lets `write` put up to `count` numbers at the end, and return where it stopped.
+  template <class Write>
+  void extend(size_t count, const Write& write) {
+    bytes_.reserve(bytes_.size() + count * (1 + sizeof(int64_t)));
+    bytes_.resize(write(bytes_.end()) - bytes_.begin());
+  }
+
+  template <class... Numbers>
+  void add(Numbers... numbers) {
+    extend(sizeof...(numbers), [&](char* at) { return ((at = put(at, numbers)), ...); });
   }
 
   void add_spec(const TensorSpec& spec) {
-    add(&spec.device() == &host() ? 0 : reinterpret_cast<intptr_t>(&spec.device()));
-    add(static_cast<int64_t>(spec.dtype().kind), spec.dtype().size, spec.rank());
-    for (int axis = 0; axis < spec.rank(); ++axis)
-      add(spec.shape()[axis], spec.byte_strides()[axis]);
+    const int rank = spec.rank();
+    const auto device = &spec.device() == &host() ? 0 : reinterpret_cast<intptr_t>(&spec.device());
+    add(device, static_cast<int64_t>(spec.dtype().kind), spec.dtype().size, rank);
+    extend(2 * static_cast<size_t>(rank), [&](char* at) {
+      for (int axis = 0; axis < rank; ++axis) {
+        at = put(put(at, spec.shape()[axis]), spec.byte_strides()[axis]);
+      }
+      return at;
+    });
   }
 
   void add_convert(const Convert& convert) {
