@@ -36,7 +36,8 @@ restride_batch_sources(chain_tests)
 set_target_properties(chain_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
-  runtime/concurrency_test.cpp runtime/cpu_quota_test.cpp runtime/executor_test.cpp)
+  runtime/concurrency_test.cpp runtime/cpu_quota_test.cpp runtime/executor_test.cpp
+  runtime/host_memory_test.cpp)
 restride_batch_sources(thread_tests)
 target_compile_definitions(thread_tests PRIVATE
   $<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:RESTRIDE_EMULATED>

@@ -1,9 +1,8 @@
 // The built-in pool: how many threads it has, and how it survives fork().
+#include "runtime/default_executor.hpp"
+
 #include <algorithm>
-#include <charconv>
-#include <cstdlib>
 #include <memory>
-#include <string_view>
 #include <thread>
 
 #if defined(__unix__) || defined(__APPLE__)
@@ -13,8 +12,8 @@
 
 #include "base/check.hpp"
 #include "base/once.hpp"
-#include "restride/executor.hpp"
 #include "runtime/cpu_quota.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace restride {
@@ -29,6 +28,7 @@ constexpr bool kHasThreads = true;
 constexpr int kMaxThreads = 1024;
 
 constinit std::atomic<int> thread_count = 0;  // 0 until it is first needed.
+constinit std::atomic<bool> is_chosen = false;
 constinit std::atomic<ThreadPool*> current_pool = nullptr;
 
 int allowed_cpus() {
@@ -50,15 +50,10 @@ int usable_cpus() {
 }
 
 int default_thread_count() {
-  const char* variable = std::getenv("RESTRIDE_THREADS");
-  const std::string_view value = variable != nullptr ? variable : "";
-  if (value.empty()) return std::clamp(usable_cpus(), 1, kMaxThreads);
-  int count = 0;
-  const char* end = value.data() + value.size();
-  if (std::from_chars(value.data(), end, count).ptr != end || count < 1 || count > kMaxThreads) {
-    fail("RESTRIDE_THREADS is {}; it must be a number from 1 to {}", quote(value), kMaxThreads);
-  }
-  return count;
+  const std::optional<int> given = number_in("RESTRIDE_THREADS", 1, kMaxThreads);
+  if (!given) return std::clamp(usable_cpus(), 1, kMaxThreads);
+  is_chosen = true;
+  return *given;
 }
 
 // A forked child has none of the pool's threads, and its locks may be held: it starts a new pool.
@@ -97,7 +92,15 @@ void set_num_threads(int count) {
     fail("set_num_threads({}): the count must be from 1 to {}", count, kMaxThreads);
   }
   thread_count = count;
+  is_chosen = true;
 }
+
+bool has_chosen_thread_count() {
+  num_threads();  // The first call reads the variable.
+  return is_chosen;
+}
+
+void run_on_default_pool(int count, Task task, int threads) { pool().run(count, task, threads); }
 
 int num_threads() {
   if (!kHasThreads) return 1;

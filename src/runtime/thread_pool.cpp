@@ -8,6 +8,10 @@
 #include <emmintrin.h>
 #endif
 
+#ifdef __linux__
+#include <sched.h>
+#endif
+
 namespace restride {
 namespace {
 
@@ -34,6 +38,42 @@ bool spin_until(const Condition& ready) {
   return false;
 }
 
+// Linux often wakes a thread on the CPU of its waker, most of all in a virtual machine, where an
+// idle CPU looks busy. The worker and the caller would then take turns for the first half
+// millisecond. So a worker stays off the caller's CPU for as long as it sleeps.
+#if defined(__linux__) && defined(CPU_COUNT)
+int current_cpu() { return sched_getcpu(); }
+
+class AvoidedCpu {
+ public:
+  explicit AvoidedCpu(int cpu) {
+    if (cpu < 0 || sched_getaffinity(0, sizeof all_, &all_) != 0 || CPU_COUNT(&all_) < 2) return;
+    others_ = all_;
+    CPU_CLR(cpu, &others_);
+    is_avoided_ = sched_setaffinity(0, sizeof others_, &others_) == 0;
+  }
+  AvoidedCpu(const AvoidedCpu&) = delete;
+  AvoidedCpu& operator=(const AvoidedCpu&) = delete;
+  // If someone else has set the thread's CPUs since, their choice stays.
+  ~AvoidedCpu() {
+    cpu_set_t now;
+    if (!is_avoided_ || sched_getaffinity(0, sizeof now, &now) != 0) return;
+    if (CPU_EQUAL(&now, &others_)) sched_setaffinity(0, sizeof all_, &all_);
+  }
+
+ private:
+  cpu_set_t all_{};
+  cpu_set_t others_{};
+  bool is_avoided_ = false;
+};
+#else
+int current_cpu() { return -1; }
+
+struct AvoidedCpu {
+  explicit AvoidedCpu(int /*cpu*/) {}
+};
+#endif
+
 }  // namespace
 
 void ThreadPool::run(int count, Task task, int threads) {
@@ -43,6 +83,7 @@ void ThreadPool::run(int count, Task task, int threads) {
     return;
   }
   start_workers(helpers);
+  caller_cpu_.store(current_cpu(), std::memory_order_relaxed);
   task_ = task;
   count_ = count;
   workers_wanted_ = helpers;
@@ -87,6 +128,7 @@ void ThreadPool::run_unclaimed_tasks() {
 void ThreadPool::await_job(int number) {
   const auto has_job = [&] { return unclaimed_ > 0 && number < workers_wanted_; };
   if (spin_until(has_job)) return;
+  const AvoidedCpu avoided(caller_cpu_);
   std::unique_lock lock(mutex_);
   ++sleepers_;
   // One wait, not a loop: a worker that woke too late for this job should spin for the next.

@@ -30,6 +30,7 @@ class ThreadPool {
   Task task_{};
 
   std::atomic<int> workers_wanted_ = 0;
+  std::atomic<int> caller_cpu_ = -1;  // Where the last caller ran, if that is known.
   alignas(64) std::atomic<int> unclaimed_ = 0;
   std::atomic<int> unfinished_ = 0;
 

@@ -3,6 +3,10 @@
 #include <cstdlib>
 #include <thread>
 
+#ifdef __linux__
+#include <sched.h>
+#endif
+
 #include "runtime/parallel.hpp"
 #include "support/helpers.hpp"
 
@@ -63,6 +67,25 @@ TEST_F(Pool, WakesItsWorkersAfterTheyHaveSlept) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
+
+#ifdef __linux__
+TEST_F(Pool, WorkersThatWakeMayUseAllTheirCpusAgain) {
+  const auto cpu_count = [] {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : -1;
+  };
+  set_num_threads(2);
+  const int all = cpu_count();
+  for (int round = 0; round < 3; ++round) {
+    std::atomic<int> arrived = 0;
+    run_on_pool(2, [&](int) {
+      EXPECT_EQ(cpu_count(), all);
+      for (++arrived; arrived < 2;) std::this_thread::yield();
+    });
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+#endif
 
 TEST_F(Pool, ServesConcurrentAndNestedCallers) {
   set_num_threads(4);

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -24,6 +24,20 @@ class Buffer:
     span: range  # The addresses from its lowest byte to its highest.
     is_copy: bool  # Whether its capsule said that the producer made a copy.
 
+    @overload
+    def __init__(
+        self,
+        address: int,
+        dtype: DType,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        threads: int,
+        start_team: int,
+        /,
+    ) -> None:
+        """On the CPU, with strides in elements, for work on the host library's threads."""
+
+    @overload
     def __init__(
         self,
         address: int,

@@ -8,6 +8,7 @@
 
 #include "call.hpp"
 #include "dlpack_type.hpp"
+#include "host_threads.hpp"
 #include "restride/device.hpp"
 #include "runtime/plan_state.hpp"
 #include "steps/gradient.hpp"
@@ -29,6 +30,7 @@ struct Buffer {
   uintptr_t stream = 0;
   std::optional<DlpackType> dlpack_type = {};  // Known if it came through DLPack.
   bool is_copy = false;
+  std::optional<HostThreads> threads = {};
 };
 
 void* to_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
@@ -41,6 +43,17 @@ void describe_memory(Buffer* self, uintptr_t pointer, nb::handle dtype, nb::hand
       bindings::byte_strides(to_dims(strides, "strides"), DType::opaque(stride_unit)),
       device_name == "cpu" ? host() : find_device(device_name));
   new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec), dtype[2], nb::none(), stream};
+}
+
+// For a CPU tensor of PyTorch's. `start_team` is the address of a StartTeam, or 0.
+void describe_host_memory(Buffer* self, uintptr_t pointer, nb::handle dtype, nb::handle shape,
+                          nb::handle strides, int threads, uintptr_t start_team) {
+  const DType type = to_dtype(dtype);
+  const TensorSpec spec(type, to_dims(shape, "shape"),
+                        bindings::byte_strides(to_dims(strides, "strides"), type));
+  new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec), dtype[2]};
+  if (has_chosen_thread_count()) return;
+  self->threads.emplace(threads, reinterpret_cast<StartTeam>(start_team));
 }
 
 // The array may be a temporary, as one from a PIL image is.
@@ -144,6 +157,8 @@ Buffer run(const Call& call, nb::handle x, const Buffer* out) {
   return with_inputs(x, [&](Inputs<Tensor> inputs, const Buffer& first) {
     Options options{.stream = to_pointer(first.stream)};
     if (out != nullptr) options.out = out->tensor;
+    std::optional<HostThreads> threads = first.threads;
+    if (threads) options.executor = &*threads;
     return Buffer{call.run(inputs.items, options)};
   });
 }
@@ -185,6 +200,7 @@ nb::object gradients_of(const Call& call, const nb::tuple& wanted) {
 
 void bind_buffer(nb::module_& module) {
   nb::class_<Buffer>(module, "Buffer", nb::is_weak_referenceable())
+      .def("__init__", describe_host_memory)
       .def("__init__", describe_memory)
       .def_static("from_capsule", from_capsule)
       .def_static("from_numpy", from_numpy)

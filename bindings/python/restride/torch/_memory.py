@@ -11,6 +11,7 @@ from .. import _copies
 from .._core import Buffer, Call, prepare
 from .._dtypes import torch_core_dtype
 from .._types import Arguments, Op
+from . import _openmp
 
 # PyTorch has no negative strides, so a flip is a copy. Its storage, which all its views share,
 # carries a mark that says so.
@@ -20,7 +21,8 @@ _MARK = "_restride_copy"
 def borrow(x: Tensor) -> Buffer:
     dtype = torch_core_dtype(x.dtype)
     if x.is_cpu:
-        return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], "cpu", 0)
+        threads = torch.get_num_threads()
+        return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), threads, _openmp.start_team)
     stream = torch.cuda.current_stream(x.device).cuda_stream
     return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], str(x.device), stream)
 
