@@ -14,7 +14,9 @@ class AnyMachine final : public Executor {
     cpu::Machine& machine = cpu::machine();
     const cpu::Simd* lesser = real_.simd;
 #ifdef RESTRIDE_SIMD_X86
-    if (lesser != nullptr) lesser = &cpu::kSse4;
+    if (lesser != nullptr) {
+      lesser = lesser->name == "avx512" && random.one_in(2) ? &cpu::kAvx2 : &cpu::kSse4;
+    }
 #endif
     machine.simd = random.pick<const cpu::Simd*>({real_.simd, real_.simd, lesser, nullptr});
     machine.l1_bytes = random.pick({1, 2, 2, 3, 8, 48, 192}) << 10;

@@ -149,4 +149,25 @@ ChainCase any_thin_margins(Random& random) {
   return with_any_output(random, chain);
 }
 
+ChainCase any_short_rows(Random& random) {
+  const Dims shape{random.pick({4, 7, 24, 60}), random.between(1, 9), random.between(1, 20)};
+  const bool converts = random.one_in(2);
+  const DType dtype = converts ? random_convertible_dtype(random) : random_dtype(random);
+  Margins margins = random_margins(random, shape.size(), 2);
+  if (!random.one_in(5)) margins.front() = {0, 0};
+  const DenseCall padding = pad_call(shape, margins, random_pad_mode(random), 0);
+  const std::optional<Convert> convert = maybe_convert(random, converts, dtype, padding);
+  const Placement placement = random_placement(random, shape, dtype.size, Role::Input);
+
+  ChainCase chain;
+  Operands parts;
+  for (int64_t i = random.between(1, 3); i > 0; --i) {
+    const Operand x = add_input(chain, dtype, moved(random, placement));
+    parts.push_back(add_link(chain, padding, {x}, convert));
+  }
+  const int64_t axis = random.between(1, 3);
+  add_link(chain, stack_call(padding.definition.shape, std::ssize(parts), axis), parts);
+  return with_any_output(random, chain);
+}
+
 }  // namespace restride::test

@@ -15,4 +15,7 @@ ChainCase any_batch(Random& random);
 // Images of many rows, with margins that are much thinner than a cache line, or a few lines wide.
 ChainCase any_thin_margins(Random& random);
 
+// Many small images, padded and perhaps joined with others, so that most runs are short.
+ChainCase any_short_rows(Random& random);
+
 }  // namespace restride::test

@@ -6,6 +6,7 @@ target_sources(restride_objects PRIVATE
   loops.cpp
   machine.cpp
   pass.cpp
+  route.cpp
   streaming.cpp
   threads.cpp
   tiling.cpp
@@ -18,6 +19,7 @@ target_sources(restride_objects PRIVATE
   kernels/transpose.cpp
   # Each is empty unless it suits the processor. None takes an -m flag: see simd/highway.hpp.
   simd/avx2.cpp
+  simd/avx512.cpp
   simd/native.cpp
   simd/sse4.cpp)
 restride_use_headers(restride_objects highway)

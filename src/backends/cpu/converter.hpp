@@ -1,7 +1,7 @@
-// Converts a staged tile, from one dense array in scratch memory to another.
+// Converts a tile, row by row. Either side may be a tensor or scratch memory.
 #pragma once
 
-#include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "backends/cpu/loops.hpp"
@@ -14,41 +14,35 @@ class Converter;
 // What a thread remembers from one tile of a copy to the next.
 struct Workspace {
   Scratch* scratch = nullptr;
-  // The last tile's converter and first index. A tile with the same two finds its scales and biases
-  // in scratch memory already.
-  std::pair<const Converter*, int64_t> last_tile = {};
+  // Whose scales and biases are laid out in scratch memory, and from which index.
+  std::pair<const Converter*, int64_t> laid_out = {};
 };
 
 class Converter {
  public:
-  // Scratch memory holds the input, the floats, the output, the scales and the biases.
-  static constexpr int64_t kArrays = 5;
+  // The loops must have rows of kConvertStep elements that are contiguous on both sides, or else be
+  // dense in scratch memory on both. The conversion must outlive this.
+  Converter(const Conversion& conversion, Loops loops);
 
-  // Each array has room for elements of this many bytes.
-  static int64_t widest_element(const Conversion& conversion) {
-    return std::max({conversion.from.size, conversion.to.size, float32.size});
-  }
-
-  // The conversion must outlive this.
-  Converter(const Conversion& conversion, const Loops& tile);
-
-  // The input lies at the start of the stage, in destination order. Returns the output.
-  const std::byte* run(Workspace& workspace, int64_t first_index) const;
+  void run(const std::byte* src, std::byte* dst, int64_t first_index, Workspace& workspace) const;
 
  private:
-  enum class Array { Input, Floats, Output, Scales, Biases };
-
-  template <class T>
-  T* array(Scratch& scratch, Array which) const;
-  void lay_out_scaling(Scratch& scratch, int64_t first_index) const;
+  void take_row();
+  void extend_period(const Loop& loop);
+  void run_loops(size_t depth, const std::byte* src, std::byte* dst, int64_t index,
+                 Workspace& workspace) const;
+  Scaling scaling_at(int64_t index, Workspace& workspace) const;
 
   const Conversion* conversion_;
-  ToFloatsRoutine to_floats_;
-  FromFloatsRoutine from_floats_;
-  int64_t count_ = 1;
-  int64_t array_bytes_ = 0;
-  int64_t stretch_ = 1;           // This many elements in a row share a scale and a bias.
-  std::vector<int64_t> indices_;  // The index of each stretch's scale and bias.
+  Loops loops_;  // Those that the routine leaves.
+  // Where the walk starts, once the loops that ran backwards are turned round.
+  Offsets start_{0, 0};
+  int64_t start_index_ = 0;
+  ConvertJob job_;
+  ConvertRoutine routine_;
+  // For a pair of types that has no routine of its own, the first gives floats and this takes them.
+  ConvertRoutine from_floats_ = nullptr;
+  std::vector<int64_t> indices_;  // Of each element's scale, unless a row has only one.
 };
 
 }  // namespace restride::cpu

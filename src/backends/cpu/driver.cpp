@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "backends/cpu/converter.hpp"
+#include "backends/cpu/route.hpp"
 #include "backends/cpu/streaming.hpp"
 #include "backends/cpu/threads.hpp"
 #include "base/arithmetic.hpp"
@@ -15,146 +15,6 @@
 namespace restride::cpu {
 namespace {
 
-// The sources of a bundle lie anywhere, and a kernel knows only one. So each source's part of a
-// tile is first copied to scratch memory, where the parts lie one after another.
-class SourceGather {
- public:
-  SourceGather(const Loops& tile, const Strategy& strategy) : space_(strategy.space) {
-    Loops part;
-    const Loops gathered = as_gathered(tile, strategy);
-    for (size_t i = 0; i < tile.size(); ++i) {
-      if (tile[i].src_stride == space_.stride()) {
-        across_ = gathered[i];
-      } else {
-        part.push_back({tile[i].extent, tile[i].src_stride, gathered[i].src_stride});
-      }
-    }
-    copy_part_ = best_tile_function(plain_copy(strategy.src_element_bytes, std::move(part)));
-  }
-
-  // The tile's loops, with scratch memory as their source if the copy has several.
-  static Loops as_gathered(Loops tile, const Strategy& strategy) {
-    if (!strategy.space.has_several()) return tile;
-    int64_t stride = strategy.src_element_bytes;
-    Loop* across = nullptr;
-    for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
-      if (loop->src_stride == strategy.space.stride()) {
-        across = &*loop;
-      } else {
-        loop->src_stride = std::exchange(stride, stride * loop->extent);
-      }
-    }
-    across->src_stride = stride;
-    return tile;
-  }
-
-  const std::byte* run(const std::byte* const* sources, int64_t offset, Scratch& scratch) const {
-    const int64_t first = space_.box_at(offset);
-    offset -= first * space_.stride();
-    for (int64_t i = 0; i < across_.extent; ++i) {
-      copy_part_(sources[first + i] + offset, scratch.gathered + i * across_.src_stride);
-    }
-    return scratch.gathered;
-  }
-
- private:
-  SourceSpace space_;
-  Loop across_;
-  TileFunction copy_part_;
-};
-
-// The way that tiles of one shape take: straight to the destination, or through the stage.
-class TileRoute {
- public:
-  TileRoute(const Loops& tile, const Strategy& strategy)
-      : tile_(SourceGather::as_gathered(tile, strategy)), strategy_(strategy) {
-    int64_t run = strategy.dst_element_bytes;
-    for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
-      if (loop->dst_stride == run) run *= loop->extent;
-    }
-    if (strategy.conversion == nullptr && strategy.streamer != nullptr && run >= kLineBytes) {
-      padded_run_ = run;
-    }
-  }
-
-  bool is_staged() const { return strategy_.conversion != nullptr || padded_run_ > 0; }
-
-  // What the kernel does: the copy from the source to the stage, or else to the destination.
-  CopyPlan from_source() const {
-    if (!is_staged()) return plain_copy(strategy_.src_element_bytes, tile_);
-    return with_stage_as(&Loop::dst_stride, strategy_.src_element_bytes);
-  }
-
-  CopyPlan from_stage() const {
-    return with_stage_as(&Loop::src_stride, strategy_.dst_element_bytes);
-  }
-
- private:
-  // A tile lies in the stage in destination order.
-  CopyPlan with_stage_as(Side side, int64_t element_bytes) const {
-    Loops loops = tile_;
-    int64_t stride = element_bytes;
-    for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-      if (stride == padded_run_) stride = (ceil_div(stride, kLineBytes) | 1) * kLineBytes;
-      (*loop).*side = stride;
-      stride *= loop->extent;
-    }
-    return plain_copy(element_bytes, std::move(loops));
-  }
-
-  Loops tile_;
-  const Strategy& strategy_;
-  // In the stage, runs of this many bytes start an odd number of lines apart, so that they do not
-  // compete for a cache set. It is 0 for a conversion, which needs a dense array.
-  int64_t padded_run_ = 0;
-};
-
-// All that is done to tiles of one shape.
-class TileProgram {
- public:
-  TileProgram(Loops tile, const Strategy& strategy, TileFunction kernel)
-      : tile_(std::move(tile)), kernel_(std::move(kernel)) {
-    if (strategy.space.has_several()) gather_.emplace(tile_, strategy);
-    const TileRoute route(tile_, strategy);
-    if (!route.is_staged()) return;
-    if (strategy.conversion != nullptr) converter_.emplace(*strategy.conversion, tile_);
-    const CopyPlan write_out = route.from_stage();
-    if (strategy.streamer != nullptr && write_out.element_bytes >= kLineBytes) {
-      stream_ = strategy.streamer->stream;
-      stream_job_ = {write_out.element_bytes, all_offsets(write_out)};
-    } else {
-      write_out_ = best_tile_function(write_out);
-    }
-  }
-
-  bool has_shape(const Loops& tile) const {
-    return std::equal(tile.begin(), tile.end(), tile_.begin(),
-                      [](const Loop& a, const Loop& b) { return a.extent == b.extent; });
-  }
-
-  void run(const std::byte* const* sources, int64_t offset, std::byte* dst, int64_t first_index,
-           Workspace& workspace, Prefetcher& prefetcher) const {
-    const std::byte* src =
-        gather_ ? gather_->run(sources, offset, *workspace.scratch) : sources[0] + offset;
-    if (stream_ == nullptr && !write_out_) return kernel_(src, dst);
-    Scratch& scratch = *workspace.scratch;
-    kernel_(src, scratch.stage);
-    const std::byte* result = converter_ ? converter_->run(workspace, first_index) : scratch.stage;
-    if (stream_ == nullptr) return write_out_(result, dst);
-    stream_(stream_job_, result, dst, prefetcher, scratch.partial_lines);
-  }
-
- private:
-  Loops tile_;
-  std::optional<SourceGather> gather_;
-  TileFunction kernel_;
-  std::optional<Converter> converter_;
-  // A staged tile is either streamed, or written out by a second kernel.
-  StreamRoutine stream_ = nullptr;
-  StreamJob stream_job_;
-  TileFunction write_out_;
-};
-
 // A copy, cut as far as is needed to offer its main tile to the kernels.
 struct Draft {
   Draft(const CopyPlan& plan, const Surroundings& around, bool is_large)
@@ -162,7 +22,7 @@ struct Draft {
         blocks(cut_into_blocks(plan, strategy)),
         tiles(blocks.shape(0), strategy.tile),
         main_tile(tiles.shape(0)),
-        main_copy(TileRoute(main_tile, strategy).from_source()) {}
+        main_copy(kernel_part(main_tile, strategy)) {}
 
   Strategy strategy;
   Partition blocks;
@@ -220,7 +80,7 @@ class TiledCopy {
     for (size_t i = 0; i < programs_.size(); ++i) {
       if (programs_[i].has_shape(tile)) return i;
     }
-    TileFunction kernel = best_tile_function(TileRoute(tile, strategy_).from_source());
+    TileFunction kernel = best_tile_function(kernel_part(tile, strategy_));
     programs_.emplace_back(std::move(tile), strategy_, std::move(kernel));
     return programs_.size() - 1;
   }
@@ -242,6 +102,11 @@ class TiledCopy {
     block.prefetch = plan_prefetch(blocks_.shape(number), strategy_.src_element_bytes,
                                    strategy_.dst_element_bytes, tiles.size());
     if (strategy_.space.has_several()) block.prefetch.source = {};
+    // A conversion that narrows would wait for so many prefetches in a row. The processor follows
+    // long runs by itself.
+    if (strategy_.conversion != nullptr && block.prefetch.source.run_bytes >= 16 * kLineBytes) {
+      block.prefetch.lines_per_tile = 0;
+    }
   }
 
   void run_block(const Part& block, const Part& next, const std::byte* const* sources,

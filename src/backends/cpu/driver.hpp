@@ -1,5 +1,5 @@
 // The one driver of every CPU copy. It cuts the copy into blocks and shares them among threads.
-// For each tile of a block it calls a kernel, and then converts or streams the tile if need be.
+// Each tile of a block then takes its route.
 #pragma once
 
 #include <span>

@@ -74,8 +74,7 @@ class IndexRewriter {
         const Prefetcher prefetcher(src + next * plan_->src.entry_stride, source_);
         to_columns_(src + begin * plan_->src.entry_stride, old_columns);
         if (!simd_->rewrite_indices(*plan_, old_columns, new_columns, prefetcher)) break;
-        // This is not streamed, because the output is usually fresh memory, whose pages are in the
-        // cache after the system has cleared them.
+        // This is not streamed: the pages of a fresh output are in the cache, just cleared.
         from_columns_(new_columns, dst + begin * plan_->dst.entry_stride);
       }
     }

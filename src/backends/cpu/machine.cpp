@@ -20,13 +20,13 @@ constexpr int64_t kKiB = 1024;
 
 // RESTRIDE_ISA names the best set that may be used.
 std::string_view isa_cap() {
-  constexpr std::string_view kKnown[] = {"", "scalar", "sse4", "avx2", "neon", "wasm"};
+  constexpr std::string_view kKnown[] = {"", "scalar", "sse4", "avx2", "avx512", "neon", "wasm"};
   const char* variable = std::getenv("RESTRIDE_ISA");
   std::string cap = variable != nullptr ? variable : "";
   for (char& c : cap) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c + 32) : c;
   const auto* known = std::find(std::begin(kKnown), std::end(kKnown), cap);
   if (known == std::end(kKnown)) {
-    fail("RESTRIDE_ISA is {}; it must be scalar, sse4, avx2, neon or wasm", quote(cap));
+    fail("RESTRIDE_ISA is {}; it must be scalar, sse4, avx2, avx512, neon or wasm", quote(cap));
   }
   return *known;
 }
@@ -36,6 +36,7 @@ const Simd* choose_simd() {
   if (cap == "scalar") return nullptr;
 #if defined(RESTRIDE_SIMD_X86)
 #if defined(_MSC_VER) && !defined(__clang__)
+  const bool has_avx512 = false;
   const bool has_avx2 = __isa_available >= __ISA_AVAILABLE_AVX2;
   const bool has_sse4 = __isa_available >= __ISA_AVAILABLE_SSE42;
 #else
@@ -43,9 +44,13 @@ const Simd* choose_simd() {
   // Highway's AVX2 also uses these two, and F16C, which every processor with FMA has.
   const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
                         __builtin_cpu_supports("fma");
+  // The processors that have AVX-512 but lack VBMI lower their clock for it.
+  const bool has_avx512 =
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi");
   const bool has_sse4 = __builtin_cpu_supports("sse4.2");
 #endif
-  if (has_avx2 && cap != "sse4") return &kAvx2;
+  if (has_avx2 && cap != "sse4") return has_avx512 && cap != "avx2" ? &avx512() : &kAvx2;
   return has_sse4 ? &kSse4 : nullptr;
 #elif defined(RESTRIDE_SIMD_NATIVE)
   return &kNative;
@@ -75,7 +80,7 @@ Machine detect() {
   return {.simd = choose_simd(),
           .l1_bytes = cache_bytes(0, 32 * kKiB),
           .l2_bytes = cache_bytes(2, 512 * kKiB),
-          .stream_bytes = l3_bytes * 3 / 4,
+          .stream_bytes = l3_bytes / 2,
           .thread_bytes = 128 * kKiB};
 }
 

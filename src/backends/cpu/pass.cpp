@@ -2,9 +2,14 @@
 // Band i of n is the i-th n-th of the blocks of each box. Boxes that lie side by side have the same
 // outer loops, so that keeps them in step, and a cache line that they share is still in the cache
 // when the second of them writes it.
+//
+// Short runs cannot be streamed, since most of their cache lines are shared. So where the boxes of
+// a large region repeat together, each band is a slab: a contiguous part of the output, which is
+// put together in scratch memory and then streamed whole.
 #include "backends/cpu/pass.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <string>
 #include <unordered_map>
 
@@ -30,6 +35,7 @@ struct Region {
   int64_t bytes = 0;
   int64_t band_bytes = 0;
   int64_t band_count = 0;
+  StreamJob slab = {};  // Empty unless the bands are slabs.
 };
 
 std::vector<Region> find_regions(std::span<const Bundle> bundles) {
@@ -59,6 +65,44 @@ void cut_into_bands(Region& region, int64_t pass_bytes) {
   region.band_count = ceil_div(region.bytes, region.band_bytes);
 }
 
+// The bytes after which all the region's boxes repeat, or 0 if they do not, or leave gaps.
+int64_t period_of(std::span<const Bundle> bundles, int64_t region_bytes) {
+  int64_t period = 0;
+  for (const Bundle& bundle : bundles) {
+    const Loops& loops = bundle.plan().loops;
+    if (loops.empty() || loops[0].scale_stride != 0) return 0;
+    if (!continues(region_bytes, loops[0].dst_stride, loops[0].extent)) return 0;
+    period = std::max(period, loops[0].dst_stride);
+  }
+  const int64_t start = bundles[0].plan().dst_offset;
+  const auto fits = [&](const Bundle& bundle) {
+    const CopyPlan& plan = bundle.plan();
+    const bool joins_sources =
+        bundle.space.has_several() && plan.loops[0].src_stride == bundle.space.stride();
+    return period % plan.loops[0].dst_stride == 0 && !joins_sources &&
+           plan.dst_offset + dst_span_bytes(plan) <= start + region_bytes;
+  };
+  return std::all_of(bundles.begin(), bundles.end(), fits) ? period : 0;
+}
+
+// Makes the region's bands slabs, if most of its bytes lie in short runs and it can.
+void cut_into_slabs(Region& region, std::span<const Bundle> bundles) {
+  int64_t thin_bytes = 0;
+  for (const Bundle& bundle : bundles) {
+    if (dst_run_bytes(bundle.plan()) < kThinRunBytes) thin_bytes += dst_bytes(bundle.plan());
+  }
+  if (bundles.size() < 2 || 2 * thin_bytes < region.bytes) return;
+  const Machine& m = machine();
+  const int64_t period = period_of(bundles, region.bytes);
+  if (period == 0 || period > std::min(m.l2_bytes / 2, Scratch::kSlabBytes)) return;
+  int64_t periods = std::max<int64_t>(std::min(m.l1_bytes / 2, Scratch::kSlabBytes) / period, 1);
+  while (region.bytes / period % periods != 0) --periods;
+  if (periods * period < std::max(m.l1_bytes / 16, kLineBytes)) return;
+  region.band_bytes = periods * period;
+  region.band_count = region.bytes / region.band_bytes;
+  region.slab = {region.band_bytes, {{0, 0}}};
+}
+
 Surroundings surroundings_of(const Bundle& bundle, const Region& region, Surroundings pass) {
   const CopyPlan& plan = bundle.plan();
   pass.space = bundle.space;
@@ -77,7 +121,8 @@ void set_key(const CopyPlan& plan, const Surroundings& around, std::string& key)
     key.append(reinterpret_cast<const char*>(numbers.begin()), numbers.size() * sizeof(int64_t));
   };
   key.clear();
-  add({plan.element_bytes, around.most_block_bytes, around.space.bits, std::ssize(plan.loops)});
+  add({plan.element_bytes, around.written_bytes, around.most_block_bytes, around.space.bits,
+       std::ssize(plan.loops)});
   add_all(plan.loops);
   if (!plan.conversion) return;
   const auto& [from, to, scale, bias, first_index] = *plan.conversion;
@@ -94,16 +139,26 @@ class BandedPass {
     for (const Bundle& bundle : bundles) pass.add(bundle.plan());
     bytes_ = pass.written_bytes;
     copy_of_.reserve(bundles.size());
+    const Simd* streamer = pass.streamer(Access::Sequential);
     std::unordered_map<std::string, size_t> known;
     std::string key;
+    const auto prepare = [&](const CopyPlan& plan, const Surroundings& around) {
+      set_key(plan, around, key);
+      const auto [found, is_new] = known.try_emplace(key, copies_.size());
+      if (is_new) add_copy(plan, around);
+      copy_of_.push_back(found->second);
+    };
     for (Region& region : regions_) {
+      const auto own = bundles.subspan(region.first, region.end - region.first);
       cut_into_bands(region, bytes_);
-      for (size_t i = region.first; i < region.end; ++i) {
-        const Surroundings around = surroundings_of(bundles[i], region, pass);
-        set_key(bundles[i].plan(), around, key);
-        const auto [found, is_new] = known.try_emplace(key, copies_.size());
-        if (is_new) add_copy(bundles[i].plan(), around);
-        copy_of_.push_back(found->second);
+      if (streamer != nullptr) cut_into_slabs(region, own);
+      if (region.slab.bytes > 0) streamer_ = streamer;
+      for (const Bundle& bundle : own) {
+        if (region.slab.bytes == 0) {
+          prepare(bundle.plan(), surroundings_of(bundle, region, pass));
+        } else {
+          prepare(part_in_slab(bundle, region), {.space = bundle.space});
+        }
       }
     }
   }
@@ -113,8 +168,13 @@ class BandedPass {
 
   std::string describe() const {
     int64_t bands = 0;
-    for (const Region& region : regions_) bands += region.band_count;
-    return text("as one job of {} {}{}", bands, bands == 1 ? "band" : "bands",
+    int64_t slabs = 0;
+    for (const Region& region : regions_) {
+      bands += region.band_count;
+      slabs += region.slab.bytes > 0 ? region.band_count : 0;
+    }
+    return text("as one job of {} {}{}{}", bands, bands == 1 ? "band" : "bands",
+                slabs > 0 ? text(" ({} put together as slabs)", slabs) : "",
                 streamer_ != nullptr ? ", which streams long runs past the cache" : "");
   }
 
@@ -130,6 +190,13 @@ class BandedPass {
     footprint_ += kernel_footprint(plan);
   }
 
+  const CopyPlan& part_in_slab(const Bundle& bundle, const Region& region) {
+    CopyPlan& part = slab_parts_.emplace_back(bundle.plan());
+    part.loops[0].extent /= region.band_count;
+    if (part.loops[0].extent == 1) part.loops.erase(part.loops.begin());
+    return part;
+  }
+
   // Runs the bands that start within these bytes of the job.
   void run_bands(const PassArgs& args, int64_t begin, int64_t end) const {
     auto region = std::partition_point(regions_.begin(), regions_.end(),
@@ -140,6 +207,10 @@ class BandedPass {
                         region->band_bytes);
       };
       for (int64_t band = band_at(begin), last = band_at(end); band < last; ++band) {
+        if (region->slab.bytes > 0) {
+          run_slab(args, *region, band);
+          continue;
+        }
         for (size_t i = region->first; i < region->end; ++i) {
           run_share(args, i, band, region->band_count);
         }
@@ -159,7 +230,29 @@ class BandedPass {
     copy.run(sources, args.dst_of(boxes[0]).pointer(), begin, end);
   }
 
+  void run_slab(const PassArgs& args, const Region& region, int64_t band) const {
+    Scratch& scratch = thread_scratch();
+    std::byte* const start = args.dst_of(bundles_[region.first].boxes[0]).pointer();
+    for (size_t i = region.first; i < region.end; ++i) {
+      const std::span<const BoxCopy> boxes = bundles_[i].boxes;
+      const Loop& outer = bundles_[i].plan().loops[0];
+      const int64_t skipped = outer.extent / region.band_count * band * outer.src_stride;
+      const std::byte* sources[kMaxBundled];
+      for (size_t k = 0; k < boxes.size(); ++k) {
+        sources[k] = args.src_of(boxes[k]).pointer() + skipped;
+      }
+      const BlockedCopy& copy = copies_[copy_of_[i]];
+      std::byte* const dst = scratch.slab + (args.dst_of(boxes[0]).pointer() - start);
+      copy.run(sources, dst, 0, copy.block_count);
+    }
+    const Footprint nothing;
+    Prefetcher idle(nullptr, nothing);
+    streamer_->stream(region.slab, scratch.slab, start + band * region.slab.bytes, idle,
+                      scratch.partial_lines);
+  }
+
   std::span<const Bundle> bundles_;
+  std::deque<CopyPlan> slab_parts_;  // The prepared copies refer to them.
   std::vector<Region> regions_;
   std::vector<BlockedCopy> copies_;  // Bundles of one shape share one.
   std::vector<size_t> copy_of_;      // For each bundle.

@@ -28,15 +28,24 @@ void parallelize(Executor* executor, int64_t count, int64_t bytes, const Body& b
 
 // Its size is fixed, so a thread allocates it once for all plans. Only the pages that are used
 // become resident.
-struct Scratch {
-  static constexpr int64_t kStageBytes = 256 << 10;
-  static constexpr int64_t kGatherBytes = 64 << 10;
+struct alignas(kLineBytes) Scratch {
+  static constexpr int64_t kStageBytes = 184 << 10;
+  static constexpr int64_t kSlabBytes = 256 << 10;
+  // The odd lines keep the arrays from starting in one cache set, and leave room for the step that
+  // a conversion may go beyond a tiny tile.
+  static constexpr int64_t kTileBytes = (60 << 10) + 9 * kLineBytes;
+  static constexpr int64_t kTileFloats = kTileBytes / sizeof(float);
 
   PartialLines partial_lines;
   // Streaming may read up to a cache line before and after the bytes that it writes out.
   std::byte before_stage[kLineBytes];
-  std::byte stage[kStageBytes + kLineBytes];
-  std::byte gathered[kGatherBytes];  // A bundle's tile, from all its sources.
+  std::byte stage[kStageBytes + 5 * kLineBytes];
+  std::byte converted[kTileBytes];
+  std::byte gathered[kTileBytes];               // A bundle's tile, from all its sources.
+  std::byte slab[kSlabBytes + 3 * kLineBytes];  // A part of the output, from all its boxes.
+  float floats[kTileFloats];                    // A row between two conversions.
+  float scales[kTileFloats];
+  float biases[kTileFloats];
 };
 
 Scratch& thread_scratch();

@@ -4,7 +4,6 @@
 #include <array>
 #include <optional>
 
-#include "backends/cpu/converter.hpp"
 #include "backends/cpu/machine.hpp"
 #include "backends/cpu/threads.hpp"
 #include "plan/simplify.hpp"
@@ -14,20 +13,11 @@ namespace {
 
 // The largest tiles that scratch memory has room for. Padding may triple a short run.
 constexpr int64_t kMostStagedBytes = 20 << 10;
-constexpr int64_t kMostConvertedBytes = 16 << 10;  // In each of a Converter's arrays.
+constexpr int64_t kMostConvertedBytes = 16 << 10;  // As floats, or as a wider type.
 static_assert(kMostStagedBytes * Partition::kMaxGrowth * 3 <= Scratch::kStageBytes);
 static_assert(kMostStagedBytes * Partition::kMaxGrowth <= PartialLines::kMostRuns * kLineBytes);
-static_assert(kMostStagedBytes * Partition::kMaxGrowth <= Scratch::kGatherBytes);
+static_assert(kMostStagedBytes * Partition::kMaxGrowth <= Scratch::kTileBytes);
 static_assert(kMostConvertedBytes <= kMostStagedBytes);
-static_assert(kMostConvertedBytes * Partition::kMaxGrowth * Converter::kArrays <=
-              Scratch::kStageBytes);
-
-// WebAssembly can neither store past the cache nor prefetch, so staging would only add work.
-#if defined(__wasm__)
-constexpr bool kCanStream = false;
-#else
-constexpr bool kCanStream = true;
-#endif
 
 // The next three functions give their limits in bytes.
 
@@ -155,8 +145,14 @@ void Surroundings::add(const CopyPlan& plan) {
 // Streaming halves the speed of a copy that would have stayed in the cache. But the processor
 // cannot prefetch scattered accesses by itself, so for those a few misses cost more than that.
 bool Surroundings::outgrows_cache(Access access) const {
+  if (written_bytes == 0) return false;  // A part of a slab.
   const int64_t limit = machine().stream_bytes;
   return read_bytes + written_bytes >= (access == Access::Sequential ? limit : limit / 3 * 2);
+}
+
+const Simd* Surroundings::streamer(Access access) const {
+  const Simd* simd = machine().simd;
+  return simd != nullptr && simd->stream != nullptr && outgrows_cache(access) ? simd : nullptr;
 }
 
 bool is_one_tile(const CopyPlan& plan, const Surroundings& around) {
@@ -172,11 +168,13 @@ Strategy choose_strategy(const CopyPlan& plan, const Surroundings& around, bool 
   const Machine& m = machine();
   Strategy strategy;
   strategy.space = around.space;
-  if (kCanStream && is_large) strategy.streamer = m.simd;
+  if (is_large && m.simd != nullptr && m.simd->stream != nullptr) strategy.streamer = m.simd;
   strategy.tile = strategy.uses_scratch() || plan.conversion ? staged_tile(m) : direct_tile(m);
   // Small tiles keep reads and writes going together even without a stage. They pay off for long
   // elements, whose kernels have no table to load for each tile.
   if (is_large && plan.element_bytes >= kLaneBytes) strategy.tile.least = staged_tile(m).least;
+  // A conversion makes several calls for each tile, and counts the bytes of its wider side.
+  if (plan.conversion) strategy.tile.least = m.l1_bytes / (is_large ? 6 : 3);
   strategy.block = block(m, around, strategy.tile);
   if (!plan.conversion) return strategy;
 
@@ -186,8 +184,8 @@ Strategy choose_strategy(const CopyPlan& plan, const Surroundings& around, bool 
   strategy.dst_element_bytes = conversion.to.size;
   strategy.block = in_elements(strategy.block, conversion);
   strategy.tile = in_elements(strategy.tile, conversion);
-  strategy.tile.most =
-      std::min(strategy.tile.most, kMostConvertedBytes / Converter::widest_element(conversion));
+  const int64_t widest = std::max({conversion.from.size, conversion.to.size, float32.size});
+  strategy.tile.most = std::min(strategy.tile.most, kMostConvertedBytes / widest);
   return strategy;
 }
 

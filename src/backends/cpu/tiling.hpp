@@ -74,6 +74,8 @@ struct Surroundings {
 
   // Whether the pass is too large to stay in the cache, for a kernel with this kind of access.
   bool outgrows_cache(Access access) const;
+  // Null unless it is, and the processor can store past the cache.
+  const Simd* streamer(Access access) const;
 };
 
 // Whether a kernel should simply run on the whole copy.

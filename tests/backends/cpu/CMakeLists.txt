@@ -9,7 +9,7 @@ restride_add_test(cpu_registered_test SOURCES registered_test.cpp)
 # cpu_tests runs on the best instruction set that the processor has. These run it on the others.
 set(lesser_sets scalar)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
-  list(APPEND lesser_sets sse4)
+  list(APPEND lesser_sets sse4 avx2)
 endif()
 foreach(isa IN LISTS lesser_sets)
   add_test(NAME cpu_tests_${isa} COMMAND cpu_tests --gtest_brief=1)

@@ -66,6 +66,24 @@ TEST(ConvertKernels, ScaleLongAxesAcrossTiles) {
   check_on_each_machine(checker, generate, 10);
 }
 
+// A conversion reads and writes tensors directly, in steps of which the last overlaps.
+TEST(ConvertKernels, StayWithinRowsOfEveryLength) {
+  Checker checker(host(), Kernels::Chosen);
+  Random random(0);
+  for (const auto& [from, to] : {std::pair(uint8, float32), {float16, uint8}, {float64, int16}}) {
+    for (int64_t length = 9; length < 400; length += length < 70 ? 1 : 37) {
+      for (const Dims& order : {Dims{0, 1}, Dims{1, 0}}) {
+        Case c = permute_case(from, random.one_in(2) ? Dims{3, length} : Dims{length, 3}, order);
+        c.convert = random_convert(random, to, c.input.shape);
+        const Placement out = contiguous(c.definition.shape, to.size);
+        c.input = strided(c.input.shape, c.input.strides, from.size, 0, length % 2);
+        c.output = strided(out.shape, out.strides, to.size, 0, length / 2 % 2);
+        ASSERT_EQ(checker.check(c), "");
+      }
+    }
+  }
+}
+
 TEST(ConvertKernels, TurnCameraFramesToPlanesAndPlanesToPixels) {
   check_headline_jobs();
   const SmallMachine small(3, true);

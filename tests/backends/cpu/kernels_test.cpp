@@ -69,6 +69,18 @@ TEST(Kernels, InterleaveAndDeinterleaveUpTo16Rows) {
   }
 }
 
+TEST(Kernels, TransposePixelsOfThreeChannels) {
+  Checker checker;
+  for (const int64_t pixel_bytes : {3, 6, 12}) {
+    for (int64_t rows = 2; rows <= 19; ++rows) {
+      for (const int64_t columns : {2, 4, 5, 8, 9, 10, 11, 37}) {
+        const Case turn = permute_case(DType::opaque(pixel_bytes), {rows, columns}, {1, 0});
+        ASSERT_EQ(check_at_guard_pages(checker, turn), "");
+      }
+    }
+  }
+}
+
 TEST(Kernels, SpanManyTilesOfTheRealCaches) {
   Checker checker(host(), Kernels::Chosen);
   EXPECT_EQ(checker.check_random(any_large_kernel, 20), "");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 
 #include "small_machine.hpp"
@@ -6,17 +7,25 @@
 namespace restride::test {
 namespace {
 
-std::string expected_instruction_set() {
-  const char* cap = std::getenv("RESTRIDE_ISA");
-  if (cap != nullptr && *cap != '\0') return cap;
+// From the best to the least.
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> sets;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx2")) return "avx2";
-  return __builtin_cpu_supports("sse4.2") ? "sse4" : "scalar";
+  if (__builtin_cpu_supports("avx512vbmi")) sets.emplace_back("avx512");
+  if (__builtin_cpu_supports("avx2")) sets.emplace_back("avx2");
+  if (__builtin_cpu_supports("sse4.2")) sets.emplace_back("sse4");
+  if (sets.size() < 3) std::puts("This processor lacks AVX-512, so those routines are not tested.");
 #elif defined(__aarch64__)
-  return "neon";
-#else
-  return "scalar";
+  sets.emplace_back("neon");
 #endif
+  sets.emplace_back("scalar");
+  return sets;
+}
+
+std::string expected_instruction_set() {
+  const std::vector<std::string> sets = instruction_sets();
+  const char* cap = std::getenv("RESTRIDE_ISA");
+  return cap != nullptr && std::count(sets.begin(), sets.end(), cap) > 0 ? cap : sets.front();
 }
 
 // Runs the tasks backwards on the caller's thread.

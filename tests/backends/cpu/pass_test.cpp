@@ -56,6 +56,23 @@ TEST(Pass, RunsThinMargins) {
   check_on_each_machine(checker, any_thin_margins, 10);
 }
 
+TEST(Pass, RunsShortRows) {
+  Checker checker(host(), Kernels::Chosen);
+  check_on_each_machine(checker, any_short_rows, 40);
+}
+
+TEST(Pass, StreamsShortRowsAsSlabs) {
+  const SmallMachine small(1, true);
+  const auto has_slabs = [](const Plan& plan) {
+    return plan.explain().find("slabs") != std::string::npos;
+  };
+  const Margins sides{{0, 0}, {1, 1}};
+  EXPECT_EQ(has_slabs(plan::pad({float32, {96, 14}}, sides)), can_stream());
+  EXPECT_FALSE(has_slabs(plan::pad({float32, {96, 1400}}, sides)));
+  const TensorSpec with_gaps(float32, {96, 16}, {68, 4});
+  EXPECT_FALSE(has_slabs(plan::pad({float32, {96, 14}}, sides, {}, {}, {.out = with_gaps})));
+}
+
 TEST(Pass, SharesImagesThatAreEachTooSmallToShare) {
   const std::vector images(64, all_of(1, {64, 64, 3}));
   WatchedExecutor executor;
@@ -91,7 +108,7 @@ TEST(Pass, StreamsForItsTotalSize) {
   const SmallMachine small(1, false);
   cpu::machine().stream_bytes = 1 << 20;
   EXPECT_FALSE(streams(8));
-  EXPECT_EQ(streams(64), cpu::machine().simd != nullptr);
+  EXPECT_EQ(streams(64), can_stream());
 }
 
 TEST(Pass, InterleavesPlanesInOneGo) {

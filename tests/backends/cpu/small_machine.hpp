@@ -30,6 +30,10 @@ class SmallMachine {
   const int real_threads_ = num_threads();
 };
 
+inline bool can_stream() {
+  return cpu::machine().simd != nullptr && cpu::machine().simd->stream != nullptr;
+}
+
 // Checks different seeds on the real machine, and on small ones with 1 to 4 threads.
 template <class Generate>
 void check_on_each_machine(Checker& checker, const Generate& generate, int seeds_each) {

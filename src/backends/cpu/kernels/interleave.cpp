@@ -13,7 +13,8 @@ std::optional<InterleaveJob> take_rows(CopyPlan& tile, Side pixel_side, Side row
   if (machine().simd == nullptr || !has_vector_elements(tile)) return std::nullopt;
   const int64_t bytes = tile.element_bytes;
   InterleaveJob job{};
-  job.rows = {0};
+  job.rows.reserve(kLaneBytes);
+  job.rows.push_back(0);
   while (const auto loop = take_loop(tile, pixel_side, bytes * std::ssize(job.rows))) {
     if (*loop.*row_side == bytes) {
       job.width = loop->extent;
@@ -65,7 +66,7 @@ TileFunction match_interleave(CopyPlan& tile) {
   if (!job) return {};
   const auto routine = machine().simd->interleave(tile.element_bytes, std::ssize(job->rows));
   if (routine == nullptr) return {};
-  set_packing_shuffles(*job, tile.element_bytes * std::ssize(job->rows));
+  if (std::ssize(job->rows) > kMostBlendedRows) set_packing_shuffles(*job, std::ssize(job->rows));
   return make_tile_function(routine, std::move(*job), tile);
 }
 
@@ -74,7 +75,7 @@ TileFunction match_deinterleave(CopyPlan& tile) {
   if (!job) return {};
   const auto routine = machine().simd->deinterleave(tile.element_bytes, std::ssize(job->rows));
   if (routine == nullptr) return {};
-  set_unpacking_shuffles(*job, tile.element_bytes * std::ssize(job->rows));
+  if (std::ssize(job->rows) > kMostBlendedRows) set_unpacking_shuffles(*job, std::ssize(job->rows));
   return make_tile_function(routine, std::move(*job), tile);
 }
 

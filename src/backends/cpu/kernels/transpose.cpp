@@ -30,7 +30,9 @@ bool crowd_a_cache_set(const std::vector<int64_t>& rows) {
 
 TileFunction match_transpose(CopyPlan& tile) {
   const Simd* simd = machine().simd;
-  if (simd == nullptr || !has_vector_elements(tile)) return {};
+  const int64_t bytes = tile.element_bytes;
+  const bool has_pixels = bytes == 3 || bytes == 6 || bytes == 12;
+  if (simd == nullptr || !(has_pixels || has_vector_elements(tile))) return {};
   TransposeJob job{{0}, {0}, false, {}};
   const auto taller = [&] {
     return lengthen(tile, &Loop::dst_stride, &Loop::src_stride, job.src_rows);
@@ -41,11 +43,11 @@ TileFunction match_transpose(CopyPlan& tile) {
   // A loop that continues both sides is given to the shorter side.
   while (job.src_rows.size() <= job.dst_rows.size() ? taller() || wider() : wider() || taller()) {
   }
-  const int64_t least = kLaneBytes / tile.element_bytes;
+  // Two lanes hold 24 bytes of pixels.
+  const int64_t least = (has_pixels ? 24 : kLaneBytes) / bytes;
   if (std::ssize(job.src_rows) < least || std::ssize(job.dst_rows) < least) return {};
-  job.packs = std::ssize(job.dst_rows) * tile.element_bytes >= kLineBytes &&
-              crowd_a_cache_set(job.src_rows);
-  const auto routine = simd->transpose(tile.element_bytes);
+  job.packs = std::ssize(job.dst_rows) * bytes >= kLineBytes && crowd_a_cache_set(job.src_rows);
+  const auto routine = simd->transpose(bytes);
   return make_tile_function(routine, std::move(job), tile);
 }
 

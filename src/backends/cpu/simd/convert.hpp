@@ -1,261 +1,41 @@
-// A conversion goes to float32 and then from it, so each type needs two routines, and a pair of
-// types needs none of its own.
+// Widens, scales and narrows rows of elements in registers.
+//
+// There is a routine from every type to float32, one from float32 to every type, and one for each
+// pair of the types that images and models have. Any other pair takes two of them. So a new type
+// adds two routines, however many types there are.
 #pragma once
 
 #include <array>
 
-#include "backends/cpu/simd/highway.hpp"
-#include "base/numbers.hpp"
+#include "backends/cpu/simd/formats.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-using Floats = Full<float>;
-using Ints = Full<int32_t>;
-using FloatVec = hn::Vec<Floats>;
-using IntVec = hn::Vec<Ints>;
+using CommonTypes = TypeList<uint8_t, Float16, BFloat16>;
 
-// On the other instruction sets, Highway 1.0.3 truncates to float16 and loses its infinities.
-inline constexpr bool kHasFloat16 = HWY_TARGET == HWY_AVX2 || HWY_ARCH_ARM_A64;
-inline constexpr int32_t kExponentGap = (127 - 15) << 23;
-
-HWY_INLINE IntVec splat(int32_t value) { return hn::Set(Ints(), value); }
-HWY_INLINE FloatVec splat(float value) { return hn::Set(Floats(), value); }
-HWY_INLINE IntVec bits_of(FloatVec v) { return hn::BitCast(Ints(), v); }
-HWY_INLINE FloatVec from_bits(IntVec v) { return hn::BitCast(Floats(), v); }
-HWY_INLINE auto is_nan(IntVec magnitude) { return hn::Gt(magnitude, splat(0x7f800000)); }
-
-template <int kBits>
-HWY_INLINE IntVec shift_right_to_even(IntVec bits) {
-  const IntVec odd = hn::And(hn::ShiftRight<kBits>(bits), splat(1));
-  return hn::ShiftRight<kBits>(hn::Add(hn::Add(bits, odd), splat((1 << (kBits - 1)) - 1)));
-}
-
-// Reads a vector of floats from elements of type T, or writes it as such. This general form is for
-// integers of 8 and 16 bits, which `round_to_integers` writes.
-template <class T>
-struct Format {
-  static HWY_INLINE IntVec load_ints(const std::byte* from) {
-    return hn::PromoteTo(Ints(), load(hn::Rebind<T, Ints>(), from));
-  }
-  static HWY_INLINE void store_ints(IntVec v, std::byte* to) {
-    store(hn::Rebind<T, Ints>(), hn::DemoteTo(hn::Rebind<T, Ints>(), v), to);
-  }
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    return hn::ConvertTo(Floats(), load_ints(from));
-  }
-};
-
-using Bits16 = Format<uint16_t>;
-
-template <>
-struct Format<float> {
-  static HWY_INLINE FloatVec read(const std::byte* from) { return load(Floats(), from); }
-  static HWY_INLINE void write(FloatVec v, std::byte* to) { store(Floats(), v, to); }
-};
-
-template <>
-struct Format<BFloat16> {
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    return from_bits(hn::ShiftLeft<16>(Bits16::load_ints(from)));
-  }
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    const IntVec quiet = hn::Or(hn::ShiftRight<16>(bits_of(v)), splat(0x40));
-    const IntVec rounded = shift_right_to_even<16>(bits_of(v));
-    Format<int16_t>::store_ints(hn::IfThenElse(is_nan(bits_of(hn::Abs(v))), quiet, rounded), to);
-  }
-};
-
-struct HardwareFloat16 {
-  using Halves = hn::Rebind<hwy::float16_t, Floats>;
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    return hn::PromoteTo(Floats(),
-                         hn::LoadU(Halves(), reinterpret_cast<const hwy::float16_t*>(from)));
-  }
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    hn::StoreU(hn::DemoteTo(Halves(), v), Halves(), reinterpret_cast<hwy::float16_t*>(to));
-  }
-};
-
-struct SoftwareFloat16 {
-  static HWY_INLINE FloatVec read(const std::byte* from) { return decode(Bits16::load_ints(from)); }
-  static HWY_INLINE FloatVec decode(IntVec half) {
-    const IntVec magnitude = hn::And(half, splat(0x7fff));
-    IntVec bits = hn::Add(hn::ShiftLeft<13>(magnitude), splat(kExponentGap));
-    bits = hn::Or(bits, hn::IfThenElseZero(hn::Gt(magnitude, splat(0x7bff)), splat(0x7f800000)));
-    const FloatVec subnormal = hn::Mul(hn::ConvertTo(Floats(), magnitude), splat(0x1p-24F));
-    bits = hn::IfThenElse(hn::Lt(magnitude, splat(0x400)), bits_of(subnormal), bits);
-    return from_bits(hn::Or(bits, hn::ShiftLeft<16>(hn::Xor(half, magnitude))));
-  }
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    const IntVec magnitude = bits_of(hn::Abs(v));
-    IntVec half = shift_right_to_even<13>(hn::Sub(magnitude, splat(kExponentGap)));
-    half = hn::Min(half, splat(0x7c00));
-    // In [0.5, 1) a float32's last bit is worth 2^-24, as a subnormal float16's is. So adding 0.5
-    // rounds the value, and leaves its bits at the low end.
-    const IntVec subnormal =
-        hn::Sub(bits_of(hn::Add(hn::Abs(v), splat(0.5F))), bits_of(splat(0.5F)));
-    half = hn::IfThenElse(hn::Lt(magnitude, bits_of(splat(0x1p-14F))), subnormal, half);
-    half = hn::IfThenElse(is_nan(magnitude), splat(0x7e00), half);
-    Bits16::store_ints(hn::Or(half, hn::And(hn::ShiftRight<16>(bits_of(v)), splat(0x8000))), to);
-  }
-};
-
-template <>
-struct Format<Float16> : std::conditional_t<kHasFloat16, HardwareFloat16, SoftwareFloat16> {};
-
-// This type is the upper byte of a float16.
-template <>
-struct Format<Float8E5M2> {
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    return SoftwareFloat16::decode(hn::ShiftLeft<8>(Format<uint8_t>::load_ints(from)));
-  }
-};
-
-template <>
-struct Format<Float8E4M3FN> {
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    const IntVec byte = Format<uint8_t>::load_ints(from);
-    const IntVec magnitude = hn::And(byte, splat(0x7f));
-    IntVec bits = hn::Add(hn::ShiftLeft<20>(magnitude), splat((127 - 7) << 23));
-    bits = hn::IfThenElse(hn::Eq(magnitude, splat(0x7f)), splat(0x7fc00000), bits);
-    const FloatVec subnormal = hn::Mul(hn::ConvertTo(Floats(), magnitude), splat(0x1p-9F));
-    bits = hn::IfThenElse(hn::Lt(magnitude, splat(8)), bits_of(subnormal), bits);
-    return from_bits(hn::Or(bits, hn::ShiftLeft<24>(hn::Xor(byte, magnitude))));
-  }
-};
-
-template <>
-struct Format<Bool> {
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    return hn::ConvertTo(Floats(), hn::Min(Format<uint8_t>::load_ints(from), splat(1)));
-  }
-};
-
-template <>
-struct Format<double> {
-  using Doubles = Full<double>;
-  using HalfFloats = hn::Half<Floats>;
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    const auto lower = hn::DemoteTo(HalfFloats(), load(Doubles(), from));
-    const auto upper = hn::DemoteTo(HalfFloats(), load(Doubles(), from + kBytes<Doubles>));
-    return hn::Combine(Floats(), upper, lower);
-  }
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    store(Doubles(), hn::PromoteTo(Doubles(), hn::LowerHalf(HalfFloats(), v)), to);
-    store(Doubles(), hn::PromoteTo(Doubles(), hn::UpperHalf(HalfFloats(), v)),
-          to + kBytes<Doubles>);
-  }
-};
-
-HWY_INLINE FloatVec round_or_zero(FloatVec v) {
-  return hn::IfThenElseZero(hn::Eq(v, v), hn::Round(v));
-}
-
-template <>
-struct Format<int32_t> {
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    return hn::ConvertTo(Floats(), load(Ints(), from));
-  }
-  // Highway's ConvertTo saturates.
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    store(Ints(), hn::ConvertTo(Ints(), round_or_zero(v)), to);
-  }
-};
-
-// Only NEON converts between int64 and floats, so both directions work on the 32-bit halves.
-template <>
-struct Format<int64_t> {
-  // The low half of a 64-bit number, after that has been shifted right.
-  template <int kBits>
-  static HWY_INLINE IntVec shift_right(IntVec high, IntVec low) {
-    const auto rest = hn::ShiftRight<kBits>(hn::BitCast(Full<uint32_t>(), low));
-    return hn::Or(hn::ShiftLeft<32 - kBits>(high), hn::BitCast(Ints(), rest));
-  }
-
-  // A number of 48 bits is the sum of two exact floats, so the addition is the only rounding. A
-  // longer one first gives up 16 bits. They matter only to break a tie, which one bit does as well.
-  static HWY_INLINE FloatVec read(const std::byte* from) {
-    IntVec low;
-    IntVec high;
-    hn::LoadInterleaved2(Ints(), reinterpret_cast<const int32_t*>(from), low, high);
-    const auto is_short = hn::Eq(hn::ShiftRight<15>(high), hn::ShiftRight<31>(high));
-    const IntVec sticky = hn::Min(hn::And(low, splat(0xffff)), splat(1));
-    low = hn::IfThenElse(is_short, low, hn::Or(shift_right<16>(high, low), sticky));
-    high = hn::IfThenElse(is_short, high, hn::ShiftRight<16>(high));
-    const FloatVec upper = hn::ConvertTo(Floats(), shift_right<24>(high, low));
-    const FloatVec lower = hn::ConvertTo(Floats(), hn::And(low, splat(0xffffff)));
-    const FloatVec sum = hn::Add(hn::Mul(upper, splat(0x1p24F)), lower);
-    return hn::IfThenElse(hn::RebindMask(Floats(), is_short), sum, hn::Mul(sum, splat(0x1p16F)));
-  }
-
-  // Splits the number into the nearest multiple of 2^32 and a rest in [-2^31, 2^31]. Both are
-  // exact.
-  static HWY_INLINE void write(FloatVec v, std::byte* to) {
-    v = hn::Min(hn::Max(round_or_zero(v), splat(-0x1p63F)), splat(0x1p63F));
-    const FloatVec multiple = hn::Round(hn::Mul(v, splat(0x1p-32F)));
-    const FloatVec rest = hn::Sub(v, hn::Mul(multiple, splat(0x1p32F)));
-    const auto all_ones_if = [](auto mask)
-                                 HWY_ATTR { return bits_of(hn::VecFromMask(Floats(), mask)); };
-    // A negative rest borrows from the high half.
-    const IntVec high =
-        hn::Add(hn::ConvertTo(Ints(), multiple), all_ones_if(hn::Lt(rest, splat(0.0F))));
-    // A rest of 2^31 would saturate, but -2^31 has the same 32 bits.
-    const FloatVec wrapped = hn::IfThenElse(hn::Eq(rest, splat(0x1p31F)), splat(-0x1p31F), rest);
-    const IntVec low =
-        hn::Or(hn::ConvertTo(Ints(), wrapped), all_ones_if(hn::Eq(v, splat(0x1p63F))));
-    hn::StoreInterleaved2(low, high, Ints(), reinterpret_cast<int32_t*>(to));
-  }
-};
-
-template <class T>
-void to_floats(const std::byte* src, int64_t count, Scaling scaling, float* dst) {
-  const Floats d;
-  if (scaling.scale == nullptr) {
-    for (int64_t i = 0; i < count; i += kCount<Floats>) {
-      store(d, Format<T>::read(src + i * sizeof(T)), dst + i);
-    }
-  } else if (scaling.per_element) {
-    for (int64_t i = 0; i < count; i += kCount<Floats>) {
-      const FloatVec scaled =
-          hn::Mul(Format<T>::read(src + i * sizeof(T)), load(d, scaling.scale + i));
-      store(d, hn::Add(scaled, load(d, scaling.bias + i)), dst + i);
-    }
-  } else {
-    const FloatVec scale = splat(*scaling.scale);
-    const FloatVec bias = splat(*scaling.bias);
-    for (int64_t i = 0; i < count; i += kCount<Floats>) {
-      store(d, hn::Add(hn::Mul(Format<T>::read(src + i * sizeof(T)), scale), bias), dst + i);
-    }
-  }
-}
-
-template <class T>
-void from_floats(const float* src, int64_t count, std::byte* dst) {
-  for (int64_t i = 0; i < count; i += kCount<Floats>) {
-    Format<T>::write(load(Floats(), src + i), dst + i * sizeof(T));
-  }
-}
+inline constexpr int64_t kStepVectors = kConvertStep / kCount<Floats>;
 
 // Saturates, and leaves the integer in the low bits: adding 1.5 * 2^23 rounds half to even.
 template <class T>
 HWY_INLINE hn::Vec<Bytes> round_into_low_bits(FloatVec v) {
+  const FloatVec capped = hn::Min(v, splat(float{hwy::LimitsMax<T>()}));
   if constexpr (std::is_signed_v<T>) {
-    v = hn::Max(hn::IfThenElseZero(hn::Eq(v, v), v), splat(float{hwy::LimitsMin<T>()}));
+    v = hn::IfThenElseZero(hn::Eq(v, v), hn::Max(capped, splat(float{hwy::LimitsMin<T>()})));
   } else {
-    v = hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), v);
+    v = hn::IfThenElseZero(hn::Gt(v, splat(0.0F)), capped);
   }
-  v = hn::Min(v, splat(float{hwy::LimitsMax<T>()}));
   return hn::BitCast(Bytes(), hn::Add(v, splat(0x1.8p23F)));
 }
 
-// Each lane of the result takes the low bytes of several lanes of floats.
+// Packs as many vectors as fill one. Each lane first takes the low bytes of that lane of every
+// part, and the pieces are then put in order across the lanes.
 template <class T>
-void round_to_integers(const float* src, int64_t count, std::byte* dst) {
+HWY_INLINE void write_integers(const FloatVec* parts, std::byte* dst) {
   constexpr int kSize = sizeof(T);
   constexpr int kParts = 4 / kSize;
   constexpr int kFloatsPerLane = kLaneBytes / 4;
-  constexpr int kUpperLane = (kCount<Floats> - kFloatsPerLane) * kParts;
+  constexpr int kLanes = kBytes<Bytes> / kLaneBytes;
   alignas(kLaneBytes) static constexpr auto kPicks = [] {
     std::array<std::array<uint8_t, kLaneBytes>, kParts> picks{};
     for (int byte = 0; byte < kLaneBytes; ++byte) {
@@ -265,30 +45,126 @@ void round_to_integers(const float* src, int64_t count, std::byte* dst) {
     }
     return picks;
   }();
-  for (int64_t i = 0; i < count; i += kCount<Full<T>>) {
-    auto packed = hn::Zero(Bytes());
+  static constexpr auto kOrder = [] {
+    std::array<int32_t, kCount<Ints>> order{};
+    for (int i = 0; i < kCount<Ints>; ++i) {
+      const int piece = i / kSize;
+      order[i] = (piece % kLanes * kParts + piece / kLanes) * kSize + i % kSize;
+    }
+    return order;
+  }();
+  auto packed = hn::Zero(Bytes());
+  RESTRIDE_UNROLL
+  for (int part = 0; part < kParts; ++part) {
+    const auto picks = hn::LoadDup128(Bytes(), kPicks[part].data());
+    packed = hn::Or(packed, hn::TableLookupBytesOr0(round_into_low_bits<T>(parts[part]), picks));
+  }
+  IntVec words = hn::BitCast(Ints(), packed);
+  if constexpr (kLanes > 1) {
+    words = hn::TableLookupLanes(words, hn::SetTableIndices(Ints(), kOrder.data()));
+  }
+  store(Ints(), words, dst);
+}
+
+// The three ways to scale. `at` is the vector's place in the period.
+struct Unscaled {
+  static constexpr bool kHasPeriod = false;
+  HWY_INLINE Unscaled(Scaling /*scaling*/, int64_t /*index*/) {}
+  HWY_INLINE FloatVec apply(FloatVec v, int64_t /*at*/) const { return v; }
+};
+
+struct ScaledAlike {
+  static constexpr bool kHasPeriod = false;
+  HWY_INLINE ScaledAlike(Scaling scaling, int64_t index)
+      : scale(splat(scaling.scale[index])), bias(splat(scaling.bias[index])) {}
+  HWY_INLINE FloatVec apply(FloatVec v, int64_t /*at*/) const {
+    return hn::Add(hn::Mul(v, scale), bias);
+  }
+  FloatVec scale;
+  FloatVec bias;
+};
+
+struct ScaledInTurn {
+  static constexpr bool kHasPeriod = true;
+  HWY_INLINE ScaledInTurn(Scaling scaling, int64_t /*index*/) : arrays(scaling) {}
+  HWY_INLINE FloatVec apply(FloatVec v, int64_t at) const {
+    return hn::Add(hn::Mul(v, load(Floats(), arrays.scale + at)), load(Floats(), arrays.bias + at));
+  }
+  Scaling arrays;
+};
+
+template <class From, class To, class Scaler>
+HWY_INLINE void convert_step(const std::byte* src, std::byte* dst, const Scaler& scaler,
+                             int64_t at) {
+  constexpr bool kIsShort = std::is_integral_v<To> && sizeof(To) <= 2;
+  constexpr bool kPacks = kIsShort && HWY_TARGET != HWY_AVX3;  // That narrows as it stores.
+  constexpr int64_t kParts = kPacks ? 4 / sizeof(To) : 1;
+  RESTRIDE_UNROLL
+  for (int64_t first = 0; first < kStepVectors; first += kParts) {
+    FloatVec parts[kParts];
     RESTRIDE_UNROLL
     for (int64_t part = 0; part < kParts; ++part) {
-      const float* from = src + i + part * kFloatsPerLane;
-      const auto bits = round_into_low_bits<T>(load_lanes(Floats(), from, from + kUpperLane));
-      const auto picks = hn::LoadDup128(Bytes(), kPicks[part].data());
-      packed = hn::Or(packed, hn::TableLookupBytesOr0(bits, picks));
+      const int64_t x = (first + part) * kCount<Floats>;
+      parts[part] = scaler.apply(Format<From>::read(src + x * sizeof(From)), at + x);
     }
-    store(Bytes(), packed, dst + i * kSize);
+    std::byte* to = dst + first * kCount<Floats> * sizeof(To);
+    if constexpr (kPacks) {
+      write_integers<To>(parts, to);
+    } else if constexpr (kIsShort) {
+      const hn::Rebind<hwy::MakeUnsigned<To>, Floats> narrow;
+      const auto bits = hn::BitCast(Full<uint32_t>(), round_into_low_bits<To>(parts[0]));
+      store(narrow, hn::TruncateTo(narrow, bits), to);
+    } else {
+      Format<To>::write(parts[0], to);
+    }
   }
 }
 
-inline ToFloatsRoutine to_floats_routine(DType from) {
-  return SourceTypes::visit(from, []<class T>(T) -> ToFloatsRoutine { return to_floats<T>; });
+// The last step of a row overlaps the one before. So does the second of a long row, which starts
+// where stores no longer cross cache lines.
+template <class From, class To, class Scaler>
+HWY_INLINE void convert_rows(const ConvertJob& job, const std::byte* src, std::byte* dst,
+                             Scaling scaling) {
+  constexpr int64_t kLongRow = 8 * kConvertStep;
+  const int64_t last = job.count - kConvertStep;
+  const int64_t period = job.period;
+  const Loop repeat = job.repeat;
+  for (int64_t row = 0; row < repeat.extent; ++row) {
+    const std::byte* from = src + row * repeat.src_stride;
+    std::byte* to = dst + row * repeat.dst_stride;
+    const Scaler scaler(scaling, row * repeat.scale_stride);
+    const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) / sizeof(To));
+    int64_t next = kConvertStep - (last >= kLongRow ? skew & (kConvertStep - 1) : 0);
+    for (int64_t x = 0, at = 0;; next += kConvertStep) {
+      convert_step<From, To>(from + x * sizeof(From), to + x * sizeof(To), scaler, at);
+      if (x == last) break;
+      next = std::min(next, last);
+      if constexpr (Scaler::kHasPeriod) {
+        at += next - x;
+        at -= at >= period ? period : 0;
+      }
+      x = next;
+    }
+  }
 }
 
-inline FromFloatsRoutine from_floats_routine(DType to) {
-  return ResultTypes::visit(to, []<class T>(T) -> FromFloatsRoutine {
-    if constexpr (std::is_integral_v<T> && sizeof(T) <= 2) {
-      return round_to_integers<T>;
-    } else {
-      return from_floats<T>;
-    }
+template <class From, class To>
+void convert(const ConvertJob& job, const std::byte* src, std::byte* dst, Scaling scaling) {
+  if (scaling.scale == nullptr) return convert_rows<From, To, Unscaled>(job, src, dst, scaling);
+  if (job.period == 0) return convert_rows<From, To, ScaledAlike>(job, src, dst, scaling);
+  convert_rows<From, To, ScaledInTurn>(job, src, dst, scaling);
+}
+
+inline ConvertRoutine convert_routine(DType from, DType to) {
+  if (to == float32) {
+    return SourceTypes::visit(from, []<class T>(T) -> ConvertRoutine { return convert<T, float>; });
+  }
+  if (from == float32) {
+    return ResultTypes::visit(to, []<class T>(T) -> ConvertRoutine { return convert<float, T>; });
+  }
+  if (CommonTypes::index_of(from) < 0 || CommonTypes::index_of(to) < 0) return nullptr;
+  return CommonTypes::visit(from, [to]<class From>(From) {
+    return CommonTypes::visit(to, []<class To>(To) -> ConvertRoutine { return convert<From, To>; });
   });
 }
 

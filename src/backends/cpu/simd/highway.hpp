@@ -67,6 +67,7 @@ HWY_INLINE hn::Vec<D> load_lanes(D d, const void* lower, [[maybe_unused]] const 
   if constexpr (kBytes<D> == kLaneBytes) {
     return load(d, lower);
   } else {
+    static_assert(kBytes<D> == 2 * kLaneBytes);
     return hn::Combine(d, load(hn::Half<D>(), upper), load(hn::Half<D>(), lower));
   }
 }

@@ -8,8 +8,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-inline constexpr int kMostBlendedRows = 8;
-
 // `move_vectors` moves one vector of every row. `x` is the byte offset within the rows.
 struct Interleave {
   template <int kRows, class D, class T = hn::TFromD<D>>

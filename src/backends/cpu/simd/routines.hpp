@@ -7,7 +7,7 @@
 #include "backends/cpu/simd/runs.hpp"
 #include "backends/cpu/simd/shuffle.hpp"
 #include "backends/cpu/simd/stream.hpp"
-#include "backends/cpu/simd/transpose.hpp"
+#include "backends/cpu/simd/transpose_pixels.hpp"
 
 namespace restride::cpu::HWY_NAMESPACE {
 
@@ -17,11 +17,10 @@ constexpr Simd routines(std::string_view name) {
           .shuffle = shuffle,
           .interleave = interleave_routine<Interleave>,
           .deinterleave = interleave_routine<Deinterleave>,
-          .transpose = transpose_routine,
-          .stream = stream_runs,
+          .transpose = transpose_any_routine,
+          .stream = kCanStream ? stream_runs : nullptr,
           .finish_streaming = finish_streaming,
-          .to_floats = to_floats_routine,
-          .from_floats = from_floats_routine,
+          .convert = convert_routine,
           .rewrite_indices = rewrite_indices};
 }
 

@@ -32,12 +32,14 @@ struct RunsJob {
   Loop repeat;
 };
 
+inline constexpr int kMostBlendedRows = 8;
+
 // One side has several rows of `width` elements. The other has `width` pixels, each of which holds
 // one element of every row.
 struct InterleaveJob {
   std::vector<int64_t> rows;  // Their offsets.
   int64_t width;
-  // With more than 8 rows, pixels are padded to a power of two in registers. These byte shuffles
+  // With more rows, which hold bytes, pixels are padded to 16 in registers. These shuffles
   // remove or insert the padding. The last lane has its own, so that it stays within the pixels.
   uint8_t shuffle[kLaneBytes];
   uint8_t last_shuffle[kLaneBytes];
@@ -70,19 +72,28 @@ struct ShuffleJob {
 using StreamRoutine = void (*)(const StreamJob& job, const std::byte* src, std::byte* dst,
                                Prefetcher& prefetcher, PartialLines& partial);
 
-// One scale and bias for all, one for each element, or none.
+// A conversion works on this many elements at a time, so no row may be shorter.
+inline constexpr int64_t kConvertStep = 32;
+
+// Rows of `count` elements, each contiguous on both sides.
+struct ConvertJob {
+  DType from;
+  DType to;
+  int64_t count;
+  // If it is 0, a row has one scale and one bias. Otherwise they repeat after this many elements,
+  // which are at least a step, and their arrays go on for a step more.
+  int64_t period;
+  Loop repeat;
+};
+
+// Both are null for a plain cast.
 struct Scaling {
   const float* scale = nullptr;
   const float* bias = nullptr;
-  bool per_element = false;
 };
 
-// The routines that work in scratch memory may read and write this far past the end of their
-// arrays.
-inline constexpr int64_t kOverrunBytes = 128;
-
-using ToFloatsRoutine = void (*)(const std::byte* src, int64_t count, Scaling scaling, float* dst);
-using FromFloatsRoutine = void (*)(const float* src, int64_t count, std::byte* dst);
+using ConvertRoutine = void (*)(const ConvertJob& job, const std::byte* src, std::byte* dst,
+                                Scaling scaling);
 
 // A batch of sparse indices lies in scratch memory as one column per axis.
 inline constexpr int64_t kIndexBatch = 256;
@@ -97,13 +108,13 @@ struct Simd {
   Routine<InterleaveJob> (*interleave)(int64_t element_bytes, int64_t rows);
   Routine<InterleaveJob> (*deinterleave)(int64_t element_bytes, int64_t rows);
   Routine<TransposeJob> (*transpose)(int64_t element_bytes);
-  StreamRoutine stream;
+  StreamRoutine stream;  // Null if the set cannot store past the cache.
   void (*finish_streaming)();
-  ToFloatsRoutine (*to_floats)(DType from);
-  FromFloatsRoutine (*from_floats)(DType to);
-  IndexRoutine rewrite_indices;  // False if an index is out of range.
+  ConvertRoutine (*convert)(DType from, DType to);  // Null for a pair that goes by way of float32.
+  IndexRoutine rewrite_indices;                     // False if an index is out of range.
 };
 
+const Simd& avx512();
 extern const Simd kAvx2;
 extern const Simd kSse4;
 extern const Simd kNative;

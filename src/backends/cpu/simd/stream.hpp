@@ -6,6 +6,9 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
+// On NEON and WebAssembly, Highway's Stream is an ordinary store. Staging would only add a pass.
+inline constexpr bool kCanStream = HWY_ARCH_X86;
+
 HWY_INLINE void stream(hn::Vec<Bytes> v, std::byte* dst) {
   hn::Stream(v, Bytes(), reinterpret_cast<uint8_t*>(dst));
 }
