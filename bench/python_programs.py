@@ -81,10 +81,10 @@ def swin_block() -> None:
     qkv, project = nn.Linear(channels, 3 * channels), nn.Linear(channels, channels)
     mlp = nn.Sequential(nn.Linear(channels, 384), nn.GELU(), nn.Linear(384, channels))
 
-    def block(x: Any, rearrange: Any, roll: Any) -> Any:
+    def block(x: Any, rearrange: Any, roll: Any, split_heads: Any) -> Any:
         y = roll(norm(x), (-3, -3), (1, 2))
         y = rearrange(y, "b (h p) (w q) c -> (b h w) (p q) c", p=size, q=size)
-        q, k, v = rearrange(qkv(y), "b n (three h d) -> three b h n d", three=3, h=heads)
+        q, k, v = split_heads(qkv(y))
         y = nn.functional.scaled_dot_product_attention(q, k, v)
         y = project(rearrange(y, "b h n d -> b n (h d)"))
         count = side // size
@@ -92,12 +92,24 @@ def swin_block() -> None:
         x = x + roll(y, (3, 3), (1, 2))
         return x + mlp(last_norm(x))
 
+    def by_pattern(rearrange: Any) -> Any:
+        return lambda x: rearrange(x, "b n (three h d) -> three b h n d", three=3, h=heads)
+
+    def as_view(x: Any) -> Any:
+        return rs.permute(rs.reshape(x, (*x.shape[:2], 3, heads, -1)), (2, 0, 3, 1, 4))
+
+    def compiled(*functions: Any) -> Way:
+        run = torch.compile(lambda x: block(x, *functions), fullgraph=True)
+        return lambda: run(x)
+
     x = torch.rand(4, side, side, channels)
-    ours = torch.compile(lambda x: block(x, rs.rearrange, rs.roll), fullgraph=True)
-    theirs = torch.compile(lambda x: block(x, einops.rearrange, torch.roll), fullgraph=True)
-    with torch.no_grad():
-        torch.testing.assert_close(ours(x), theirs(x))
-        race("a compiled Swin block", lambda: ours(x), lambda: theirs(x), "einops", 201)
+    theirs = compiled(einops.rearrange, torch.roll, by_pattern(einops.rearrange))
+    # einops leaves the heads a strided view, where restride's rearrange promises a contiguous copy.
+    for name, split_heads in [("a view", as_view), ("`rearrange`", by_pattern(rs.rearrange))]:
+        ours = compiled(rs.rearrange, rs.roll, split_heads)
+        with torch.no_grad():
+            torch.testing.assert_close(ours(), theirs())
+            race(f"a compiled Swin block, with heads split by {name}", ours, theirs, "einops", 101)
 
 
 def vmap() -> None:

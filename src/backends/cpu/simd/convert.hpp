@@ -1,8 +1,8 @@
 // Widens, scales and narrows rows of elements in registers.
 //
 // There is a routine from every type to float32, one from float32 to every type, and one for each
-// pair of the types that images and models have. Any other pair takes two of them. So a new type
-// adds two routines, however many types there are.
+// pair of the few types that images and models have. Any other pair takes two of them. So a new
+// type adds two routines, however many types there are.
 #pragma once
 
 #include <array>
@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
 using CommonTypes = TypeList<uint8_t, Float16, BFloat16>;
+using CommonSources = CommonTypes::With<double>;  // NumPy's default.
 
 inline constexpr int64_t kStepVectors = kConvertStep / kCount<Floats>;
 
@@ -120,6 +121,19 @@ HWY_INLINE void convert_step(const std::byte* src, std::byte* dst, const Scaler&
   }
 }
 
+// A conversion that narrows waits mostly for its source. The processor's own prefetching falls
+// behind whenever a kernel takes its turn, and the next tile most often continues the row.
+template <class From>
+HWY_INLINE void prefetch_ahead(const std::byte* src) {
+  constexpr int64_t kDistance = 2048;
+  RESTRIDE_UNROLL
+  for (int64_t at = 0; at < kConvertStep * int64_t{sizeof(From)}; at += kLineBytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the tensor.
+    hwy::Prefetch(
+        reinterpret_cast<const uint8_t*>(reinterpret_cast<uintptr_t>(src) + kDistance + at));
+  }
+}
+
 // The last step of a row overlaps the one before. So does the second of a long row, which starts
 // where stores no longer cross cache lines.
 template <class From, class To, class Scaler>
@@ -136,6 +150,7 @@ HWY_INLINE void convert_rows(const ConvertJob& job, const std::byte* src, std::b
     const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) / sizeof(To));
     int64_t next = kConvertStep - (last >= kLongRow ? skew & (kConvertStep - 1) : 0);
     for (int64_t x = 0, at = 0;; next += kConvertStep) {
+      if constexpr (sizeof(From) > sizeof(To)) prefetch_ahead<From>(from + x * sizeof(From));
       convert_step<From, To>(from + x * sizeof(From), to + x * sizeof(To), scaler, at);
       if (x == last) break;
       next = std::min(next, last);
@@ -162,8 +177,8 @@ inline ConvertRoutine convert_routine(DType from, DType to) {
   if (from == float32) {
     return ResultTypes::visit(to, []<class T>(T) -> ConvertRoutine { return convert<float, T>; });
   }
-  if (CommonTypes::index_of(from) < 0 || CommonTypes::index_of(to) < 0) return nullptr;
-  return CommonTypes::visit(from, [to]<class From>(From) {
+  if (CommonSources::index_of(from) < 0 || CommonTypes::index_of(to) < 0) return nullptr;
+  return CommonSources::visit(from, [to]<class From>(From) {
     return CommonTypes::visit(to, []<class To>(To) -> ConvertRoutine { return convert<From, To>; });
   });
 }
