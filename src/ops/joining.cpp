@@ -52,14 +52,14 @@ Value stack_steps(Values parts, int64_t axis) {
   const int along = normalize_axis(axis, parts[0].rank() + 1);
   check_alike(parts, -1);
   if (parts[0].rank() == kMaxRank) fail("once stacked, the rank exceeds the limit of 32 axes");
-  std::vector<Value> slabs;
-  slabs.reserve(parts.size());
+  std::vector<Value> layers;
+  layers.reserve(parts.size());
   for (const Value part : parts) {
     Shape shape = part.shape();
     shape.insert(along, 1);
-    slabs.push_back(part.reshape(shape));
+    layers.push_back(part.reshape(shape));
   }
-  return concatenate(slabs, along);
+  return concatenate(layers, along);
 }
 
 Ops joining_ops() { return kOps; }

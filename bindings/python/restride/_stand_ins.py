@@ -71,6 +71,10 @@ class StandIn:
             raise IndexError(f"index {at} is out of range for axis {axis} of {self!r}")
         return apply("squeeze", one, (axis,))
 
+    def tolist(self) -> NoReturn:
+        """What reads an array as a scale, a bias or a padding value calls this."""
+        self._refuse("being read as numbers; pass numbers to a fused function as a list")
+
     def __getattr__(self, name: str) -> NoReturn:
         self._refuse(f".{name}")
 

@@ -159,6 +159,7 @@ MISUSES = {
     "input 0 does not come from an argument": lambda a: rs.stack([x, a]),
     "comes from its arguments, but it returned a ndarray": lambda _: rs.flip(x),
     "returned a tuple": lambda x: (x, x),
+    "being read as numbers": lambda a: rs.copy(a, convert=rs.Convert("float32", a[0, 0], axis=-1)),
     "takes no out": lambda a: rs.copy(a, out=x),
     "no dense op": lambda x: rs.sparse_reshape(x, (2, 3), -1),
     r"pad of \[4, 6, 3\].*negative": lambda x: rs.pad(x, -1),
