@@ -61,8 +61,8 @@ struct PixelSquares {
   static HWY_INLINE void transpose_once(const TransposeJob& job, const std::byte* src,
                                         std::byte* dst) {
     alignas(kLaneBytes) static constexpr Picks kPadding = padding();
-    const auto height = std::ssize(job.src_rows);
-    const auto width = std::ssize(job.dst_rows);
+    const int64_t height = std::ssize(job.src_rows);
+    const int64_t width = std::ssize(job.dst_rows);
     for (int64_t x = 0; x < width; x = next_start(x, kPixels, width)) {
       // A load at the end of the source rows starts early, so that it stays within them.
       const int64_t start = std::min(x * kPixelBytes, width * kPixelBytes - kLaneBytes);
