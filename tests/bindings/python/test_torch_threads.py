@@ -31,6 +31,8 @@ def in_a_child(function):
 
 def run(code, **variables):
     environment = {k: v for k, v in os.environ.items() if k != "RESTRIDE_THREADS"}
+    # LLVM's OpenMP goes back to these in a forked child.
+    environment |= {"OMP_NUM_THREADS": "2", "MKL_NUM_THREADS": "2"}
     return run_python(START + code, env=environment | variables).split()
 
 
