@@ -177,10 +177,15 @@ inline ConvertRoutine convert_routine(DType from, DType to) {
   if (from == float32) {
     return ResultTypes::visit(to, []<class T>(T) -> ConvertRoutine { return convert<float, T>; });
   }
-  if (CommonSources::index_of(from) < 0 || CommonTypes::index_of(to) < 0) return nullptr;
-  return CommonSources::visit(from, [to]<class From>(From) {
-    return CommonTypes::visit(to, []<class To>(To) -> ConvertRoutine { return convert<From, To>; });
-  });
+#if !HWY_ARCH_WASM  // There the size of the download counts for more.
+  if (CommonSources::index_of(from) >= 0 && CommonTypes::index_of(to) >= 0) {
+    return CommonSources::visit(from, [to]<class From>(From) {
+      return CommonTypes::visit(to,
+                                []<class To>(To) -> ConvertRoutine { return convert<From, To>; });
+    });
+  }
+#endif
+  return nullptr;
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE
