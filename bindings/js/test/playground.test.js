@@ -108,6 +108,8 @@ test('the grid answers the pointer and the keyboard', async (context) => {
   await cell.hover();
   await shows(page, '#route', '4: input [1, 0, 0] goes to DCR [1, 0, 0] or CRD [0, 0, 1]');
   assert.deepEqual(await page.locator('[aria-pressed=true]').allTextContents(), ['4', '4', '4']);
+  // Focus may scroll another cell under a pointer that is left on the grid.
+  await page.mouse.move(0, 0);
   await page.getByLabel('Sizes').focus();
   for (const key of ['Tab', 'ArrowRight', 'Tab', 'Tab', 'ArrowDown'])
     await page.keyboard.press(key);
