@@ -224,26 +224,27 @@ class BandedPass {
     const int64_t begin = ceil_div(copy.block_count * band, band_count);
     const int64_t end = ceil_div(copy.block_count * (band + 1), band_count);
     if (begin == end) return;
+    run_blocks(args, bundle, 0, args.dst_of(bundles_[bundle].boxes[0]).pointer(), begin, end);
+  }
+
+  // Runs some of a bundle's blocks, from `skipped` bytes into each of its sources.
+  void run_blocks(const PassArgs& args, size_t bundle, int64_t skipped, std::byte* dst,
+                  int64_t begin, int64_t end) const {
     const std::span<const BoxCopy> boxes = bundles_[bundle].boxes;
     const std::byte* sources[kMaxBundled];
-    for (size_t i = 0; i < boxes.size(); ++i) sources[i] = args.src_of(boxes[i]).pointer();
-    copy.run(sources, args.dst_of(boxes[0]).pointer(), begin, end);
+    for (size_t i = 0; i < boxes.size(); ++i)
+      sources[i] = args.src_of(boxes[i]).pointer() + skipped;
+    copies_[copy_of_[bundle]].run(sources, dst, begin, end);
   }
 
   void run_slab(const PassArgs& args, const Region& region, int64_t band) const {
     Scratch& scratch = thread_scratch();
     std::byte* const start = args.dst_of(bundles_[region.first].boxes[0]).pointer();
     for (size_t i = region.first; i < region.end; ++i) {
-      const std::span<const BoxCopy> boxes = bundles_[i].boxes;
       const Loop& outer = bundles_[i].plan().loops[0];
       const int64_t skipped = outer.extent / region.band_count * band * outer.src_stride;
-      const std::byte* sources[kMaxBundled];
-      for (size_t k = 0; k < boxes.size(); ++k) {
-        sources[k] = args.src_of(boxes[k]).pointer() + skipped;
-      }
-      const BlockedCopy& copy = copies_[copy_of_[i]];
-      std::byte* const dst = scratch.slab + (args.dst_of(boxes[0]).pointer() - start);
-      copy.run(sources, dst, 0, copy.block_count);
+      std::byte* const dst = scratch.slab + (args.dst_of(bundles_[i].boxes[0]).pointer() - start);
+      run_blocks(args, i, skipped, dst, 0, copies_[copy_of_[i]].block_count);
     }
     const Footprint nothing;
     Prefetcher idle(nullptr, nothing);

@@ -19,6 +19,11 @@ static_assert(kMostStagedBytes * Partition::kMaxGrowth <= PartialLines::kMostRun
 static_assert(kMostStagedBytes * Partition::kMaxGrowth <= Scratch::kTileBytes);
 static_assert(kMostConvertedBytes <= kMostStagedBytes);
 
+// Null if the processor cannot store past the cache.
+const Simd* streamer_of(const Machine& m) {
+  return m.simd != nullptr && m.simd->stream != nullptr ? m.simd : nullptr;
+}
+
 // The next three functions give their limits in bytes.
 
 // While a kernel fills the stage, nothing new is asked of main memory. It stays busy only as long
@@ -151,8 +156,7 @@ bool Surroundings::outgrows_cache(Access access) const {
 }
 
 const Simd* Surroundings::streamer(Access access) const {
-  const Simd* simd = machine().simd;
-  return simd != nullptr && simd->stream != nullptr && outgrows_cache(access) ? simd : nullptr;
+  return outgrows_cache(access) ? streamer_of(machine()) : nullptr;
 }
 
 bool is_one_tile(const CopyPlan& plan, const Surroundings& around) {
@@ -168,7 +172,7 @@ Strategy choose_strategy(const CopyPlan& plan, const Surroundings& around, bool 
   const Machine& m = machine();
   Strategy strategy;
   strategy.space = around.space;
-  if (is_large && m.simd != nullptr && m.simd->stream != nullptr) strategy.streamer = m.simd;
+  if (is_large) strategy.streamer = streamer_of(m);
   strategy.tile = strategy.uses_scratch() || plan.conversion ? staged_tile(m) : direct_tile(m);
   // Small tiles keep reads and writes going together even without a stage. They pay off for long
   // elements, whose kernels have no table to load for each tile.
