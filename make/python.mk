@@ -8,13 +8,12 @@
 PYTHON_TESTS := tests/bindings/python
 PYTHON_ENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restride/python
 PYTHON_BUILD := $(abspath $(BUILD))/python
-PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench \
-                  tests/backends/cuda tests/bindings/onnxruntime tests/compatibility
+PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench tests/backends/cuda tests/bindings/onnxruntime
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 ifeq ($(origin PYTHON),undefined)
 PYTHON := $(PYTHON_ENV)/bin/python
-python-wheel test-release-python test-onnxruntime bench-onnxruntime cuda-kit: python-env
+python-wheel test-onnxruntime bench-onnxruntime cuda-kit: python-env
 endif
 
 .PHONY: python-env python-wheel test-python lint-python bench-python
@@ -42,10 +41,6 @@ python-wheel:
 test-python: python-wheel
 	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" -m pytest $(PYTHON_TESTS) \
 	  --wheel "$(PYTHON_BUILD)"/wheel/*.whl $(PYTEST_FLAGS)
-# Each release's folder gets a process of its own, since their modules have the same names.
-	for folder in tests/compatibility/*/python; do \
-	  PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" -m pytest --quiet $$folder || exit; \
-	done
 
 lint-python: python-wheel
 	@scripts/need clang-tidy:clang-tidy

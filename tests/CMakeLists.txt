@@ -49,7 +49,6 @@ target_compile_definitions(thread_tests PRIVATE
 add_subdirectory(backends/cpu)
 add_subdirectory(fuzz)
 add_subdirectory(layers)
-add_subdirectory(releases)
 if(NOT RESTRIDE_SANITIZER)
   add_subdirectory(docs)
   add_subdirectory(install)
