@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(restride VERSION 0.1.0 LANGUAGES CXX
+project(restride VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Rearranges tensors fast, in one pass over memory")
 
 include(CMakeDependentOption)

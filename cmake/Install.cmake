@@ -37,7 +37,7 @@ file(CONFIGURE OUTPUT restride-config.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
 @find_dependencies@include("${CMAKE_CURRENT_LIST_DIR}/restride-targets.cmake")
 ]])
-write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(restride-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/restride-config.cmake"
               "${PROJECT_BINARY_DIR}/restride-config-version.cmake"
         DESTINATION ${package_folder})

@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.21)
 project(restride_examples LANGUAGES CXX)
 
 if(NOT TARGET restride::restride)
-  find_package(restride 0.1 REQUIRED)
+  find_package(restride 0.2 REQUIRED)
 endif()
 
 set(examples two_orders photo_to_tiles custom_device)

@@ -2,6 +2,6 @@
 cmake_minimum_required(VERSION 3.21)
 project(restride_c_example LANGUAGES C)
 
-find_package(restride 0.1 REQUIRED)
+find_package(restride 0.2 REQUIRED)
 add_executable(upscale upscale.c)
 target_link_libraries(upscale PRIVATE restride::c)
