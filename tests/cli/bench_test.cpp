@@ -111,6 +111,17 @@ TEST_F(Bench, CountsTheMeanOfTheBytesReadAndWritten) {
   EXPECT_EQ(bytes("sparse-reshape --to -1 --shape 2,3,4 --entries 10"), "160,\n");
 }
 
+TEST_F(Bench, ItsJsonHasEveryKeyAndTheThreadsOfTheEnvironment) {
+  const std::string json = output_of(
+      "RESTRIDE_THREADS=3 restride bench --block=2 --layout=HWC --shape '(3, 5, 4)' --json");
+  EXPECT_TRUE(contains(json, "\"threads\": 3"));
+  for (const std::string key :
+       {"version", "device", "description", "groups", "name", "cases", "dtype", "shape", "kernel",
+        "seconds", "floor_seconds", "gb_per_second", "share"}) {
+    EXPECT_TRUE(contains(json, '"' + key + "\":"));
+  }
+}
+
 TEST_F(Bench, RefusesBadRequests) {
   write("w.json", R"({"g": [{"name": "x", "dtype": "int8", "pattern": "a -> a"}]})");
   EXPECT_TRUE(

@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "help.hpp"
+#include "restride/version.hpp"
 #include "shell.hpp"
 #include "spelling.hpp"
 
@@ -55,6 +56,11 @@ TEST_F(Examples, OfTheHelp) {
   for (const std::string& line : lines_of(pages)) {
     if (line.starts_with("  restride ")) output_of(line);
   }
+}
+
+TEST_F(Examples, TheVersionAndTheInstructionSetAreTold) {
+  EXPECT_EQ(output_of("restride --version"), "restride " + std::string(version()) + '\n');
+  EXPECT_TRUE(contains(output_of("RESTRIDE_ISA=scalar restride info"), "scalar"));
 }
 
 struct Example {

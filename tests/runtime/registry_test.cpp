@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "support/checker.hpp"
 #include "support/handle_device.hpp"
 #include "support/helpers.hpp"
@@ -71,6 +73,26 @@ TEST(Registry, TheNewestKernelThatAcceptsAPlanRunsIt) {
   EXPECT_REFUSED(register_kernel(device, {"idle", "nothing"}), "no prepare function");
 }
 
+TEST(Registry, AKernelGetsTheOptionsOfEachRun) {
+  static const HandleDevice device("recording");
+  static KernelArgs last;
+  register_kernel(device, {"recorder", "anything", [](const CopyPlan&, const Device&) {
+                             return CopyFunction([](const KernelArgs& args) { last = args; });
+                           }});
+  const Tensor x = iota({3}).to(device);
+  int stream = 0;
+  const Tensor y =
+      copy(slice(x, 0, 1, {}),
+           {.executor = &default_executor(), .stream = &stream, .check_indices = false});
+  EXPECT_EQ(last.src.offset, 4);
+  EXPECT_EQ(last.executor, &default_executor());
+  EXPECT_EQ(last.stream, &stream);
+  EXPECT_FALSE(last.check_indices);
+  plan::copy(y.spec()).run(slice(x, 0, 0, 2), y);
+  EXPECT_EQ(last.stream, nullptr);
+  EXPECT_TRUE(last.check_indices);
+}
+
 TEST(Registry, NothingFallsBackToAnotherDevice) {
   static const HandleDevice device("bare");
   const Tensor x = iota({2, 3}).to(device);
@@ -84,7 +106,11 @@ TEST(Registry, FindsDevicesByName) {
   EXPECT_REFUSED(find_device("mine"), "there is no device 'mine'");
   register_device(device);
   EXPECT_EQ(&find_device("mine"), &device);
-  EXPECT_EQ(list_devices().back(), "mine");
+  const std::vector<std::string> names = list_devices();
+  EXPECT_EQ(names.back(), "mine");
+  for (const char* built_in : {"cpu", "cuda", "gles"}) {
+    EXPECT_EQ(std::ranges::count(names, built_in), 1) << built_in;
+  }
   EXPECT_REFUSED(register_device(device), "already a device");
   for (const char* name : {"cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {
     EXPECT_REFUSED(find_device(name), "there is no device");

@@ -357,6 +357,15 @@ TEST(C, TheCoresLackOfMemoryIsNotBadInput) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "cannot allocate", restride_last_error());
 }
 
+// Compiled programs, and bindings that spell the structs out in another language, rely on these.
+#if UINTPTR_MAX == UINT64_MAX
+static_assert(sizeof(restride_view) == 560 && offsetof(restride_view, strides) == 304);
+static_assert(sizeof(restride_shape) == 264 && sizeof(restride_size) == 16);
+static_assert(sizeof(restride_convert) == 48 && offsetof(restride_convert, bias) == 24);
+static_assert(sizeof(restride_executor) == 24 && offsetof(restride_executor, run) == 16);
+static_assert(sizeof(restride_options) == 64 && offsetof(restride_options, stream) == 16);
+#endif
+
 TEST(C, VersionAndThreads) {
   EXPECT_EQ(restride_version(), version());
   int count = 0;
