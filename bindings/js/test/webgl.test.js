@@ -140,9 +140,8 @@ test("a tensor of TensorFlow.js's webgl back end makes the round trip on the GPU
   });
   assert.deepEqual(actual, expected);
   assert.ok(calls.drawArrays > 0);
-  for (const name of ['readPixels', 'getBufferSubData', 'texSubImage2D']) {
-    assert.equal(calls[name], undefined, name);
-  }
+  for (const name of ['readPixels', 'getBufferSubData']) assert.equal(calls[name], undefined, name);
+  assert.equal(calls.texSubImage2D, 1, 'only the check of the texture, which writes no texel');
 });
 
 test('integer textures keep every bit, and the wrong texture is refused', async () => {
@@ -161,6 +160,29 @@ test('integer textures keep every bit, and the wrong texture is refused', async 
   assert.match(messages[0], /float32 needs an RGBA32F texture/);
   assert.match(messages[1], /too small for int64 \[99\]/);
   assert.match(messages[2], /a live texture of the context/);
+});
+
+test('a texture is refused unless it has the size and the format that it is said to have', async () => {
+  const messages = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    const read = (format, dtype, width, height) => {
+      const texture = gl.createTexture();
+      gl.bindTexture(gl.TEXTURE_2D, texture);
+      gl.texStorage2D(gl.TEXTURE_2D, 1, gl[format], 4, 2);
+      return messageOf(() => rs.fromTexture({ texture, width, height }, [8], dtype));
+    };
+    return Promise.all([
+      read('RGBA32F', 'float32', 4, 2),
+      read('RGBA32F', 'float32', 2, 4),
+      read('RGBA32UI', 'uint32', 5, 2),
+      read('R32F', 'float32', 4, 2),
+      read('RGBA8', 'float32', 4, 2),
+      read('RGBA8UI', 'uint8', 4, 2),
+    ]);
+  });
+  assert.equal(messages.shift(), 'nothing was thrown');
+  for (const message of messages) assert.match(message, /needs an RGBA32\w+ texture .* wide/);
 });
 
 test("the caller's state neither disturbs us nor is disturbed", async () => {

@@ -44,6 +44,17 @@ bool move_texels(const Program& program, const Image& from, const Image& to) {
   return !take_errors();
 }
 
+// A shader reads any format of the same class, and zeros past the edge. OpenGL ES 3.0 cannot be
+// asked for a texture's size or format, but checks both when no texels are written at its corner.
+bool is_as_described(const Image& image, bool floats) {
+  clear_others_errors();
+  bind_texture(0, image);
+  const GLuint unread[4] = {};
+  glTexSubImage2D(GL_TEXTURE_2D, 0, image.width, image.height, 0, 0,
+                  floats ? GL_RGBA : GL_RGBA_INTEGER, floats ? GL_FLOAT : GL_UNSIGNED_INT, unread);
+  return !take_errors();
+}
+
 }  // namespace
 
 Tensor from_texture(const Image& image, DType dtype, const Dims& shape) {
@@ -58,9 +69,10 @@ Tensor from_texture(const Image& image, DType dtype, const Dims& shape) {
   const bool floats = dtype == float32;
   const Program& program =
       floats ? texel_program<kFromFloat, kToUint>() : texel_program<kFromUint, kToUint>();
-  if (!move_texels(program, image, Texture::at(x.address()).image())) {
-    fail("cannot read the texture: {} needs an {} texture of this context", dtype,
-         floats ? "RGBA32F" : "RGBA32UI");
+  if (!is_as_described(image, floats) ||
+      !move_texels(program, image, Texture::at(x.address()).image())) {
+    fail("cannot read the texture: {} needs an {} texture of this context, {} wide and {} high",
+         dtype, floats ? "RGBA32F" : "RGBA32UI", image.width, image.height);
   }
   return x;
 }
