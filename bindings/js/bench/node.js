@@ -22,6 +22,8 @@ const BORDER = [[0, 0], ...MARGINS, [0, 0]];
 const noise = (shape) =>
   tf.tensor(Float32Array.from({ length: tf.util.sizeFromShape(shape) }, Math.random), shape);
 const indices = (shape) => tf.cast(tf.mul(noise(shape), 999), 'int32');
+// As after fromPixels().toFloat(): the `cpu` back end leaves the values in their Int32Array.
+const pixels = (shape) => tf.cast(indices(shape), 'float32');
 const sparseReshape = (x) => tf.sparse.sparseReshape(x, [1000, 1000, 1000], [40000, -1]);
 
 const CASES = [
@@ -38,6 +40,8 @@ const CASES = [
   ['Concat', noise, IMAGE, (x) => tf.concat([x, x], -1)],
   ['Concat', noise, FEATURES, (x) => tf.concat([x, x], -1)],
   ['Pack', noise, [240, 320], (x) => tf.stack([x, x, x], -1)],
+  ['DepthToSpace', pixels, FRAME, (x) => tf.depthToSpace(x, 2)],
+  ['Concat', pixels, IMAGE, (x) => tf.concat([x, x], -1)],
   ['DepthToSpace', noise, [1, 2, 2, 4], (x) => tf.depthToSpace(x, 2)],
 ];
 
@@ -77,7 +81,8 @@ async function timeKernels(backend) {
     install(versions[0]);
     x.dispose();
     const times = { 'original ms': brief(original), 'registered ms': brief(ours) };
-    rows.push({ backend, kernel, shape: `${shape}`, ...times, ratio: brief(original / ours) });
+    const input = `${makeInput.name} ${shape}`;
+    rows.push({ backend, kernel, input, ...times, ratio: brief(original / ours) });
   }
   return rows;
 }
@@ -149,7 +154,7 @@ console.log('Through registerKernels, copies included:');
 console.table(rows);
 
 const [faster] = rows
-  .filter((row) => row.kernel === 'DepthToSpace' && row.shape === `${FRAME}`)
+  .filter((row) => row.kernel === 'DepthToSpace' && row.input === `noise ${FRAME}`)
   .sort((a, b) => a['original ms'] - b['original ms']);
 await tf.setBackend(faster.backend);
 console.log(`A resident [${FRAME}] float32 tensor, against TensorFlow.js's faster back end:`);

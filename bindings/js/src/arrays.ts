@@ -69,6 +69,16 @@ export function holds(array: unknown, dtype: DType): array is TypedArray {
   return own === dtype || (own !== 'float16' && ARRAY_TYPES[own] === ARRAY_TYPES[dtype]);
 }
 
+/** Whether `set` converts the array with no need of a check: to a float, or to a wider integer. */
+function converts(array: unknown, dtype: DType): array is TypedArray {
+  if (!isTypedArray(array)) return false;
+  const own = dtypeOfArray(array);
+  if (own.endsWith('int64') || dtype.endsWith('int64')) return false;
+  if (dtype === 'float32' || dtype === 'float64') return true;
+  const isWider = ARRAY_TYPES[dtype].BYTES_PER_ELEMENT > array.BYTES_PER_ELEMENT;
+  return isWider && own.includes('int') && (dtype.startsWith('int') || own[0] + dtype[0] === 'uu');
+}
+
 export function bytesOf(array: TypedArray): Uint8Array {
   return new Uint8Array(array.buffer, array.byteOffset, array.byteLength);
 }
@@ -128,11 +138,23 @@ export interface FlatValues {
   dtype: DType;
 }
 
-/** Makes no copy of a typed array that already holds the dtype. */
+/** Puts the values in a tensor's memory. The engine's own loop converts them, if need be. */
+export function store({ array, dtype }: FlatValues, bytes: Uint8Array): void {
+  const target = new ARRAY_TYPES[dtype](
+    bytes.buffer as ArrayBuffer,
+    bytes.byteOffset,
+    array.length,
+  );
+  if (holds(array, dtype)) bytes.set(bytesOf(array));
+  else target.set(array);
+}
+
+/** Makes no copy of a typed array that `store` can take as it is. */
 export function flattenValues(values: Values, wanted?: DType): FlatValues {
   const { shape, dtype: natural } = inspect(values);
   const dtype = checkDType(wanted ?? natural);
-  const array = holds(values, dtype) ? values : pack(collect(values, shape, 0, []), dtype);
+  const isReady = holds(values, dtype) || converts(values, dtype);
+  const array = isReady ? values : pack(collect(values, shape, 0, []), dtype);
   return { array, shape, dtype };
 }
 

@@ -1,4 +1,4 @@
-import { bytesOf, createArray, holds } from './arrays.js';
+import { bytesOf, createArray, holds, store } from './arrays.js';
 import type { DType, FlatValues, TypedArray } from './arrays.js';
 import { Channel, integers, refuse, text } from './message.js';
 import type { Message, Reply } from './message.js';
@@ -32,7 +32,8 @@ export class Runtime extends Channel {
     this.call('release', handle);
   }
 
-  upload({ array, shape, dtype }: FlatValues): Tensor {
+  upload(values: FlatValues): Tensor {
+    const { array, shape, dtype } = values;
     const x = new Tensor(this, this.call('empty', text('dtype', dtype), integers('shape', shape)));
     if (x.size !== array.length) {
       x.dispose();
@@ -40,7 +41,7 @@ export class Runtime extends Channel {
         `the shape [${x.shape.join(', ')}] has ${x.size} elements, not ${array.length}`,
       );
     }
-    this.bytesOf(x).set(bytesOf(array));
+    store(values, this.bytesOf(x));
     return x;
   }
 
