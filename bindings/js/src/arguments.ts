@@ -3,6 +3,7 @@ import { checkDType } from './arrays.js';
 import type { DType } from './arrays.js';
 import { flag, integer, integers, list, optional, real, refuse, text } from './message.js';
 import type { Encode, Message } from './message.js';
+import { checkObject } from './strict.js';
 import { Tensor } from './tensor.js';
 import type { Runtime } from './tensor.js';
 
@@ -39,14 +40,6 @@ export interface Options {
   copy?: boolean;
   /** False lets `webgl` skip the range check of sparse indices, which waits for the GPU. */
   checkIndices?: boolean;
-}
-
-function checkObject(name: string, value: unknown, keys?: string[]): void {
-  if (typeof value !== 'object' || value === null || Array.isArray(value)) {
-    refuse(name, 'an object', value);
-  }
-  const unknown = keys && Object.keys(value).find((key) => !keys.includes(key));
-  if (unknown !== undefined) refuse(`each key of ${name}`, `one of ${keys?.join(', ')}`, unknown);
 }
 
 /** Takes `2` as well as `[2, 3]`. */

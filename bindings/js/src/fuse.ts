@@ -58,6 +58,25 @@ function takeOptions(args: unknown[]): { out?: Tensor } {
   return isOption ? (args.pop() as { out?: Tensor }) : {};
 }
 
+/**
+ * A last `{ convert }` looks like an option of the call, but goes to the function. So an object
+ * that the function neither declares nor reads is an error.
+ */
+function ignoringNoOptions(work: Work): Work {
+  return (...args) => {
+    const last = args.at(-1);
+    if (args.length <= work.length || !isPlainObject(last)) return work(...args);
+    let unread = Object.keys(last).filter((key) => last[key] !== undefined);
+    const watched = new Proxy(last, { get: (_, key) => ((unread = []), last[key as string]) });
+    const result = work(...args.slice(0, -1), watched);
+    if (unread.length === 0) return result;
+    throw new TypeError(
+      `fuse: the function ignores { ${unread.join(', ')} }; a fused call's only option is out, ` +
+        'so give the others to an op inside it',
+    );
+  };
+}
+
 /** @internal The plans of all the fused functions of one instance. */
 export class Plans {
   /** Past this many bytes, the plans that were used longest ago are freed. */
@@ -68,8 +87,9 @@ export class Plans {
 
   constructor(private readonly runtime: Runtime) {}
 
-  fuse(work: Work): Fused<unknown[]> {
-    if (typeof work !== 'function') refuse("fuse's argument", 'a function', work);
+  fuse(given: Work): Fused<unknown[]> {
+    if (typeof given !== 'function') refuse("fuse's argument", 'a function', given);
+    const work = ignoringNoOptions(given);
     const { runtime } = this;
     const id = this.functions++;
     const prepare = (args: unknown[], options: { out?: Tensor }): Message[] => {

@@ -1,6 +1,7 @@
 import createCore from './core.js';
 import { refuse } from './message.js';
 import { Restride } from './restride.js';
+import { checkCount, checkObject } from './strict.js';
 import { Runtime } from './tensor.js';
 import { SharedContext } from './webgl.js';
 
@@ -17,7 +18,11 @@ export interface InitOptions {
 }
 
 /** Starts an instance of the library, with a memory of its own. */
-export async function init({ gl }: InitOptions = {}): Promise<Restride> {
+export async function init(...args: [options?: InitOptions]): Promise<Restride> {
+  checkCount('init', 1, args);
+  const [options = {}] = args;
+  checkObject('options', options, ['gl']);
+  const { gl } = options;
   if (gl !== undefined && !(gl && 'texStorage2D' in Object(gl))) {
     refuse('gl', 'a WebGL2 context', gl);
   }

@@ -4,6 +4,7 @@ import type { DType, Values } from './arrays.js';
 import { Plans } from './fuse.js';
 import type { Fused } from './fuse.js';
 import { integer, integers, refuse, text } from './message.js';
+import { checkObject, refuseSpareArguments } from './strict.js';
 import { Table } from './table.js';
 import type { SparseResult, TensorLike } from './table.js';
 import { Tensor } from './tensor.js';
@@ -32,15 +33,21 @@ export class Restride {
   }
 
   /** A copy on `webgl` of the first elements of a texture of the context that `init` was given. */
-  fromTexture({ texture, width, height }: Texture, shape: Dims, dtype: DType = 'float32'): Tensor {
+  fromTexture(image: Texture, shape: Dims, dtype?: DType): Tensor {
+    checkObject('the image', image, ['texture', 'width', 'height']);
+    const { texture, width, height } = image;
     const runtime = this.#runtime;
     if (!runtime.context.owns(texture)) {
       refuse('texture', 'a live texture of the context that init() was given', texture);
     }
     const { GL } = runtime.core;
     const name = GL.getNewId(GL.textures);
-    const image = [name, integer('width', width), integer('height', height)];
-    const message = [image, text('dtype', checkDType(dtype)), integers('shape', shape)];
+    const source = [name, integer('width', width), integer('height', height)];
+    const message = [
+      source,
+      text('dtype', checkDType(dtype ?? 'float32')),
+      integers('shape', shape),
+    ];
     GL.textures[name] = texture;
     try {
       return new Tensor(runtime, runtime.call('fromTexture', message));
@@ -62,26 +69,26 @@ export class Restride {
     return this.#plans.fuse(work as (...args: unknown[]) => Tensor);
   }
 
-  /** Moves channels into blocks of space. `block` is one number, or one per spatial axis. */
+  /** Moves channels into blocks of space: by default NHWC and DCR. `block` may be one number. */
   depthToSpace(
     x: TensorLike,
     block: number | Dims,
-    layout: Layout = 'NHWC',
-    order: Order = 'DCR',
+    layout?: Layout,
+    order?: Order,
     options?: Options,
   ): Tensor {
-    return this.#table.call('depthToSpace', x, [block, layout, order], options);
+    return this.#table.call('depthToSpace', x, [block, layout ?? 'NHWC', order], options);
   }
 
   /** The exact inverse of depthToSpace. */
   spaceToDepth(
     x: TensorLike,
     block: number | Dims,
-    layout: Layout = 'NHWC',
-    order: Order = 'DCR',
+    layout?: Layout,
+    order?: Order,
     options?: Options,
   ): Tensor {
-    return this.#table.call('spaceToDepth', x, [block, layout, order], options);
+    return this.#table.call('spaceToDepth', x, [block, layout ?? 'NHWC', order], options);
   }
 
   /** PyTorch's: CRD depth-to-space on the last three axes. */
@@ -94,8 +101,8 @@ export class Restride {
     return this.#table.call('pixelUnshuffle', x, [factor], options);
   }
 
-  /** `(g c) -> (c g)` on one axis. */
-  channelShuffle(x: TensorLike, groups: number, axis = 1, options?: Options): Tensor {
+  /** `(g c) -> (c g)` on one axis, by default 1. */
+  channelShuffle(x: TensorLike, groups: number, axis?: number, options?: Options): Tensor {
     return this.#table.call('channelShuffle', x, [groups, axis], options);
   }
 
@@ -111,12 +118,12 @@ export class Restride {
     return this.#table.call('reorderChannels', weights, [block, axis, source, target], options);
   }
 
-  /** NumPy's pad. `value` fills the margins in the mode `constant`. */
+  /** NumPy's pad. `value` fills the margins in the default mode, `constant`. */
   pad(
     x: TensorLike,
     margins: Margins,
-    mode: PadMode = 'constant',
-    value: number | bigint = 0,
+    mode?: PadMode,
+    value?: number | bigint,
     options?: Options,
   ): Tensor {
     return this.#table.call('pad', x, [margins, mode, value], options);
@@ -131,15 +138,15 @@ export class Restride {
   spaceToBatch(
     x: TensorLike,
     block: Dims,
-    paddings: Margins = [],
-    value: number | bigint = 0,
+    paddings?: Margins,
+    value?: number | bigint,
     options?: Options,
   ): Tensor {
     return this.#table.call('spaceToBatch', x, [block, paddings, value], options);
   }
 
   /** The inverse of spaceToBatch. */
-  batchToSpace(x: TensorLike, block: Dims, crops: Margins = [], options?: Options): Tensor {
+  batchToSpace(x: TensorLike, block: Dims, crops?: Margins, options?: Options): Tensor {
     return this.#table.call('batchToSpace', x, [block, crops], options);
   }
 
@@ -149,17 +156,12 @@ export class Restride {
   }
 
   /** einops' rearrange. A list is stacked first. A view only if x lies in the result's order. */
-  rearrange(
-    x: TensorLike | Tensors,
-    pattern: string,
-    sizes: Sizes = {},
-    options?: Options,
-  ): Tensor {
+  rearrange(x: TensorLike | Tensors, pattern: string, sizes?: Sizes, options?: Options): Tensor {
     return this.#table.call('rearrange', x, [pattern, sizes], options);
   }
 
   /** einops' repeat: as rearrange, but the right side may have new axes. Always a copy. */
-  repeat(x: TensorLike | Tensors, pattern: string, sizes: Sizes = {}, options?: Options): Tensor {
+  repeat(x: TensorLike | Tensors, pattern: string, sizes?: Sizes, options?: Options): Tensor {
     return this.#table.call('repeat', x, [pattern, sizes], options);
   }
 
@@ -168,24 +170,24 @@ export class Restride {
     return this.#table.call('reshape', x, [shape], options);
   }
 
-  /** Merges the axes from `start` to `end`, both included. */
-  flatten(x: TensorLike, start = 0, end = -1, options?: Options): Tensor {
+  /** Merges the axes from `start` to `end`, both included: by default, all. */
+  flatten(x: TensorLike, start?: number, end?: number, options?: Options): Tensor {
     return this.#table.call('flatten', x, [start, end], options);
   }
 
-  /** Joins tensors of one dtype along an axis that they have. */
-  concatenate(xs: Tensors, axis = 0, options?: Options): Tensor {
+  /** Joins tensors of one dtype along an axis that they have, by default 0. */
+  concatenate(xs: Tensors, axis?: number, options?: Options): Tensor {
     return this.#table.call('concatenate', xs, [axis], options);
   }
 
-  /** Joins tensors of one dtype and shape along a new axis. */
-  stack(xs: Tensors, axis = 0, options?: Options): Tensor {
+  /** Joins tensors of one dtype and shape along a new axis, by default 0. */
+  stack(xs: Tensors, axis?: number, options?: Options): Tensor {
     return this.#table.call('stack', xs, [axis], options);
   }
 
-  /** A view with unit axes at these places of the result. */
-  expandDims(x: TensorLike, axis: number | Dims = 0): Tensor {
-    return this.#table.call('expandDims', x, [axis]);
+  /** A view with unit axes at these places of the result, by default 0. */
+  expandDims(x: TensorLike, axis?: number | Dims): Tensor {
+    return this.#table.call('expandDims', x, [axis ?? 0]);
   }
 
   /** A view without the named unit axes, or without any. */
@@ -204,7 +206,7 @@ export class Restride {
   }
 
   /** A view of Python's `start:stop:step` on one axis. */
-  slice(x: TensorLike, axis: number, start?: number, stop?: number, step = 1): Tensor {
+  slice(x: TensorLike, axis: number, start?: number, stop?: number, step?: number): Tensor {
     return this.#table.call('slice', x, [axis, start, stop, step]);
   }
 
@@ -214,12 +216,7 @@ export class Restride {
   }
 
   /** A read-only view of sliding windows on `axes`, or on the last ones. Their axes come last. */
-  windows(
-    x: TensorLike,
-    size: number | Dims,
-    step: number | Dims = 1,
-    axes?: number | Dims,
-  ): Tensor {
+  windows(x: TensorLike, size: number | Dims, step?: number | Dims, axes?: number | Dims): Tensor {
     return this.#table.call('windows', x, [size, step, axes]);
   }
 
@@ -233,9 +230,14 @@ export class Restride {
     indices: TensorLike,
     shape: Dims,
     pattern: string,
-    sizes: Sizes = {},
+    sizes?: Sizes,
     options?: Options,
   ): SparseResult {
     return this.#table.call('sparseRearrange', indices, [shape, pattern, sizes], options);
   }
 }
+
+refuseSpareArguments(
+  Restride.prototype,
+  Object.getOwnPropertyNames(Restride.prototype).filter((name) => name !== 'constructor'),
+);

@@ -2,6 +2,7 @@ import { bytesOf, createArray, holds, store } from './arrays.js';
 import type { DType, FlatValues, TypedArray } from './arrays.js';
 import { Channel, integers, refuse, text } from './message.js';
 import type { Message, Reply } from './message.js';
+import { refuseSpareArguments } from './strict.js';
 import type { SharedContext } from './webgl.js';
 
 export type Device = 'wasm' | 'webgl';
@@ -174,3 +175,5 @@ export class Tensor {
     }
   }
 }
+
+refuseSpareArguments(Tensor.prototype, ['to', 'data', 'dataSync', 'toTexture']);

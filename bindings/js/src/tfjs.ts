@@ -1,6 +1,9 @@
 // Replaces kernels of TensorFlow.js's `cpu` and `wasm` back ends with restride's.
 import { init } from './index.js';
-import type { Restride, Tensor } from './index.js';
+import type { Tensor } from './index.js';
+import { refuse } from './message.js';
+import { Restride } from './restride.js';
+import { checkCount } from './strict.js';
 import { KERNELS, REPLACED, STORAGES } from './tfjs-kernels.js';
 import type { Call, Info } from './tfjs-kernels.js';
 
@@ -56,8 +59,12 @@ function wrap(rs: Restride, original: KernelConfig): KernelFunction {
  * Makes the `cpu` and `wasm` back ends move data with restride, wherever that is faster. Import
  * those first. Without `rs`, it starts an instance.
  */
-export async function registerKernels(tf: TensorFlow, rs?: Restride): Promise<void> {
+export async function registerKernels(...args: [tf: TensorFlow, rs?: Restride]): Promise<void> {
+  checkCount('registerKernels', 2, args);
+  const [tf, rs] = args;
   const instance = rs ?? (await init());
+  // Every call would fail, and be left to the original kernel.
+  if (!(instance instanceof Restride)) refuse('rs', 'what init() gave, after await', instance);
   unregisterKernels(tf);
   const found = [...installedKernels(tf)];
   if (found.length === 0) {
@@ -72,7 +79,9 @@ export async function registerKernels(tf: TensorFlow, rs?: Restride): Promise<vo
 }
 
 /** Puts the original kernels back. */
-export function unregisterKernels(tf: TensorFlow): void {
+export function unregisterKernels(...args: [tf: TensorFlow]): void {
+  checkCount('unregisterKernels', 1, args);
+  const [tf] = args;
   for (const config of installedKernels(tf)) {
     const original = originals.get(config);
     if (original) replace(tf, original);

@@ -57,7 +57,7 @@ test('tensors become stand-ins, in lists too, and plain values arrive as they ar
 
 test('a function is traced once for each description of its arguments', () => {
   let traces = 0;
-  const fused = rs.fuse((x) => (++traces, Array.isArray(x) ? x[0] : x));
+  const fused = rs.fuse((x, value) => (++traces, void value, Array.isArray(x) ? x[0] : x));
   const plain = [0, -0, 0n, '0', NaN, null, undefined, 'null', true, [0], [[0]], [0, 0], ['0,0']];
   plain.push(Float32Array.of(0), Int32Array.of(0), {}, [], { a: 0 }, { b: 0 }, [['a', 0]]);
   const calls = () => [
@@ -88,6 +88,28 @@ test('out is filled and returned', () => {
   const out = rs.slice(frame, 0, 1, undefined, 2);
   assert.equal(rs.fuse((x) => rs.flip(x))(iota(3), { out }), out);
   assert.deepEqual(valuesOf(frame), [0, 2, 0, 1, 0, 0]);
+});
+
+test('a last object is for the function, which may not ignore it', () => {
+  const options = { convert: { dtype: 'float32', scale: 2 } };
+  for (const work of [
+    (x, given) => rs.copy(x, given),
+    (x, given = {}) => rs.copy(x, given),
+    (...args) => rs.copy(args[0], { ...args[1] }),
+    rs.fuse((x, { convert }) => rs.copy(x, { convert })),
+  ]) {
+    assert.deepEqual(rs.fuse(work)(iota(2), options).dataSync(), Float32Array.of(0, 2));
+  }
+  const flipped = rs.fuse((x) => rs.flip(x));
+  for (const call of [
+    () => flipped(iota(2), options),
+    () => flipped(iota(2), { ...options, out: undefined }),
+    () => flipped.explain(iota(2), options),
+    () => rs.fuse((x) => flipped(x, options))(iota(2)),
+  ]) {
+    assert.throws(call, /the function ignores { convert }/);
+  }
+  assert.deepEqual(valuesOf(flipped(iota(2), {})), [1, 0]);
 });
 
 test('a fused function inside another becomes part of its one pass', () => {

@@ -78,7 +78,28 @@ test('arrays of every kind give their dtype and shape', () => {
     const x = rs.tensor(values);
     assert.deepEqual([x.dtype, x.shape, valuesOf(x)], [dtype, shape, expected]);
   }
-  assert.deepEqual(rs.tensor(Float32Array.of(3), [1], 'int32').dataSync(), Int32Array.of(3));
+});
+
+test('a typed array becomes another dtype exactly, or rounds to a float', () => {
+  const as = (values, dtype) => valuesOf(rs.tensor(values, undefined, dtype));
+  assert.deepEqual(as(Int32Array.of(-3, 16777217), 'float32'), [-3, 16777216]);
+  assert.deepEqual(as(Float32Array.of(3), 'int32'), [3]);
+  assert.deepEqual(as(Uint16Array.of(65535), 'int32'), [65535]);
+  assert.deepEqual(as(Uint8Array.of(), 'uint32'), []);
+  assert.deepEqual(as(Int8Array.of(-3), 'int64'), [-3n]);
+  assert.deepEqual(as(BigInt64Array.of(3n), 'uint64'), [3n]);
+  assert.deepEqual(as(BigInt64Array.of(-3n), 'float64'), [-3]);
+  for (const [values, dtype] of [
+    [Float32Array.of(0.5), 'int32'],
+    [Float32Array.of(NaN), 'int64'],
+    [Int32Array.of(256), 'uint8'],
+    [Int32Array.of(2), 'bool'],
+    [Int8Array.of(-1), 'uint16'],
+    [Uint16Array.of(65535), 'int16'],
+    [BigInt64Array.of(-1n), 'uint64'],
+  ]) {
+    assert.throws(() => as(values, dtype), new RegExp(`a value of ${dtype}, not ${values}`));
+  }
 });
 
 test('sparse indices are int64 when they need to be', () => {
@@ -111,6 +132,63 @@ test('options fill out, convert and pad', () => {
   }
 });
 
+test('the option copy, and null for what is left out', () => {
+  const x = rs.tensor([0, 1, 2, 3], [2, 2]);
+  const none = { out: null, convert: null, copy: null, checkIndices: null };
+  const results = [{ copy: true }, { copy: false }, none].map((given) => rs.reshape(x, [4], given));
+  rs.copy(rs.broadcastTo(7, [2, 2]), { out: x });
+  assert.deepEqual(
+    results.map((y) => valuesOf(y)[0]),
+    [0, 7, 7],
+  );
+  assert.deepEqual(valuesOf(rs.slice([1, 2, 3], 0, null, null, 2)), [1, 3]);
+});
+
+test('a sparse op fills out, and data fills into', async () => {
+  const out = rs.tensor(new BigInt64Array(2), [1, 2]);
+  const options = { out, checkIndices: false };
+  assert.equal(rs.sparseReshape([[1, 2, 3]], [2, 3, 6], [9, -1], options).outputIndices, out);
+  const into = new BigInt64Array(2);
+  assert.equal(await out.data(into), into);
+  assert.deepEqual(into, BigInt64Array.of(8n, 1n));
+});
+
+test('no op takes an argument past its last', async () => {
+  const { rs: fresh, runtime } = await initOpenly();
+  const views = 'expandDims squeeze permute flip slice broadcastTo windows'.split(' ');
+  for (const [name, { parameters }] of new Table(runtime).ops) {
+    const most = 1 + parameters.length + (views.includes(name) ? 0 : 1);
+    const call = () => fresh[name](...Array(most), {});
+    assert.throws(call, new RegExp(`^TypeError: ${name} takes at most ${most} arguments, not`));
+  }
+  assert.deepEqual(valuesOf(fresh.flip([1, 2], 0, undefined)), [2, 1]);
+});
+
+test('what would be ignored is a TypeError, and nothing is written', async () => {
+  const [x, out] = [rs.tensor([1, 2]), rs.tensor([7, 7])];
+  for (const [call, message] of [
+    [() => rs.flip(x, 0, { out }), /flip takes at most 2 arguments, not 3/],
+    [() => rs.permute(x, [0], { convert: { dtype: 'uint8' } }), /permute takes at most 2/],
+    [() => rs.flip(x, { out }), /axes must be an array/],
+    [() => rs.rearrange(x, 'a -> a', { out }), /the size of out must be an integer/],
+    [() => rs.rearrange(x, 'a -> a', new Map([['a', 3]])), /sizes must be an object/],
+    [() => rs.copy(x, new Map([['out', out]])), /options must be an object/],
+    [() => rs.copy(x, { convert: { dtype: 'uint8', mean: 1 } }), /not "mean"/],
+    [() => rs.tensor([1], [1], 'uint8', 'webgl'), /tensor takes at most 3/],
+    [() => rs.fuse((y) => y, { out }), /fuse takes at most 1 argument,/],
+    [() => rs.fromTexture({ width: 1, height: 1, channels: 'R' }, [1]), /not "channels"/],
+    [() => x.to('wasm', { out }), /to takes at most 1/],
+    [() => x.dataSync(new Float32Array(2), 1), /dataSync takes at most 1/],
+    [() => x.data(new Float32Array(2), 1), /data takes at most 1/],
+    [() => x.toTexture({ width: 1 }), /toTexture takes at most 0/],
+    [() => init({ context: null }), /each key of options must be one of gl/],
+    [() => init({}, {}), /init takes at most 1/],
+  ]) {
+    await assert.rejects(async () => call(), { name: 'TypeError', message }, `${call}`);
+  }
+  assert.deepEqual(valuesOf(out), [7, 7]);
+});
+
 test('bad input is an Error that names the cause, and leaks nothing', async () => {
   const x = rs.tensor(new Float32Array(7), [1, 1, 1, 7]);
   const [gone, foreign] = [rs.tensor(1), (await init()).tensor(1)];
@@ -130,6 +208,8 @@ test('bad input is an Error that names the cause, and leaks nothing', async () =
     [() => rs.rearrange(x, 'a'.repeat(1e6)), /4096|4 KiB/],
     [() => rs.copy(x, { ouput: x }), /each key of options .* not "ouput"/],
     [() => rs.copy(x, { out: x }), /overlap/],
+    [() => rs.copy(x, { copy: false }), /only rearrange, reshape and flatten/],
+    [() => rs.sparseReshape([[0]], [1], [1], { convert: { dtype: 'int8' } }), /be converted/],
     [() => rs.copy(x, { convert: { dtype: 'bytes4' } }), /dtype must be one of/],
     [() => rs.spaceToBatch(x, [1], [[0]]), /must be a pair/],
     [() => rs.spaceToBatch(x, [1], [[0, 2 ** 27]]), /memory|allocate/],

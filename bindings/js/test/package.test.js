@@ -28,6 +28,8 @@ run('npm', 'install', '--offline', '--no-audit', '--no-fund', tarball);
 
 test("it is under 300 KB, and has the library's version", () => {
   assert.ok(statSync(tarball).size < 300_000, `${statSync(tarball).size} bytes`);
+  const { resolve } = createRequire(path.join(root, 'main.js'));
+  assert.equal(JSON.parse(readFileSync(resolve('restride/package.json'))).version, version);
   const project = readFileSync(path.join(ROOT, 'CMakeLists.txt'), 'utf8');
   assert.equal(/restride VERSION (\S+)/.exec(project)[1], version);
 });

@@ -47,6 +47,9 @@ const twice = (shape, dtype) => [iota(shape, dtype), tf.neg(iota(shape, dtype))]
 
 const OURS_ON_BOTH = [
   () => tf.depthToSpace(iota([2, 3, 5, 12]), 2),
+  // On `cpu`, a cast to a wider dtype leaves the values in their narrower array.
+  () => tf.depthToSpace(tf.cast(iota([2, 3, 5, 12], 'int32'), 'float32'), 2),
+  () => tf.tile(tf.cast(tf.greater(iota([3, 4]), 4), 'int32'), [20, 5]),
   () => tf.depthToSpace(tf.slice(iota([3, 1, 2, 4]), 1), 2),
   () => tf.spaceToBatchND(iota([2, 3, 4, 3]), [2, 3], margins),
   () => tf.batchToSpaceND(iota([12, 2, 2, 3], 'int32'), [2, 3], margins),
@@ -140,7 +143,9 @@ test('a bad sparse index and an int32 overflow are errors on cpu', async () => {
   assert.deepEqual(values, [29999, 99998]);
 });
 
-test('registering with no back end is an error', async () => {
+test('registering with no back end, or with no instance, is an error', async () => {
+  await assert.rejects(registerKernels(tf, init()), /rs must be what init\(\) gave/);
+  await assert.rejects(registerKernels(tf, rs, { kernels: [] }), /at most 2 arguments/);
   await assert.rejects(registerKernels({ getKernel: () => undefined }, rs), /back end first/);
 });
 
