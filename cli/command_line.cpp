@@ -71,9 +71,9 @@ class OpHelp : public CLI::Formatter {
 
 void add_parameter_flags(CLI::App& app, const Op& op, Operation& operation) {
   for (const Parameter& parameter : own_parameters(op)) {
-    std::string names;
-    for (Word flag : flags_of(parameter)) names += (names.empty() ? "" : ",") + flag;
+    std::string names = flag_of(parameter);
     if (names.empty()) continue;
+    if (op.name == "expand_dims") names += ",--axis";  // Its name in Python, as in NumPy.
     const std::string_view usual = parameter.default_text.value_or("");
     const std::string help =
         text("{}{}", parameter.help, usual.empty() ? "" : text(" (default: {})", usual));
@@ -99,7 +99,7 @@ void add_conversion_flags(CLI::App& app, const Op& op, std::optional<Convert>& c
   add_here("--bias", "X,...", "Then add this, in the same way", [made](Word v) {
     made().bias = parse_floats(v);
   })->needs(dtype);
-  add_here(parameter_of(op, "--axis") != nullptr ? "--scale-axis" : "--scale-axis,--axis", "N",
+  add_here("--scale-axis", "N",
            op.takes == Takes::List ? "That axis, in the result" : "That axis, in the input",
            [made](Word v) { made().axis = parse_whole(v); })
       ->needs(dtype);
@@ -322,9 +322,7 @@ class Parser {
 
   void add_info() {
     add_command("info", help::kInfo, Command::Info, "", [this](CLI::App& app) {
-      add(app, "FILE", "", "Describe this file instead", [this](Word v) {
-        if (!v.empty()) request_.inputs = {v};
-      });
+      add(app, "FILE", "", "Describe this file instead", [this](Word v) { request_.inputs = {v}; });
       add_zero_based_flag(app);
     });
   }
@@ -369,10 +367,9 @@ class Parser {
   void add_flags_of_all_ops(CLI::App& app) {
     std::set<std::string> flags;
     for (const Op* op : all_ops()) {
-      for (const Parameter& parameter : own_parameters(*op)) {
-        for (Word flag : flags_of(parameter)) flags.insert(flag);
-      }
+      for (const Parameter& parameter : own_parameters(*op)) flags.insert(flag_of(parameter));
     }
+    flags.erase("");
     for (Word flag : flags) {
       const auto keep = [this, flag](Word v) { op_flags_.emplace_back(flag, v); };
       may_repeat(add(app, flag, "", "", keep))->group("");  // The help leaves out this group.

@@ -16,20 +16,24 @@ std::string with_hyphens(std::string_view name) {
 
 // How messages name a parameter.
 std::string shown_name(const Parameter& parameter) {
-  const std::vector<std::string> flags = flags_of(parameter);
-  return flags.empty() ? std::string(parameter.name) : flags[0];
+  const std::string flag = flag_of(parameter);
+  return flag.empty() ? std::string(parameter.name) : flag;
+}
+
+const Parameter& parameter_of(const Op& op, const std::string& flag) {
+  for (const Parameter& parameter : own_parameters(op)) {
+    if (flag_of(parameter) == flag) return parameter;
+  }
+  throw UsageError(text("{} takes no {}", command_name(op), flag));
 }
 
 void give(Operation& operation, const Parameter& parameter, const std::string& word) {
   as_usage(shown_name(parameter), [&] { operation.give(parameter, word); });
 }
 
-// Takes the op's name off the words. A pattern alone and a block alone need none.
-const Op& take_op(std::span<const std::string>& words, const FlagValues& flags) {
-  if (words.empty()) {
-    if (flags.empty()) throw UsageError("give an op and its arguments, or a pattern");
-    return find_op("depth_to_space");
-  }
+// Takes the op's name off the words. A pattern alone needs none.
+const Op& take_op(std::span<const std::string>& words) {
+  if (words.empty()) throw UsageError("give an op and its arguments, or a pattern");
   const std::string& first = words[0];
   if (first.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-") != std::string::npos) {
     return find_op("rearrange");
@@ -45,20 +49,11 @@ const Op& take_op(std::span<const std::string>& words, const FlagValues& flags) 
 
 std::string command_name(const Op& op) { return with_hyphens(op.name); }
 
-std::vector<std::string> flags_of(const Parameter& parameter) {
+std::string flag_of(const Parameter& parameter) {
   if (parameter.type == Type::Pattern || parameter.type == Type::AxisSizes) return {};
   // In every command, --shape is the input's.
-  if (parameter.name == "shape" || parameter.name == "new_shape") return {"--to"};
-  if (parameter.name == "axes") return {"--axes", "--axis"};
-  return {"--" + with_hyphens(parameter.name)};
-}
-
-const Parameter* parameter_of(const Op& op, const std::string& flag) {
-  for (const Parameter& parameter : own_parameters(op)) {
-    const std::vector<std::string> flags = flags_of(parameter);
-    if (std::find(flags.begin(), flags.end(), flag) != flags.end()) return &parameter;
-  }
-  return nullptr;
+  if (parameter.name == "shape" || parameter.name == "new_shape") return "--to";
+  return "--" + with_hyphens(parameter.name);
 }
 
 std::string value_name(const Parameter& parameter) {
@@ -103,14 +98,9 @@ void finish_operation(Operation& operation, std::span<const std::string> words) 
 }
 
 Operation read_operation(std::span<const std::string> words, const FlagValues& flags) {
-  Operation operation(take_op(words, flags));
-  for (const auto& [flag, value] : flags) {
-    const Parameter* parameter = parameter_of(operation.op(), flag);
-    if (parameter == nullptr) {
-      throw UsageError(text("{} takes no {}", command_name(operation.op()), flag));
-    }
-    give(operation, *parameter, value);
-  }
+  Operation operation(take_op(words));
+  for (const auto& [flag, value] : flags)
+    give(operation, parameter_of(operation.op(), flag), value);
   finish_operation(operation, words);
   return operation;
 }

@@ -13,11 +13,8 @@ namespace restride::cli {
 // "depth-to-space"
 std::string command_name(const Op& op);
 
-// The flags that give a parameter, the main one first. A pattern and its sizes have none.
-std::vector<std::string> flags_of(const Parameter& parameter);
-
-// The parameter of the op that a flag gives, or null.
-const Parameter* parameter_of(const Op& op, const std::string& flag);
+// The flag that gives a parameter. It is empty for a pattern and its sizes, which have none.
+std::string flag_of(const Parameter& parameter);
 
 // What --help shows for its value: "N,..."
 std::string value_name(const Parameter& parameter);

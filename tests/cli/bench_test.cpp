@@ -113,7 +113,8 @@ TEST_F(Bench, CountsTheMeanOfTheBytesReadAndWritten) {
 
 TEST_F(Bench, ItsJsonHasEveryKeyAndTheThreadsOfTheEnvironment) {
   const std::string json = output_of(
-      "RESTRIDE_THREADS=3 restride bench --block=2 --layout=HWC --shape '(3, 5, 4)' --json");
+      "RESTRIDE_THREADS=3 restride bench depth-to-space --block=2 --layout=HWC --shape '(3, 5, 4)' "
+      "--json");
   EXPECT_TRUE(contains(json, "\"threads\": 3"));
   for (const std::string key :
        {"version", "device", "description", "groups", "name", "cases", "dtype", "shape", "kernel",

@@ -39,7 +39,7 @@ TEST_F(Files, KeepTheDescriptor) {
 TEST_F(Files, ExpandDims) {
   EXPECT_EQ(transformed(npy("<f1", "(2, 3)", "adbecf", "True"), "expand-dims", "--axis -1"),
             npy("<f1", "(2, 3, 1)", "abcdef"));
-  EXPECT_EQ(transformed(npy("<f4", "()", "abcd"), "expand-dims", "--axis -1,0 --axis 1"),
+  EXPECT_EQ(transformed(npy("<f4", "()", "abcd"), "expand-dims", "--axes -1,0 --axes 1"),
             npy("<f4", "(1, 1, 1)", "abcd"));
   EXPECT_EQ(transformed(npy("<f4", "(0,)", ""), "expand-dims", "--axis 0"),
             npy("<f4", "(1, 0)", ""));
@@ -65,9 +65,9 @@ TEST_F(Files, MarginsAndValues) {
   EXPECT_TRUE(fails("restride pad in.npy out.npy --margins 1,0,0,0 --value 256", 1, "not fit"));
 }
 
-TEST_F(Files, AxisIsTheOpsOwnWhereItHasOne) {
+TEST_F(Files, TheScaleHasAnAxisOfItsOwn) {
   const std::string x = npy("|u1", "(2, 2)", "\1\2\3\4");
-  EXPECT_EQ(transformed(x, "roll", "--shift 1 --axis 1 --dtype int8 --scale 1,2 --scale-axis 0"),
+  EXPECT_EQ(transformed(x, "roll", "--shift 1 --axes 1 --dtype int8 --scale 1,2 --scale-axis 0"),
             npy("|i1", "(2, 2)", "\2\1\10\6"));
 }
 
@@ -98,8 +98,9 @@ TEST_F(Files, AnOpWithASparseFormTakesTns) {
 TEST_F(Files, FlipThenConvert) {
   const std::string bgr = npy("|u1", "(2, 3)", "\1\2\4\10\20\40");
   EXPECT_EQ(
-      transformed(bgr, "rearrange",
-                  "'w c -> c w' --flip -1 --dtype float32 --scale 1/4,2,-1 --bias -0.5 --axis -1"),
+      transformed(
+          bgr, "rearrange",
+          "'w c -> c w' --flip -1 --dtype float32 --scale 1/4,2,-1 --bias -0.5 --scale-axis -1"),
       npy("<f4", "(3, 2)", bytes_of<float>({0.5, 7.5, 3.5, 31.5, -1.5, -8.5})));
   EXPECT_EQ(transformed(bgr, "rearrange", "--flip 0 --flip 1 'w c -> (w c)'"),
             npy("|u1", "(6,)", "\40\20\10\4\2\1"));
@@ -259,6 +260,8 @@ TEST_F(Files, UsageErrorsGiveStatus2) {
            {"pad a.npy b.npy --margins '(1),(1,1,1)'", "'1)' is not a whole number"},
            {"pad a.npy b.npy --margins 1,1 --mode mirror", "--mode: unknown mode 'mirror'"},
            {"slice a.npy b.npy --axis 0 --axis 1", "--axis: it takes one value"},
+           {"flip a.npy b.npy --axis 0", "--axis"},
+           {"copy a.npy b.npy --dtype int8 --scale 1 --axis 0", "--axis"},
            {"reshape a.npy b.npy --shape 1", "--to is required"},
            {"copy a.tns b.npy.gz", "would be a .tns or .mtx file"},
            {"apply steps.txt a.npy", "OUT is required"},
@@ -266,7 +269,7 @@ TEST_F(Files, UsageErrorsGiveStatus2) {
            {"stack a.npy a.tns -o b.npy", "a list of inputs does not apply to a .tns or .mtx file"},
            {"repeat a.npy a.npy -o b.npy", "pattern is required"},
            {"explain 'a -> a'", "--shape is required"},
-           {"explain --shape 2", "give an op"},
+           {"explain --shape 4,1 --block 2 --layout CW", "give an op"},
            {"explain pads --shape 2", "'pads' is neither an op nor a pattern"},
            {"explain pad --shape 2", "--margins is required"},
            {"explain copy --shape 2 --block 2", "copy takes no --block"},

@@ -48,11 +48,10 @@ std::vector<std::string> typed(const test::Given& given) {
 std::string typed_arguments(const Op& op, const test::Example& example) {
   std::string line;
   for (const Parameter& parameter : own_parameters(op)) {
-    const std::vector<std::string> flags = flags_of(parameter);
     for (const std::string& word : typed(example.arguments[&parameter - op.slots.data()])) {
       // A scalar's pattern starts with its arrow, which would pass for a flag.
       const char* const space = word.starts_with("->") ? " " : "";
-      line += text(" {} '{}{}'", flags.empty() ? "" : flags[0], space, word);
+      line += text(" {} '{}{}'", flag_of(parameter), space, word);
     }
   }
   return line;
