@@ -92,7 +92,7 @@ void add_conversion_flags(CLI::App& app, const Op& op, std::optional<Convert>& c
     return add(app, names, value_name, help, std::move(take))->group("Converting in the same pass");
   };
   CLI::Option* dtype = add_here("--dtype", "NAME", "Convert to one of " + result_type_names(),
-                                [made](Word v) { made().dtype = parse_dtype(v); });
+                                [made](Word v) { made().dtype = parse_any_dtype(v); });
   add_here("--scale", "X,...", "Multiply by a number or a fraction, or by one per index of an axis",
            [made](Word v) { made().scale = parse_floats(v); })
       ->needs(dtype);
@@ -114,6 +114,7 @@ void add_choice_flags(CLI::App& app, TensorChoice& choice) {
                  [&choice](Word v) { choice.excepted.push_back(v); }))
       ->group(kGroup);
   may_repeat(add(app, "--rank", "N,...", "Change only those with so many axes", [&choice](Word v) {
+    if (v.empty()) fail("a number is needed");
     for (Word rank : split_at_commas(v)) choice.ranks.push_back(parse_whole(rank));
   }))->group(kGroup);
   app.add_flag_callback(
@@ -199,6 +200,7 @@ class Parser {
   }
 
   std::optional<Request> parse(int count, const char* const* words) {
+    if (count > 1 && words[1][0] != '-') check_command(words[1]);
     try {
       app_.parse(count, words);
     } catch (const CLI::Success& help_or_version) {
@@ -214,6 +216,12 @@ class Parser {
   }
 
  private:
+  // CLI11 would only list all the words as unexpected.
+  void check_command(Word name) const {
+    const auto is_named = [&](const CLI::App* command) { return command->get_name() == name; };
+    if (app_.get_subcommands(is_named).empty()) throw UsageError("unknown command " + quote(name));
+  }
+
   // A command gets its options only once it is chosen, so that the others cost no time.
   void add_command(Word name, std::string_view summary, Command command, Word notes,
                    std::function<void(CLI::App&)> add_options) {
@@ -355,7 +363,7 @@ class Parser {
     add(app, "--entries", "N", "A sparse tensor's entries (default: 1000000)",
         [&call](Word v) { call.entries = parse_whole(v); });
     add(app, "--dtype", "NAME", "The input's dtype (default: float32, and int64 for indices)",
-        [&call](Word v) { call.dtype = parse_dtype(v); });
+        [&call](Word v) { call.dtype = parse_any_dtype(v); });
     add(app, "--device", "NAME", "The device (default: cpu)",
         [this](Word v) { request_.device = v; });
     add(app, "--kernel", "NAME", "Force this kernel; `restride info` lists them",

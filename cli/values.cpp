@@ -1,13 +1,17 @@
 #include "values.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <charconv>
+#include <cmath>
 #include <cstdlib>
 #include <optional>
 #include <utility>
 
 #include "base/check.hpp"
 #include "io/bytes.hpp"
+#include "io/npy.hpp"
+#include "io/safetensors.hpp"
 
 namespace restride::cli {
 namespace {
@@ -20,8 +24,10 @@ std::string_view trim(std::string_view word, std::string_view characters = " ") 
 
 double parse_real(const std::string& digits) {
   char* end = nullptr;
+  errno = 0;
   const double value = std::strtod(digits.c_str(), &end);
   if (digits.empty() || *end != '\0') fail("{} is not a number", quote(digits));
+  if (errno == ERANGE && std::isinf(value)) fail("{} is too large for float64", quote(digits));
   return value;
 }
 
@@ -78,6 +84,11 @@ std::vector<float> parse_floats(std::string_view list) {
   }
   if (values.empty()) fail("a number is needed");
   return values;
+}
+
+DType parse_any_dtype(std::string_view name) {
+  if (name.find_first_of("<>|=") == 0) return io::npy_dtype(name);
+  return io::safetensors_bits(name) > 0 ? io::parse_safetensors_dtype(name) : parse_dtype(name);
 }
 
 NamedSize parse_axis_size(std::string_view word) {

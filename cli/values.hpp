@@ -9,6 +9,7 @@
 #include "geometry/pattern.hpp"
 #include "restride/arguments.hpp"
 #include "restride/dims.hpp"
+#include "restride/dtype.hpp"
 #include "steps/chain.hpp"
 
 namespace restride::cli {
@@ -28,6 +29,9 @@ int parse_count(std::string_view digits);
 
 // "0.5,1/255": numbers or fractions, rounded to float32.
 std::vector<float> parse_floats(std::string_view list);
+
+// Any name that `info` prints: "bfloat16", a checkpoint's "BF16", or a descriptor such as ">i2".
+DType parse_any_dtype(std::string_view name);
 
 // "p=16". The result refers to the word.
 NamedSize parse_axis_size(std::string_view word);

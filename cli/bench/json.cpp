@@ -57,7 +57,7 @@ Json op_of(const Json& json) {
 }
 
 Call read_call(const Json& json) {
-  Call call{read_operation(op_of(json)), {}, parse_dtype(json.at("dtype").get<std::string>())};
+  Call call{read_operation(op_of(json)), {}, parse_any_dtype(json.at("dtype").get<std::string>())};
   const Json& shape = json.at("shape");
   const bool has_many = shape.is_array() && !shape.empty() && shape[0].is_array();
   for (const Json& each : has_many ? shape : Json::array({shape}))

@@ -116,11 +116,8 @@ void check_coverage(const Checkpoint& checkpoint) {
 }  // namespace
 
 Tensor Checkpoint::tensor(const CheckpointEntry& entry) const {
-  const NamedType type = find_type(entry.dtype);
-  if (type.bits == 0) fail("its dtype {} is unknown", quote(entry.dtype));
-  if (type.bits % 8 != 0) fail("its dtype {} is packed, with {} bits each", type.name, type.bits);
   return Tensor::borrow(static_cast<const void*>(data.data() + entry.begin),
-                        TensorSpec(type.dtype(), entry.shape));
+                        TensorSpec(parse_safetensors_dtype(entry.dtype), entry.shape));
 }
 
 Checkpoint read_safetensors(std::string_view file) {
@@ -162,6 +159,13 @@ std::string safetensors_dtype(DType dtype) {
     if (type.kind != Kind::Opaque && type.dtype() == dtype) return std::string(type.name);
   }
   fail(".safetensors has no dtype for {}", dtype);
+}
+
+DType parse_safetensors_dtype(std::string_view name) {
+  const NamedType type = find_type(name);
+  if (type.bits == 0) fail("its dtype {} is unknown", quote(name));
+  if (type.bits % 8 != 0) fail("its dtype {} is packed, with {} bits each", name, type.bits);
+  return type.dtype();
 }
 
 int safetensors_bits(std::string_view dtype) { return find_type(dtype).bits; }

@@ -35,6 +35,8 @@ std::string safetensors_header(const std::vector<CheckpointEntry>& entries,
                                std::string_view metadata);
 
 std::string safetensors_dtype(DType dtype);
+// Throws if the dtype is packed or unknown.
+DType parse_safetensors_dtype(std::string_view name);
 
 // The size of an element in bits, or 0 if the dtype is unknown.
 int safetensors_bits(std::string_view dtype);

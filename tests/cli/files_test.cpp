@@ -115,6 +115,16 @@ TEST_F(Files, ConvertToAndFromBfloat16) {
             npy("|u1", "(2,)", "\1\xff"));
 }
 
+TEST_F(Files, DtypeTakesTheNamesThatInfoPrints) {
+  const std::string one = npy("<f4", "(1,)", bytes_of<float>({1}));
+  EXPECT_EQ(transformed(one, "copy", "--dtype BF16"), npy("<V2", "(1,)", "\x80\x3f"));
+  EXPECT_EQ(transformed(one, "copy", "--dtype U8"), npy("|u1", "(1,)", "\1"));
+  for (const std::string name : {"F8_E4M3FNUZ", ">i2", "|S3"}) {
+    EXPECT_TRUE(contains(output_of("restride explain copy --shape 2 --dtype '" + name + "'"),
+                         name + " [2]"));
+  }
+}
+
 TEST_F(Files, SparseReshapeWidensIndices) {
   write("IN.NPY", npy("<i4", "(2, 2)", bytes_of<int32_t>({69999, 0, 69999, 5}), "True"));
   EXPECT_EQ(output_of("restride sparse-reshape IN.NPY out.npy --shape 70000,70000 --to -1,1"),
@@ -243,7 +253,7 @@ TEST_F(Files, UsageErrorsGiveStatus2) {
   write("a.tns", "1 1 x\n");
   for (const auto& [arguments, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "a command is needed"},
-           {"transpose", "transpose"},
+           {"transpose a.npy b.npy --axes 1,0", "unknown command 'transpose'"},
            {"depth-to-space a.npy b.npy --block 2", "--layout is required"},
            {"depth-to-space a.npy b.npy --block two --layout CW", "--block: 'two'"},
            {"depth-to-space a.npy b.npy --block 1 --layout XY", "XY"},
@@ -253,6 +263,8 @@ TEST_F(Files, UsageErrorsGiveStatus2) {
            {"rearrange a.npy b.npy 'a b -> b a' --dtype int8 --scale 1/0", "divides by 0"},
            {"rearrange a.npy b.npy 'a b -> b a' --tensor x", "--tensor does not apply"},
            {"rearrange a.npy b.npy 'a b -> b a' --shape 1,1", "--shape does not apply"},
+           {"copy a.npy b.npy --rank ''", "--rank: a number is needed"},
+           {"pad a.npy b.npy --margins 1,1 --value 1e999", "'1e999' is too large"},
            {"copy a.npy b.npy --floats", "--floats does not apply"},
            {"rearrange a.npy b.tns 'a b -> b a'", "would be a .npy file"},
            {"sparse-reshape a.npy b.npy --to 1", "need --shape"},
