@@ -120,6 +120,25 @@ class NewFolders {
   std::list<io::TemporaryPath> made_;
 };
 
+void write_shards(const ShardedCheckpoint& old, const io::InputFile& old_index,
+                  const CheckpointRewrite& rewrite, const std::string& json, const fs::path& path) {
+  constexpr auto kOnlyFiles = io::OutputFile::Streams::Refuse;
+  NewFolders folders;
+  folders.make(folder_of(path));
+  io::OutputFile index(path, {&old_index}, kOnlyFiles);
+  std::deque<io::OutputFile> shards;
+  for (size_t i = 0; i < old.names.size(); ++i) {
+    const fs::path shard = folder_of(path) / old.names[i];
+    folders.make(folder_of(shard));
+    shards.emplace_back(shard, io::OutputFile::Inputs{&old.files[i]}, kOnlyFiles);
+  }
+  check_destination(old, path);  // Again: until now another run could write there.
+  index.write(json);
+  rewrite.write(shards);
+  in_file(old_index, [&] { old_index.check_unchanged(); });
+  io::OutputFile::commit(shards, index);
+}
+
 void describe(const std::vector<Shard>& shards) {
   for (const Shard& shard : shards) {
     for (const io::CheckpointEntry& entry : shard.content.entries)
@@ -138,14 +157,13 @@ void transform_safetensors(const Request& request, io::InputFile& input) {
     rewrite.print_changes();
   } else {
     std::deque<io::OutputFile> outputs;
-    outputs.emplace_back(request.output);
+    outputs.emplace_back(request.output, io::OutputFile::Inputs{&input});
     rewrite.write(outputs);
     outputs[0].commit();
   }
   rewrite.note_converted_integers();
 }
 
-// Links are replaced and not followed. In a cache of models they lead to files that others share.
 void transform_shards(const Request& request, io::InputFile& index) {
   const ShardedCheckpoint old(request.inputs[0], index);
   const auto rewrite =
@@ -156,17 +174,7 @@ void transform_shards(const Request& request, io::InputFile& index) {
   if (request.dry_run) {
     rewrite.print_changes();
   } else {
-    NewFolders folders;
-    std::deque<io::OutputFile> outputs;
-    const auto open = [&](const fs::path& path) -> io::OutputFile& {
-      folders.make(folder_of(path));
-      return outputs.emplace_back(path, io::OutputFile::Link::Replace);
-    };
-    for (const fs::path& name : old.names) open(folder_of(request.output) / name);
-    open(request.output).write(json);
-    rewrite.write(outputs);
-    in_file(index, [&] { index.check_unchanged(); });
-    io::OutputFile::commit(outputs);
+    write_shards(old, index, rewrite, json, request.output);
   }
   rewrite.note_converted_integers();
 }

@@ -154,6 +154,7 @@ void CheckpointRewrite::print_changes() const {
 }
 
 void CheckpointRewrite::write(std::deque<io::OutputFile>& outputs) const {
+  if (outputs.empty()) return;
   // Every shard gets its space first, so that a full disk stops the work before it starts.
   std::vector<io::FilePlace> starts;
   for (size_t i = 0; i < shards_.size(); ++i) {

@@ -36,7 +36,7 @@ class CheckpointRewrite {
   // Each tensor's old and new dtype and shape.
   void print_changes() const;
 
-  // Fills the first files, one for each shard, but does not commit them.
+  // Fills the files, one for each shard, but does not commit them.
   void write(std::deque<io::OutputFile>& outputs) const;
 
   // A checkpoint's integers are often counters, indices, masks or packed weights, which a

@@ -38,6 +38,12 @@ struct Arrays {
                           result.shape());
   }
 
+  io::OutputFile::Inputs inputs() const {
+    io::OutputFile::Inputs all;
+    for (const io::InputFile& file : files) all.push_back(&file);
+    return all;
+  }
+
   void check_unchanged() const {
     for (const io::InputFile& file : files) in_file(file, [&] { file.check_unchanged(); });
   }
@@ -82,7 +88,7 @@ void move_dense(const Request& request, const Arrays& arrays) {
   const std::string header = arrays.header_for(result);
   if (request.dry_run) return print_change(specs[0], result);
 
-  io::OutputFile output(request.output);
+  io::OutputFile output(request.output, arrays.inputs());
   io::FilePlace data = output.reserve(checked_add(std::ssize(header), result.byte_count()));
   data.write(0, header);
   data.offset = std::ssize(header);
@@ -105,7 +111,7 @@ void move_indices(const Request& request, const Arrays& arrays, const Dims& shap
   const TensorSpec& result = plan.output();
   if (request.dry_run) return print_change(indices.spec(), result);
 
-  io::OutputFile output(request.output);
+  io::OutputFile output(request.output, arrays.inputs());
   const std::string header = arrays.header_for(result);
   const std::span<char> bytes = output.map(checked_add(std::ssize(header), result.byte_count()));
   void* const data = std::copy(header.begin(), header.end(), bytes.data());

@@ -162,7 +162,7 @@ void write_entries(const Request& request, const NextBatch& next, const Dims& sh
 
 void transform_sparse(const Request& request, io::InputFile& input) {
   std::optional<io::OutputFile> output;
-  if (!request.dry_run) output.emplace(request.output);
+  if (!request.dry_run) output.emplace(request.output, io::OutputFile::Inputs{&input});
   io::SparseOptions options = {request.shape, request.zero_based ? 0 : 1,
                                has_extension(request.output, ".mtx")};
   Progress progress(input.size());

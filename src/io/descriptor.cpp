@@ -1,6 +1,7 @@
 #include "io/descriptor.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -21,6 +22,18 @@ void fail_to(std::string_view action, std::string_view name, int error) {
 bool Descriptor::reset(int number) {
   const int old = std::exchange(number_, number);
   return old < 0 || ::close(old) == 0;
+}
+
+FileId id_of(int descriptor) {
+  struct stat status {};
+  return ::fstat(descriptor, &status) == 0 ? FileId(std::in_place, status.st_dev, status.st_ino)
+                                           : FileId();
+}
+
+FileId id_of(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 ? FileId(std::in_place, status.st_dev, status.st_ino)
+                                            : FileId();
 }
 
 void FilePlace::read(int64_t at, std::span<char> buffer) const {

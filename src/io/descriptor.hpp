@@ -2,8 +2,11 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 
 namespace restride::io {
 
@@ -26,6 +29,11 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// What tells one file from another: its device and its inode. Nothing if there is no such file.
+using FileId = std::optional<std::pair<uint64_t, uint64_t>>;
+FileId id_of(int descriptor);
+FileId id_of(const std::string& path);
 
 // Where something starts in an open file, which must outlive this. Threads may share it.
 struct FilePlace {

@@ -21,7 +21,7 @@ std::pair<int64_t, int64_t> modification_time(const struct stat& status) {
 }  // namespace
 
 InputFile::InputFile(const std::string& path)
-    : name_(path == "-" ? "standard input" : quote(path)) {
+    : path_(path), name_(path == "-" ? "standard input" : quote(path)) {
   file_.reset(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                           : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status {};
@@ -67,6 +67,9 @@ void InputFile::check_unchanged() const {
   }
   if (status.st_size > *size_ || modification_time(status) != modified_) {
     fail("the file was written to while it was read");
+  }
+  if (path_ != "-" && id_of(path_) != id_of(file_.number())) {
+    fail("the file was replaced or removed while it was read");
   }
 }
 

@@ -20,6 +20,8 @@ class InputFile {
   // For messages.
   const std::string& name() const { return name_; }
 
+  int descriptor() const { return file_.number(); }
+
   // Known for a regular file. Anything else, such as a pipe, can be neither mapped nor rewound.
   std::optional<int64_t> size() const { return size_; }
 
@@ -33,11 +35,12 @@ class InputFile {
   size_t read(std::span<char> buffer);
   void rewind();
 
-  // Throws if a regular file was cut or written to since it was opened. Nothing else tells: a read
-  // just ends early, and the last page of a mapping shows zeros.
+  // Throws if a regular file was cut, written to or replaced since it was opened. Nothing else
+  // tells: a read just ends early, and the last page of a mapping shows zeros.
   void check_unchanged() const;
 
  private:
+  std::string path_;
   std::string name_;
   Descriptor file_;
   std::optional<int64_t> size_;

@@ -10,12 +10,13 @@
 #include <climits>
 #include <cstdio>
 #include <filesystem>
-#include <random>
 #include <utility>
 #include <vector>
 
 #include "base/check.hpp"
 #include "io/bytes.hpp"
+#include "io/permissions.hpp"
+#include "io/renames.hpp"
 
 namespace restride::io {
 namespace {
@@ -70,77 +71,67 @@ std::optional<int> stream_named(const std::string& path, const std::string& name
   return number;
 }
 
-bool are_same_file(int first, int second) {
-  struct stat a {};
-  struct stat b {};
-  return ::fstat(first, &a) == 0 && ::fstat(second, &b) == 0 && a.st_dev == b.st_dev &&
-         a.st_ino == b.st_ino;
-}
-
-// Renames that can be taken back. Until they are all done, an old file stays under a name that
-// tells what it was, in case the process is killed.
-class Renames {
- public:
-  Renames() = default;
-  Renames(const Renames&) = delete;
-  Renames& operator=(const Renames&) = delete;
-  ~Renames() {
-    for (const auto& [target, old] : done_) {
-      old.empty() ? ::unlink(target.c_str()) : std::rename(old.c_str(), target.c_str());
-    }
-  }
-
-  // Returns false, with errno set, if it fails.
-  bool add(const char* from, const std::string& target) {
-    const std::string old = text("{}.restride-{:08x}.old", target, std::random_device()());
-    const bool had_file = std::rename(target.c_str(), old.c_str()) == 0;
-    if (!had_file && errno != ENOENT) return false;
-    done_.emplace_back(target, had_file ? old : "");
-    return std::rename(from, target.c_str()) == 0;
-  }
-
-  void keep() {
-    for (const auto& [target, old] : std::exchange(done_, {})) {
-      if (!old.empty()) ::unlink(old.c_str());
-    }
-  }
-
- private:
-  std::vector<std::pair<std::string, std::string>> done_;
-};
-
 }  // namespace
 
-OutputFile::OutputFile(const std::string& path, Link link)
-    : name_(path == "-" ? "standard output" : quote(path)),
-      target_(link == Link::Follow ? follow_links(path).back() : path),
-      stream_(link == Link::Follow ? stream_named(path, name_) : std::nullopt) {
+OutputFile::OutputFile(const std::string& path, const Inputs& inputs, Streams streams)
+    : name_(path == "-" ? "standard output" : quote(path)), target_(path) {
+  if (path.empty()) fail_to("write", name_, ENOENT);
+  if (streams == Streams::Allow) {
+    if (descriptor_named(path)) target_ = follow_links(path).back();
+    stream_ = stream_named(path, name_);
+  }
   struct stat old {};
   if (stream_) {
-    file_.reset(::dup(*stream_));
-  } else if ((link == Link::Follow ? ::stat : ::lstat)(path.c_str(), &old) != 0) {
-    if (errno == ENOENT && !path.empty()) open_temporary(0666);
-  } else if (S_ISLNK(old.st_mode)) {
-    replaces_file_ = true;
-    // No more users may read the new file than could read through the link.
-    open_temporary(::stat(path.c_str(), &old) == 0 ? (old.st_mode & 0666) | S_IWUSR : 0666);
-  } else if (!S_ISREG(old.st_mode) && link == Link::Replace) {
-    fail("cannot replace {}: it is not a regular file", name_);
-  } else if (!S_ISREG(old.st_mode)) {
+    open_stream(*stream_, inputs);
+  } else if (streams == Streams::Allow && ::stat(path.c_str(), &old) == 0 &&
+             !S_ISREG(old.st_mode)) {
     file_.reset(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  } else if (::access(path.c_str(), W_OK) == 0) {
-    replaces_file_ = true;
-    open_temporary(0600);
-    // The new file takes the old one's owner and mode, as far as the system allows.
-    [[maybe_unused]] const bool owned = ::fchown(file_.number(), old.st_uid, old.st_gid) == 0 ||
-                                        ::fchown(file_.number(), ::geteuid(), old.st_gid) == 0;
-    ::fchmod(file_.number(), old.st_mode & 0777);
+  } else {
+    open_file(inputs);
   }
   if (file_.number() < 0) fail_to("write", name_);
 }
 
 bool OutputFile::is_standard_output() const {
-  return stream_ && are_same_file(*stream_, STDOUT_FILENO);
+  return stream_ && id_of(*stream_) == id_of(STDOUT_FILENO);
+}
+
+// A terminal or a socket may well be both, but a file would be read as it grows.
+void OutputFile::open_stream(int descriptor, const Inputs& inputs) {
+  for (const InputFile* input : inputs) {
+    if (!input->size() || id_of(input->descriptor()) != id_of(descriptor)) continue;
+    fail("cannot write {}: it leads to the input, {}; to replace that, name it as the output",
+         name_, input->name());
+  }
+  file_.reset(::dup(descriptor));
+}
+
+void OutputFile::open_file(const Inputs& inputs) {
+  lock_.emplace(target_, name_);
+  struct stat old {};
+  replaces_file_ = ::lstat(target_.c_str(), &old) == 0;
+  if (!replaces_file_ && errno != ENOENT) fail_to("write", name_);
+  if (!replaces_file_ || S_ISLNK(old.st_mode)) return open_new(inputs);
+  const std::optional<Permissions> permissions = permissions_of(target_);
+  if (!permissions) fail("cannot replace {}: it is not a regular file", name_);
+  if (::access(target_.c_str(), W_OK) != 0) fail_to("write", name_);
+  open_temporary(0600);
+  take_over(file_.number(), *permissions, name_);
+}
+
+// It is also as private as the file behind a link that it replaces.
+void OutputFile::open_new(const Inputs& inputs) {
+  constexpr mode_t kOwner = S_IRUSR | S_IWUSR;
+  std::vector<std::optional<Permissions>> models = {permissions_of(target_)};
+  for (const InputFile* input : inputs) models.push_back(permissions_of(input->descriptor()));
+  mode_t mode = 0666;
+  for (const auto& model : models) mode &= model ? model->mode | kOwner : mode;
+  open_temporary(mode);
+  // Only now are its group and its ACL known. If they let in more, someone may have it open
+  // already.
+  const Permissions made = permissions_of(file_.number()).value();
+  for (const auto& model : models) mode &= model ? widest_mode(made, *model) | kOwner : mode;
+  if ((made.mode & ~mode) != 0) open_temporary(mode);
 }
 
 void OutputFile::open_temporary(unsigned mode) {
@@ -223,17 +214,27 @@ void OutputFile::commit() {
   const HeldSignals held;
   if (std::rename(temporary_->c_str(), target_.c_str()) != 0) fail_to("write", name_);
   HeldSignals::hold_until_exit();
+  // A failure here leaves a whole file either way. To report it would say that the old one stands.
+  if (replaces_file_) flush_folder_of(target_);
 }
 
-void OutputFile::commit(std::deque<OutputFile>& files) {
+void OutputFile::commit(std::deque<OutputFile>& shards, OutputFile& index) {
   const auto replaces = [](const OutputFile& file) { return file.replaces_file_; };
-  const bool flushes = std::any_of(files.begin(), files.end(), replaces);
-  for (OutputFile& file : files) file.close(flushes);
+  const bool flushes = replaces(index) || std::any_of(shards.begin(), shards.end(), replaces);
+  for (OutputFile& shard : shards) shard.close(flushes);
+  index.close(flushes);
   const HeldSignals held;
   Renames renames;
-  for (const OutputFile& file : files) {
-    if (!renames.add(file.temporary_.value().c_str(), file.target_)) fail_to("write", file.name_);
-  }
+  const auto put_in_place = [&](const OutputFile& file) {
+    renames.add(file.temporary_.value().c_str(), file.target_);
+  };
+  renames.set_aside(index.target_);
+  for (const OutputFile& shard : shards) renames.set_aside(shard.target_);
+  if (flushes) renames.flush();
+  for (const OutputFile& shard : shards) put_in_place(shard);
+  if (flushes) renames.flush();
+  put_in_place(index);
+  if (flushes) renames.flush();
   if (HeldSignals::is_one_waiting()) return;  // The renames are taken back, and then it is let in.
   HeldSignals::hold_until_exit();
   renames.keep();

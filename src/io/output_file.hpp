@@ -6,22 +6,29 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "io/bytes.hpp"
 #include "io/descriptor.hpp"
+#include "io/input_file.hpp"
 #include "io/mapping.hpp"
 #include "io/temporary_path.hpp"
+#include "io/write_lock.hpp"
 
 namespace restride::io {
 
-// A file that appears whole or not at all: until commit(), an older one stays untouched.
-// Open streams ("-", /dev/fd/N), pipes and devices cannot be replaced, and are written as they are.
+// A file that appears whole or not at all: until commit(), an older one stays untouched, and no
+// other run can write it. A symbolic link is replaced and not followed, since in a cache it leads
+// to a file that others share. Open streams ("-", /dev/fd/N), pipes and devices cannot be replaced,
+// and are written as they are.
 class OutputFile {
  public:
-  // What becomes of a symbolic link at the path.
-  enum class Link { Follow, Replace };
+  using Inputs = std::vector<const InputFile*>;
+  enum class Streams { Allow, Refuse };
 
-  explicit OutputFile(const std::string& path, Link link = Link::Follow);
+  // A new file is as private as the inputs that it is made of, and a stream may be none of them.
+  explicit OutputFile(const std::string& path, const Inputs& inputs = {},
+                      Streams streams = Streams::Allow);
 
   bool is_standard_output() const;
 
@@ -37,10 +44,14 @@ class OutputFile {
   FilePlace scratch();
 
   void commit();
-  // All of them appear, in this order, or every older file stays.
-  static void commit(std::deque<OutputFile>& files);
+  // All of them appear, or every older file stays. Whenever the process is killed, no new file
+  // stands beside an old one, and an index only beside all its shards.
+  static void commit(std::deque<OutputFile>& shards, OutputFile& index);
 
  private:
+  void open_stream(int descriptor, const Inputs& inputs);
+  void open_file(const Inputs& inputs);
+  void open_new(const Inputs& inputs);
   void open_temporary(unsigned mode);
   void close(bool flushes);
 
@@ -48,6 +59,7 @@ class OutputFile {
   std::string target_;
   std::optional<int> stream_;  // The caller's descriptor.
   bool replaces_file_ = false;
+  std::optional<WriteLock> lock_;
   std::optional<TemporaryPath> temporary_;
   Descriptor file_;
   Descriptor scratch_;

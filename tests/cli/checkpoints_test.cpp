@@ -1,4 +1,10 @@
 // Whole checkpoints: shards, the choice of tensors, and files of steps.
+#ifdef __linux__
+#include <sys/inotify.h>
+#endif
+
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "io/output_file.hpp"
@@ -181,6 +187,42 @@ TEST_F(Checkpoints, CtrlCLeavesEveryOldFile) {
   }
 }
 
+TEST_F(Checkpoints, ASecondRunOntoOneIndexOrShardIsRefused) {
+  output_of("cp -R old new");
+  const std::string before = state();
+  for (const char* name : {"new/index.json", "new/sub/b.safetensors"}) {
+    const io::OutputFile first(folder() / name);
+    EXPECT_TRUE(fails("restride flip old/index.json new/index.json", 1, "another run"));
+  }
+  EXPECT_EQ(state(), before);
+}
+
+#ifdef __linux__
+// A kill can leave the folder as it is after any of the renames, which the system reports in order.
+TEST_F(Checkpoints, NoRenameLeavesAMixture) {
+  io::Descriptor watcher;
+  watcher.reset(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
+  for (const char* name : {"old", "old/sub"}) {
+    ASSERT_GE(::inotify_add_watch(watcher.number(), (folder() / name).c_str(), IN_MOVE), 0);
+  }
+  output_of("restride flip old/index.json old/index.json");
+  alignas(inotify_event) std::array<char, 4096> events{};
+  const ssize_t size = ::read(watcher.number(), events.data(), events.size());
+  const std::vector<std::string> names = {"index.json", "a.safetensors", "b.safetensors"};
+  std::string ages = "ooo";  // Each of them is old, new or missing.
+  std::string history;
+  for (ssize_t at = 0; at < size;) {
+    const auto& event = *reinterpret_cast<const inotify_event*>(events.data() + at);
+    at += sizeof event + event.len;
+    const auto name = std::find(names.begin(), names.end(), event.name);
+    if (name == names.end()) continue;
+    ages[name - names.begin()] = (event.mask & IN_MOVED_TO) != 0 ? 'n' : '-';
+    history += ages + ' ';
+  }
+  EXPECT_EQ(history, "-oo --o --- -n- -nn nnn ");
+}
+#endif
+
 TEST_F(Checkpoints, RenamesAreTakenBackIfALaterOneFails) {
   const std::string before = state();
   {
@@ -188,8 +230,9 @@ TEST_F(Checkpoints, RenamesAreTakenBackIfALaterOneFails) {
     for (const char* name : {"old/a.safetensors", "old/fresh", "old/sub/b.safetensors"}) {
       files.emplace_back(folder() / name).write("new");
     }
+    io::OutputFile index(folder() / "old/index.json");
     output_of("rm old/sub/.restride-*.tmp");
-    EXPECT_TRUE(refuses([&] { io::OutputFile::commit(files); }, "b.safetensors"));
+    EXPECT_TRUE(refuses([&] { io::OutputFile::commit(files, index); }, "b.safetensors"));
   }
   EXPECT_EQ(state(), before);
 }

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -48,7 +49,7 @@ class Faults : public ShellTest {
 
   void TearDown() override {
     EXPECT_EQ(read("old"), "old");
-    EXPECT_EQ(listing().find(".tmp"), std::string::npos) << listing();
+    EXPECT_FALSE(contains(listing(), ".restride-"));
   }
 
   static std::string transpose(const std::string& files) {
@@ -61,8 +62,9 @@ class Faults : public ShellTest {
         start("exec " + transpose("- " + output), input.reading.number(), -1, err);
     input.send(read("in.tns") + "1 1 a\n2 2 b\n");
     const auto is_writing = [&] {
-      const std::string first = listing().substr(0, listing().find(' '));
-      return first.ends_with(".tmp") && !read(first).empty();
+      return std::any_of(fs::directory_iterator(folder()), {}, [&](const fs::path& file) {
+        return file.extension() == ".tmp" && !read(file).empty();
+      });
     };
     for (int tries = 0; tries < 6000 && !is_writing(); ++tries) ::usleep(10'000);
     EXPECT_TRUE(is_writing());
@@ -135,7 +137,35 @@ TEST_F(Faults, SignalInMidWrite) {
     EXPECT_EQ(finish(process).status, 128 + number);
     EXPECT_EQ(listing().starts_with(".restride-"), number == SIGKILL);
   }
-  output_of("rm .restride-*.tmp");
+  // The next run takes over the lock that was left.
+  output_of("rm .restride-*.tmp; " + transpose("in.tns old"));
+  write("old", "old");
+}
+
+TEST_F(Faults, ASecondRunOntoOneFileIsRefused) {
+  const std::string before = read("in.tns");
+  output_of("ln -s . here");
+  Pipe input;
+  const pid_t first = start_and_stall(input, "in.tns");
+  for (const std::string output : {"in.tns", "here/in.tns"}) {
+    EXPECT_TRUE(fails(transpose("in.tns " + output), 1, "another run of restride is writing it"));
+  }
+  EXPECT_TRUE(read("in.tns") == before);
+  output_of(transpose("in.tns " + std::string(255, 'n')));
+  input.writing.reset();
+  EXPECT_EQ(finish(first).status, 0);
+  EXPECT_TRUE(read("in.tns").ends_with("1 1 a\n2 2 b\n"));
+}
+
+TEST_F(Faults, AStreamThatLeadsToTheInputIsRefused) {
+  for (const std::string files :
+       {"in.tns - >> in.tns", "- - < in.tns >> in.tns", "in.tns /dev/fd/7 7>> in.tns",
+        "in.tns - 1<> in.tns", "in.npy /dev/stdout >> in.npy",
+        "in.safetensors /dev/stdout >> in.safetensors"}) {
+    const std::string before = output_of("cksum in.*");
+    EXPECT_TRUE(fails("ulimit -f 1000; " + transpose(files), 1, "it leads to the input"));
+    EXPECT_EQ(output_of("cksum in.*"), before);
+  }
 }
 
 // The system sends SIGBUS when a mapped file shrinks, or its disk fails.
@@ -172,6 +202,12 @@ TEST_F(Faults, AnInputThatChangesDuringTheRun) {
     rewritten.emplace_back(path);
     write(name, whole);
     EXPECT_REFUSED(run_it(rewritten), "the file was written to while it was read");
+
+    // As by a run in place that ends before this one asks for the lock.
+    std::deque<io::InputFile> replaced;
+    replaced.emplace_back(path);
+    output_of(transpose(name + ' ' + name));
+    EXPECT_REFUSED(run_it(replaced), "the file was replaced");
   }
 }
 
@@ -208,13 +244,22 @@ TEST_F(Faults, TheOutputMayBeTheInput) {
   }
 }
 
-TEST_F(Faults, LinksModesAndPipesSurvive) {
-  output_of("mkdir d; echo > d/real; chmod 640 d/real; ln -s real d/link; " +
-            transpose("in.npy d/link"));
-  EXPECT_TRUE(fs::is_symlink(folder() / "d/link"));
-  EXPECT_EQ(read("d/real").size(), 10128U);
-  EXPECT_EQ(fs::status(folder() / "d/real").permissions(), static_cast<fs::perms>(0640));
-  output_of("mkfifo fifo; cat fifo > got & " + transpose("in.tns fifo") + "; wait");
+TEST_F(Faults, ALinkIntoACacheIsReplacedAndNotFollowed) {
+  output_of("mkdir A");
+  for (const std::string name : {"in.npy", "in.safetensors", "in.tns"}) {
+    const std::string shared = read(name);
+    output_of(transpose(name + " expected"));
+    for (const std::string& input : {"A/" + name, name}) {
+      output_of("ln -sf ../" + name + " A; " + transpose(input + " A/" + name));
+      EXPECT_TRUE(read("A/" + name) == read("expected"));
+      EXPECT_TRUE(read(name) == shared);
+    }
+  }
+}
+
+TEST_F(Faults, APipeSurvivesAlsoBehindALink) {
+  output_of("mkfifo fifo; ln -s fifo link; cat fifo > got & " + transpose("in.tns link") +
+            "; wait");
   EXPECT_TRUE(fs::is_fifo(folder() / "fifo"));
   EXPECT_TRUE(read("got").starts_with("# shape: 2 2\n2 1 555"));
 }
