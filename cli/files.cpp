@@ -20,7 +20,7 @@ std::string_view kind_of(Format format) {
 }
 
 std::optional<Format> format_by_name(std::string_view path) {
-  if (has_extension(path, ".tns") || has_extension(path, ".mtx")) return Format::Sparse;
+  if (sparse_name(path) != io::SparseName::None) return Format::Sparse;
   const std::string name = io::lower_case(path);
   if (name.ends_with(".npy")) return Format::Npy;
   if (name.ends_with(".safetensors")) return Format::Safetensors;
@@ -93,14 +93,23 @@ bool has_extension(std::string_view path, std::string_view extension) {
   return name.ends_with(extension) || name.ends_with(std::string(extension) + ".gz");
 }
 
+io::SparseName sparse_name(std::string_view path) {
+  if (has_extension(path, ".tns")) return io::SparseName::Tns;
+  if (has_extension(path, ".mtx") || has_extension(path, ".mm")) return io::SparseName::Mtx;
+  return has_extension(path, ".ttx") ? io::SparseName::Ttx : io::SparseName::None;
+}
+
 Format input_format(const std::string& path, io::InputFile& input) {
   const std::optional<Format> format = format_by_name(path);
   if (format) return *format;
   if (path == "-" || !input.size()) return Format::Sparse;
   const std::string_view bytes = input.map();
   in_file(input, [&] { io::refuse_foreign_file(bytes); });
-  fail("{}: the name must end in .npy, .safetensors, .json, .tns or .mtx, which tells the format",
-       input.name());
+  fail(
+      "{}: the name must end in .npy, .safetensors, .json, .tns, .mtx, .mm or .ttx, which tells "
+      "the "
+      "format",
+      input.name());
 }
 
 void transform_inputs(const Request& request, Format format, std::deque<io::InputFile>& inputs) {

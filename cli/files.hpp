@@ -6,6 +6,7 @@
 
 #include "base/check.hpp"
 #include "io/input_file.hpp"
+#include "io/sparse_text.hpp"
 #include "request.hpp"
 
 namespace restride::cli {
@@ -19,6 +20,8 @@ Format input_format(const std::string& path, io::InputFile& input);
 
 // Whether the name ends so, in any letter case, and with or without .gz after that.
 bool has_extension(std::string_view path, std::string_view extension);
+
+io::SparseName sparse_name(std::string_view path);
 
 // Only .npy files come in lists.
 void transform_inputs(const Request& request, Format format, std::deque<io::InputFile>& inputs);

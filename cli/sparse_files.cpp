@@ -15,6 +15,11 @@
 namespace restride::cli {
 namespace {
 
+io::SparseOptions options_of(const Request& request) {
+  return {request.shape, request.zero_based ? 0 : 1, io::needs_banner(sparse_name(request.output)),
+          sparse_name(request.inputs[0])};
+}
+
 io::SparseReader open_reader(io::InputFile& input, const io::SparseOptions& options,
                              Progress& progress) {
   const auto read = [&input, &progress](std::span<char> buffer) {
@@ -39,13 +44,6 @@ Dims measure_shape(io::SparseReader& reader, io::InputFile& input, Progress& pro
             comma_separated(shape)));
   input.rewind();
   return shape;
-}
-
-// Without its banner, a matrix's sizes would pass for an entry.
-void check_banner(const Request& request, const io::SparseReader& reader,
-                  const io::InputFile& input) {
-  if (reader.banner() || !input.size() || !has_extension(request.inputs[0], ".mtx")) return;
-  fail("{} does not start with %%MatrixMarket; name it .tns if it is one", input.name());
 }
 
 // Takes batches of indices through the stages of a move.
@@ -92,22 +90,31 @@ class IndexMover {
   std::vector<int64_t> spare_;
 };
 
-// The output's banner, or nothing for a .tns file. A name that tells neither takes the input's
-// form.
+// A name that tells no form takes the input's.
+io::SparseName form_to_write(const Request& request, const io::SparseReader& reader) {
+  const io::SparseName name = sparse_name(request.output);
+  if (name != io::SparseName::None) return name;
+  const std::optional<io::Banner>& banner = reader.banner();
+  if (!banner) return io::SparseName::Tns;
+  const bool is_ttx = banner->is_tensor || sparse_name(request.inputs[0]) == io::SparseName::Ttx;
+  return is_ttx ? io::SparseName::Ttx : io::SparseName::Mtx;
+}
+
+// The output's banner, or nothing for a .tns file.
 std::optional<io::Banner> banner_to_write(const Request& request, io::SparseReader& reader,
                                           const IndexMover& mover) {
+  const io::SparseName form = form_to_write(request, reader);
   io::Banner banner = reader.banner().value_or(io::Banner());
-  if (has_extension(request.output, ".tns") ||
-      (!has_extension(request.output, ".mtx") && !reader.banner())) {
+  if (mover.new_shape().empty()) fail("a sparse file needs at least one axis");
+  if (form == io::SparseName::Tns) {
     if (banner.field == io::Banner::Field::Complex)
       fail("a .tns file has one number for each entry, but the values are complex");
-    if (mover.new_shape().empty()) fail("a .tns file needs at least one axis");
     return std::nullopt;
   }
   if (reader.banner() && request.zero_based)
     throw UsageError("--zero-based does not apply to a .mtx file");
-  if (mover.new_shape().size() != 2) {
-    fail("a .mtx file holds a matrix, but the result {} has rank {}; write a .tns file",
+  if (form == io::SparseName::Mtx && mover.new_shape().size() != 2) {
+    fail("a .mtx file holds a matrix, but the result {} has rank {}; write a .tns or .ttx file",
          mover.new_shape(), mover.new_shape().size());
   }
   if (mover.changes_nothing()) {
@@ -138,7 +145,8 @@ void write_mtx(const NextBatch& next, const Dims& shape, const io::Banner& banne
   for (io::SparseBatch batch; next(batch); count += batch.count) {
     if (banner.value_count() == 0) batch.values.clear();
     io::spell_plainly(batch.values);
-    const std::string_view lines = io::format_entries(batch.indices, 2, batch.values, 1, buffer);
+    const std::string_view lines =
+        io::format_entries(batch.indices, shape.size(), batch.values, 1, buffer);
     scratch.write(bytes, lines);
     bytes += std::ssize(lines);
   }
@@ -163,12 +171,10 @@ void write_entries(const Request& request, const NextBatch& next, const Dims& sh
 void transform_sparse(const Request& request, io::InputFile& input) {
   std::optional<io::OutputFile> output;
   if (!request.dry_run) output.emplace(request.output, io::OutputFile::Inputs{&input});
-  io::SparseOptions options = {request.shape, request.zero_based ? 0 : 1,
-                               has_extension(request.output, ".mtx")};
+  io::SparseOptions options = options_of(request);
   Progress progress(input.size());
   if (output && output->is_standard_output() && ::isatty(STDOUT_FILENO) != 0) progress.hide();
   io::SparseReader reader = open_reader(input, options, progress);
-  check_banner(request, reader, input);
   if (!reader.shape()) {
     options.shape = measure_shape(reader, input, progress);
     reader = open_reader(input, options, progress);
@@ -191,9 +197,7 @@ void transform_sparse(const Request& request, io::InputFile& input) {
 
 void describe_sparse(const Request& request, io::InputFile& input) {
   Progress progress(input.size());
-  io::SparseReader reader =
-      open_reader(input, {.first_index = request.zero_based ? 0 : 1}, progress);
-  check_banner(request, reader, input);
+  io::SparseReader reader = open_reader(input, options_of(request), progress);
   const Dims largest = in_file(input, [&] { return reader.measure_shape(); });
   progress.erase();
   print(text("{} entries in {}{}\n", reader.entries_read(), reader.shape().value_or(largest),

@@ -4,6 +4,7 @@
 #include <array>
 #include <sstream>
 
+#include "base/arithmetic.hpp"
 #include "base/check.hpp"
 #include "io/bytes.hpp"
 
@@ -55,14 +56,15 @@ std::optional<Banner> parse_banner(std::string_view line) {
   words >> mark >> object >> format >> field >> symmetry;
   // A printf with "%%" in its format leaves only one.
   if (mark != "%%matrixmarket" && mark != "%matrixmarket") return std::nullopt;
-  if (format == "array")
-    fail("this Matrix Market file is a dense array; only coordinate files are read");
-  if (object != "matrix" || format != "coordinate") {
-    fail("the banner has {} in place of 'matrix coordinate'", quote(object + ' ' + format));
+  if ((object != "matrix" && object != "tensor") || (format != "coordinate" && format != "array")) {
+    fail("the banner has {} in place of matrix or tensor, and coordinate or array",
+         quote(object + ' ' + format));
   }
   if (field == "double") field = "real";
   const Banner banner{static_cast<Field>(place_in(kFields, field)),
-                      static_cast<Symmetry>(place_in(kSymmetries, symmetry))};
+                      static_cast<Symmetry>(place_in(kSymmetries, symmetry)), object == "tensor",
+                      format == "array"};
+  if (banner.is_array && banner.field == Field::Pattern) fail("an array cannot be a pattern");
   const bool has_signs = banner.field != Field::Pattern && banner.field != Field::Unsigned;
   if (!has_signs && banner.symmetry == Symmetry::Skew) {
     fail("{} entries have no signs, so they cannot be skew-symmetric", field);
@@ -70,11 +72,32 @@ std::optional<Banner> parse_banner(std::string_view line) {
   return banner;
 }
 
+ArrayOrder::ArrayOrder(const Banner& banner, const Dims& shape) : shape_(shape) {
+  for (const int64_t size : shape) {
+    count_ = checked_mul(count_, size);
+    next_.push_back(0);
+  }
+  if (banner.symmetry == Symmetry::General) return;
+  const int below = banner.symmetry == Symmetry::Skew ? 1 : 0;
+  first_diagonal_ = below;
+  next_[0] = below;
+  count_ = (count_ - shape[0]) / 2 + (1 - below) * shape[0];
+}
+
+void ArrayOrder::append_next(std::vector<int64_t>& indices) {
+  if (taken_++ == count_) fail("it is past the {} values of an array of {}", count_, shape_);
+  indices.insert(indices.end(), next_.begin(), next_.end());
+  for (int axis = 0; axis < shape_.size() && ++next_[axis] == shape_[axis]; ++axis) next_[axis] = 0;
+  if (first_diagonal_) next_[0] = std::max(next_[0], next_[1] + *first_diagonal_);
+}
+
 std::string matrix_market_header(const Banner& banner, const Dims& shape, int64_t entry_count) {
-  return text("%%MatrixMarket matrix coordinate {} {}\n{} {} {}\n",
-              kFields.at(static_cast<size_t>(banner.field)),
-              kSymmetries.at(static_cast<size_t>(banner.symmetry)), shape[0], shape[1],
-              entry_count);
+  std::string header =
+      text("%%MatrixMarket {} coordinate {} {}\n", shape.size() == 2 ? "matrix" : "tensor",
+           kFields.at(static_cast<size_t>(banner.field)),
+           kSymmetries.at(static_cast<size_t>(banner.symmetry)));
+  for (const int64_t size : shape) header += text("{} ", size);
+  return header + text("{}\n", entry_count);
 }
 
 void append_mirrored(const Banner& banner, std::string_view number, int place, std::string& out) {

@@ -1,10 +1,11 @@
-// What is particular to Matrix Market's coordinate files: the banner, and mirrored entries.
+// What is particular to Matrix Market files: the banner, mirrored entries and dense arrays.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "restride/dims.hpp"
 
@@ -17,15 +18,35 @@ struct Banner {
 
   Field field = Field::Real;
   Symmetry symmetry = Symmetry::General;
+  bool is_tensor = false;  // TACO's .ttx, which has any rank.
+  bool is_array = false;   // Dense: every value, and no indices.
 
   // How many numbers follow an entry's indices.
   int value_count() const;
 };
 
-// Empty if the line is no banner. Refuses one of a dense file, and any word that it does not know.
+// Empty if the line is no banner. Refuses any word that it does not know.
 std::optional<Banner> parse_banner(std::string_view line);
 
-// The banner, and the line of sizes. The shape has rank 2.
+// The places of an array's values: column by column, and only the lower triangle if it is mirrored.
+class ArrayOrder {
+ public:
+  ArrayOrder(const Banner& banner, const Dims& shape);
+
+  int64_t count() const { return count_; }
+
+  // Appends the indices of the next value, from 0. Throws if there is none.
+  void append_next(std::vector<int64_t>& indices);
+
+ private:
+  Dims shape_;
+  std::optional<int> first_diagonal_;  // Of a triangle: how far it starts below the main one.
+  int64_t count_ = 1;
+  int64_t taken_ = 0;
+  Dims next_;
+};
+
+// The banner of a coordinate file, a tensor's unless the rank is 2, and the line of sizes.
 std::string matrix_market_header(const Banner& banner, const Dims& shape, int64_t entry_count);
 
 // Appends one number of the entry that mirrors another: its real part at `place` 0, or its

@@ -81,10 +81,14 @@ std::optional<int64_t> parse_whole_number(std::string_view field) {
   return *value >= 0 ? value : std::nullopt;
 }
 
+bool is_shape_comment(std::string_view line) {
+  line = skip_any_of(line, " \t#%");
+  return line.starts_with("shape:") || line.starts_with("Shape:");
+}
+
 std::optional<Dims> parse_shape_comment(std::string_view line) {
   constexpr std::string_view kPunctuation = " \t,x()[]";
-  line = skip_any_of(line, " \t#%");
-  if (!line.starts_with("shape:") && !line.starts_with("Shape:")) return std::nullopt;
+  if (!is_shape_comment(line)) return std::nullopt;
   line.remove_prefix(line.find(':') + 1);
   Dims shape;
   while (!(line = skip_any_of(line, kPunctuation)).empty()) {

@@ -36,12 +36,13 @@ class LineFields {
 
   static Field read_field(const char* start, const char* end);
 
-  std::array<Field, kMaxRank + 1> fields_;
+  std::array<Field, kMaxRank + 2> fields_;  // A complex value has two.
   int size_ = 0;
   bool ends_in_comma_ = false;
 };
 
-// The sizes in a comment such as "# shape: 9 4".
+// Whether a comment starts as "# shape: 9 4" does, and the sizes in it.
+bool is_shape_comment(std::string_view line);
 std::optional<Dims> parse_shape_comment(std::string_view line);
 
 }  // namespace restride::io

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <functional>
 #include <limits>
 #include <utility>
 
@@ -13,6 +14,9 @@ namespace {
 // A batch stays in the cache from parsing to printing.
 constexpr int64_t kBatchEntries = 4096;
 constexpr size_t kBatchValueBytes = size_t{256} << 10;
+
+constexpr std::string_view kAddBanner =
+    "start it with a line such as '%%MatrixMarket matrix coordinate real general'";
 
 }  // namespace
 
@@ -40,6 +44,7 @@ std::optional<std::string_view> SparseReader::split_next_line() {
       fields_.split(*line);
       if (fields_.size() > 0 || banner_) return;
       if (held_.empty() && rank_ == 0) banner_ = parse_banner(*line);
+      if (is_shape_comment(*line)) may_start_with_sizes_ = false;
       if (options_.shape) return;
       if (const std::optional<Dims> shape = parse_shape_comment(*line)) declare_shape(*shape);
     });
@@ -96,6 +101,7 @@ int64_t SparseReader::lone_number(std::string_view what) const {
 }
 
 void SparseReader::read_sizes(int64_t rank) {
+  may_start_with_sizes_ = false;
   read_header_line("sizes", [&] {
     if (fields_.size() != rank)
       fail("it has {} sizes, but the header's rank is {}", fields_.size(), rank);
@@ -106,23 +112,54 @@ void SparseReader::read_sizes(int64_t rank) {
 }
 
 void SparseReader::read_matrix_sizes() {
+  const Banner banner = banner_.value_or(Banner());
   options_.first_index = 1;
-  mirrors_ = banner_.value_or(Banner()).symmetry != Banner::Symmetry::General;
+  tells_first_index_ = true;
+  mirrors_ = banner.symmetry != Banner::Symmetry::General;
   read_header_line("sizes", [&] {
-    if (fields_.size() != 3) fail("it should give the numbers of rows, columns and entries");
-    const Dims shape =
-        options_.shape.value_or(Dims{header_number(0, "size"), header_number(1, "size")});
-    if (shape.size() != 2) fail("a matrix cannot have the shape {}", shape);
-    if (mirrors_ && shape[0] != shape[1]) fail("a matrix of {} cannot be symmetric", shape);
+    const int rank = fields_.size() - (banner.is_array ? 0 : 1);
+    if (banner.is_tensor ? rank == 0 : rank != 2) {
+      fail("it should give {}{}",
+           banner.is_tensor ? "the sizes" : "the numbers of rows and columns",
+           banner.is_array ? "" : ", and then of entries");
+    }
+    Dims sizes;
+    for (int axis = 0; axis < rank; ++axis) sizes.push_back(header_number(axis, "size"));
+    const Dims shape = options_.shape.value_or(sizes);
+    if (shape.size() != rank) fail("it has {} sizes, so the shape cannot be {}", rank, shape);
+    for (const Dims& each : {sizes, shape}) {
+      if (mirrors_ && (rank != 2 || each[0] != each[1])) fail("{} cannot be symmetric", each);
+    }
     shape_ = shape;
-    promised_entries_ = header_number(2, "count");
+    if (banner.is_array) return start_array(banner, sizes);
+    promised_entries_ = header_number(rank, "count");
   });
 }
 
+// TACO reads such a file by columns, and TensorMarket.jl by rows.
+void SparseReader::start_array(const Banner& banner, const Dims& sizes) {
+  if ((banner.is_tensor || options_.name == SparseName::Ttx) &&
+      std::count_if(sizes.begin(), sizes.end(), [](int64_t size) { return size > 1; }) > 1) {
+    fail(
+        "programs disagree on the order of a dense .ttx array; if it is a matrix that goes column "
+        "by column, call it one in the banner and name it .mtx");
+  }
+  promised_entries_ = array_.emplace(banner, sizes).count();
+}
+
 // Tensor Toolbox writes the kind of tensor, the rank, the sizes and the count, a line each.
+// SparTen and Genten may add to the first where the indices start.
 void SparseReader::read_toolbox_header() {
+  read_header_line("kind", [&] {
+    if (fields_.size() == 1) return;
+    const bool is_from_zero = fields_[1] == "indices-start-at-zero";
+    if (fields_.size() > 2 || (!is_from_zero && fields_[1] != "indices-start-at-one")) {
+      fail("only indices-start-at-zero or indices-start-at-one may follow sptensor");
+    }
+    options_.first_index = is_from_zero ? 0 : 1;
+    tells_first_index_ = true;
+  });
   int64_t rank = 0;
-  held_.pop_front();
   read_header_line("rank", [&] { rank = lone_number("rank"); });
   read_sizes(rank);
   rank_ = static_cast<int>(rank);
@@ -131,12 +168,13 @@ void SparseReader::read_toolbox_header() {
 
 void SparseReader::read_header() {
   if (banner_) return read_matrix_sizes();
+  if (needs_banner(options_.name)) fail("it has no banner; {}", kAddBanner);
   if (held_.empty()) return;
   const bool has_count = starts_with_rank_and_count();
   fields_.split(held_[0].content);
-  if (!has_count && fields_.size() != 1) return;
   const std::string_view word = fields_[0];
   if (word == "sptensor") return read_toolbox_header();
+  if (!has_count && fields_.size() != 1) return;
   if (word == "tensor" || word == "matrix" || word == "ktensor") {
     fail("this is Tensor Toolbox's {}, which is dense; only its sptensor is read", word);
   }
@@ -155,10 +193,16 @@ int64_t SparseReader::parse_index(int axis) const {
   }
   const int64_t index = written - options_.first_index;
   if (index < 0)
-    fail("it has an index 0, but indices start at 1{}", banner_ ? "" : "; try --zero-based");
-  const int64_t size = shape_ ? (*shape_)[axis] : std::numeric_limits<int64_t>::max();
-  if (index >= size) fail("index {} on axis {} is outside its size, {}", written, axis, size);
+    fail("it has an index 0, but indices start at 1{}",
+         tells_first_index_ ? "" : "; try --zero-based");
+  check_index(axis, index);
   return index;
+}
+
+void SparseReader::check_index(int axis, int64_t index) const {
+  const int64_t size = shape_ ? (*shape_)[axis] : std::numeric_limits<int64_t>::max();
+  if (index < size) return;
+  fail("index {} on axis {} is outside its size, {}", index + options_.first_index, axis, size);
 }
 
 std::string_view SparseReader::checked_number(int field) const {
@@ -168,27 +212,35 @@ std::string_view SparseReader::checked_number(int field) const {
   return fields_[field];
 }
 
+// The values are the line's last `count` fields.
+void SparseReader::add_matrix_values(SparseBatch& batch, int count, const Banner& form) {
+  for (int place = 0; place < count; ++place) {
+    if (place > 0) batch.values += ' ';
+    append_mirrored(form, checked_number(fields_.size() - count + place), place, batch.values);
+  }
+  batch.values += count == 0 ? "1\n" : "\n";
+  ++batch.count;
+  ++entries_read_;
+}
+
 void SparseReader::add_matrix_entry(SparseBatch& batch) {
   const Banner banner = banner_.value_or(Banner());
   const int count = banner.value_count();
-  if (fields_.size() != 2 + count) {
-    fail("it has {} fields, but the banner calls for {}", fields_.size(), 2 + count);
+  if (const int needed = (array_ ? 0 : rank_) + count; fields_.size() != needed) {
+    fail("it has {} fields, but the banner calls for {}", fields_.size(), needed);
   }
-  const auto add = [&](int64_t row, int64_t column, const Banner& form) {
-    batch.indices.insert(batch.indices.end(), {row, column});
-    for (int place = 0; place < count; ++place) {
-      if (place > 0) batch.values += ' ';
-      append_mirrored(form, checked_number(2 + place), place, batch.values);
-    }
-    batch.values += count == 0 ? "1\n" : "\n";
-    ++batch.count;
-    ++entries_read_;
-  };
-  const int64_t first = parse_index(0);
-  const int64_t second = parse_index(1);
-  add(first, second, Banner());
-  if (!mirrors_ || first == second) return;
-  add(second, first, banner);
+  std::vector<int64_t>& indices = batch.indices;
+  const size_t start = indices.size();
+  if (array_) {
+    array_->append_next(indices);
+    for (int axis = 0; axis < rank_; ++axis) check_index(axis, indices[start + axis]);
+  } else {
+    for (int axis = 0; axis < rank_; ++axis) indices.push_back(parse_index(axis));
+  }
+  add_matrix_values(batch, count, Banner());
+  if (!mirrors_ || indices[start] == indices[start + 1]) return;
+  indices.insert(indices.end(), {indices[start + 1], indices[start]});
+  add_matrix_values(batch, count, banner);
   ++mirrored_entries_;
 }
 
@@ -201,14 +253,40 @@ void SparseReader::add_entry(SparseBatch& batch) {
     fail("it ends in a comma, so its value may be missing; if it is not, give --shape");
   }
   if (rank_ == 0) rank_ = fields_.size() - 1;
+  if (rank_ > kMaxRank) fail("it exceeds the limit of 32 axes");
   if (fields_.size() != rank_ + 1) {
     fail("it has {} fields, but {} {}: the indices and a value", fields_.size(),
          shape_ ? text("the shape {} needs", *shape_) : "the first entry has", rank_ + 1);
   }
   for (int axis = 0; axis < rank_; ++axis) batch.indices.push_back(parse_index(axis));
+  if (may_start_with_sizes_) watch_for_sizes(std::span(batch.indices).last(rank_));
   batch.values.append(options_.needs_numbers ? checked_number(rank_) : fields_[rank_]) += '\n';
   ++batch.count;
   ++entries_read_;
+}
+
+// A line of sizes bounds every index, and its last number counts the lines that follow.
+void SparseReader::watch_for_sizes(std::span<const int64_t> indices) {
+  if (entries_read_ == 0) {
+    for (const int64_t index : indices) first_indices_.push_back(index);
+    first_value_ = fields_.whole_number(rank_);
+  }
+  may_start_with_sizes_ =
+      rank_ > 1 && first_value_ > 0 && entries_read_ <= first_value_ &&
+      std::equal(indices.begin(), indices.end(), first_indices_.begin(), std::less_equal());
+}
+
+void SparseReader::check_end() const {
+  const int64_t held = entries_read_ - mirrored_entries_;
+  if (promised_entries_ && promised_entries_ != held) {
+    fail("the header promises {} entries, but there are {}", *promised_entries_, held);
+  }
+  if (may_start_with_sizes_ && held > 0 && first_value_ == held - 1) {
+    fail(
+        "its first entry could be the sizes and the count of the others; if so, {}, and if not, "
+        "with a line '# shape: N N ...'",
+        kAddBanner);
+  }
 }
 
 bool SparseReader::read(SparseBatch& batch) {
@@ -223,10 +301,7 @@ bool SparseReader::read(SparseBatch& batch) {
          split_next_line()) {
     on_line(lines_.line_number(), [&] { add_entry(batch); });
   }
-  const int64_t held = entries_read_ - mirrored_entries_;
-  if (batch.count == 0 && promised_entries_ && promised_entries_ != held) {
-    fail("the header promises {} entries, but there are {}", *promised_entries_, held);
-  }
+  if (batch.count == 0) check_end();
   return batch.count > 0;
 }
 

@@ -24,10 +24,18 @@ struct SparseBatch {
   std::string values;            // Each one's text, followed by a newline. A pattern's are 1.
 };
 
+// What a file's name says that it is.
+enum class SparseName { None, Tns, Mtx, Ttx };
+
+inline bool needs_banner(SparseName name) {
+  return name == SparseName::Mtx || name == SparseName::Ttx;
+}
+
 struct SparseOptions {
   std::optional<Dims> shape = {};  // Overrides what the file says.
-  int64_t first_index = 1;         // Matrix Market's is always 1.
+  int64_t first_index = 1;         // Unless the file tells.
   bool needs_numbers = false;      // Otherwise the values of a .tns file may be any text.
+  SparseName name = SparseName::None;
 };
 
 // Streams the entries. Each error names its line.
@@ -73,11 +81,16 @@ class SparseReader {
   int64_t lone_number(std::string_view what) const;
   void read_sizes(int64_t rank);
   void read_matrix_sizes();
+  void start_array(const Banner& banner, const Dims& sizes);
   void read_toolbox_header();
   void add_entry(SparseBatch& batch);
   void add_matrix_entry(SparseBatch& batch);
+  void add_matrix_values(SparseBatch& batch, int count, const Banner& form);
+  void watch_for_sizes(std::span<const int64_t> indices);
+  void check_end() const;
   std::string_view checked_number(int field) const;
   int64_t parse_index(int axis) const;
+  void check_index(int axis, int64_t index) const;
 
   LineReader lines_;
   SparseOptions options_;
@@ -85,7 +98,13 @@ class SparseReader {
   std::deque<HeldLine> held_;  // Lines that were read ahead, to tell a header from entries.
   std::optional<Dims> shape_;
   std::optional<Banner> banner_;
+  std::optional<ArrayOrder> array_;
   bool mirrors_ = false;
+  bool tells_first_index_ = false;
+  // Whether the first entry could be the line of sizes of a matrix that has lost its banner.
+  bool may_start_with_sizes_ = true;
+  Dims first_indices_;
+  int64_t first_value_ = -1;
   std::optional<int64_t> promised_entries_;
   int64_t entries_read_ = 0;
   int64_t mirrored_entries_ = 0;  // Those among them that the file does not hold.

@@ -53,6 +53,32 @@ TEST_F(SparseFiles, ConvertByTheOutputsExtension) {
   EXPECT_EQ(listing(), "a.tns b.MTX c.mtx c.tns ");
 }
 
+TEST_F(SparseFiles, GoByMatrixMarketsOtherNames) {
+  const std::string mtx = written("copy a.tns a.mtx", "a.mtx");
+  EXPECT_EQ(written("copy a.mtx b.mm", "b.mm"), mtx);
+  EXPECT_EQ(written("copy b.mm b.ttx", "b.ttx"), mtx);
+  const std::string ttx =
+      "%%MatrixMarket tensor coordinate real general\n2 2 3 2\n1 1 3 0.50\n2 2 2 -7\n";
+  EXPECT_EQ(written("reshape b.ttx b.ttx --to 2,2,3", "b.ttx"), ttx);
+  EXPECT_EQ(output_of("cat b.ttx | restride copy - -"), ttx);
+  EXPECT_EQ(written("reshape b.ttx c.tns --to 4,3", "c.tns"), read("a.tns"));
+  EXPECT_TRUE(fails("restride copy b.ttx c.mm", 1, "write a .tns or .ttx file"));
+}
+
+TEST_F(SparseFiles, TakeADenseArrayAsEntries) {
+  write("d.mtx", "%%MatrixMarket matrix array integer general\n%\n2 1\n0\n7\n");
+  EXPECT_EQ(output_of("restride permute d.mtx - --axes 1,0"),
+            matrix("integer general", "1 2 2\n1 1 0\n1 2 7\n"));
+}
+
+TEST_F(SparseFiles, RefuseAMatrixWithoutItsBannerUnderAnyName) {
+  for (const std::string name : {"b.mtx", "b.mm", "b.ttx", "b.tns"}) {
+    write(name, "3 3 2\n1 1 5\n2 3 7\n");
+    EXPECT_TRUE(fails("restride copy " + name + " out", 1, "start it with a line such as '%%Mat"));
+  }
+  EXPECT_EQ(listing(), "a.tns b.mm b.mtx b.tns b.ttx ");
+}
+
 TEST_F(SparseFiles, SpellNumbersAsEveryReaderOfMatricesTakesThem) {
   write("f.tns", "# shape: 1 3\n1 1 +4\n1 2 1D3\n1 3 +2.5d+01\n");
   EXPECT_EQ(written("copy f.tns f.mtx", "f.mtx"),
@@ -80,7 +106,7 @@ TEST_F(SparseFiles, RefuseWhatAFormCannotHold) {
   EXPECT_TRUE(fails("restride flatten a.tns b.mtx", 1, "the result [12] has rank 1"));
   EXPECT_TRUE(fails("restride copy complex.mtx b.tns", 1, "the values are complex"));
   EXPECT_TRUE(fails("restride copy words.tns b.mtx", 1, "line 1: the value 'x' is not a number"));
-  EXPECT_TRUE(fails("restride info bare.mtx", 1, "does not start with %%MatrixMarket"));
+  EXPECT_TRUE(fails("restride info bare.mtx", 1, "start it with a line such as '%%MatrixMarket"));
   EXPECT_TRUE(fails("restride copy complex.mtx b.mtx --zero-based", 2, "does not apply"));
   EXPECT_EQ(listing(), "a.tns bare.mtx complex.mtx words.tns ");
 }

@@ -44,6 +44,9 @@ TEST(Tns, ReadsEveryWayToSaveAFile) {
            "2,2,\n# sizes\n2,3,\n1,3,1.50\n2,1,-2e3\n",
            "2\n2 3\n1 3 1.50\n2 1 -2e3\n",
            "sptensor\n2 \n2 3 \n2 \n1 3 1.50\n2 1 -2e3\n",
+           "sptensor indices-start-at-zero\n2\n2 3\n2\n0 2 1.50\n1 0 -2e3\n",
+           "sptensor indices-start-at-one\n2\n2 3\n2\n1 3 1.50\n2 1 -2e3\n",
+           "%%MatrixMarket tensor coordinate real general\n%\n2 3 2\n1 3 1.50\n2 1 -2e3\n",
            ("%%MatrixMarket matrix coordinate real general\n % shape: 9\n\n"
             "2 3 2\n1 3 1.50 \n2 1 -2e3\n"),
            "%%matrixmarket MATRIX Coordinate double GENERAL\r\n2 3 2\r\n1 3 1.50\r\n2 1 -2e3",
@@ -112,6 +115,25 @@ TEST(Tns, HoldsAHeaderToItsWord) {
   EXPECT_TRUE(is_refused("sptensor\nthree\n", "line 2: 'three' in the header is not a rank"));
   EXPECT_EQ(cleaned("sptensor\n1\n4\n1\n0 x\n", {.first_index = 0}), "# shape: 4\n1 x\n");
   EXPECT_EQ(cleaned("sptensor\n2\n4 5\n0\n"), "# shape: 4 5\n");
+  EXPECT_EQ(cleaned("sptensor indices-start-at-one\n1\n4\n1\n1 x\n", {.first_index = 0}),
+            "# shape: 4\n1 x\n");
+  EXPECT_TRUE(is_refused("sptensor from-zero\n1\n4\n0\n", "line 1: only indices-start-at-zero"));
+}
+
+TEST(Tns, TakesNoLineOfSizesForAnEntry) {
+  const std::string bare = "3 3 2\n1 1 5\n2 3 7\n";
+  for (const SparseOptions& options :
+       {SparseOptions{}, SparseOptions{.shape = Dims{3, 3}}, SparseOptions{.shape = Dims{4, 5}}}) {
+    EXPECT_TRUE(is_refused(bare, "%%MatrixMarket matrix coordinate", options));
+  }
+  const std::string declared = "# shape: 3 3\n" + bare;
+  EXPECT_EQ(cleaned(declared), declared);
+  EXPECT_EQ(cleaned(declared, {.shape = Dims{3, 3}}), declared);
+  EXPECT_EQ(cleaned("2 3\n3 3\n" + bare), declared);
+  for (const std::string entries :
+       {"3 3 1\n1 1 5\n2 3 7\n", "3 3 3\n1 1 5\n2 3 7\n", "3 2 2\n1 1 5\n2 3 7\n"}) {
+    EXPECT_EQ(cleaned(entries), "# shape: 3 3\n" + entries);
+  }
 }
 
 std::string matrix(const std::string& form, const std::string& lines) {
@@ -138,8 +160,39 @@ TEST(MatrixMarket, TakesABannerWithOnePercentSign) {
             "# shape: 3 3\n2 1 5\n1 2 5\n");
 }
 
+std::string array(const std::string& form, const std::string& lines) {
+  return "%%MatrixMarket matrix array " + form + '\n' + lines;
+}
+
+TEST(MatrixMarket, ReadsAnArrayByColumns) {
+  EXPECT_EQ(cleaned(array("real general", "2 3\n1\n2\n0\n4\n5\n6\n")),
+            "# shape: 2 3\n1 1 1\n2 1 2\n1 2 0\n2 2 4\n1 3 5\n2 3 6\n");
+  EXPECT_EQ(cleaned(array("complex hermitian", "2 2\n1 0\n2 3\n4 0\n")),
+            "# shape: 2 2\n1 1 1 0\n2 1 2 3\n1 2 2 -3\n2 2 4 0\n");
+  EXPECT_EQ(cleaned(array("integer skew-symmetric", "3 3\n1\n2\n3\n")),
+            "# shape: 3 3\n2 1 1\n1 2 -1\n3 1 2\n1 3 -2\n3 2 3\n2 3 -3\n");
+  EXPECT_EQ(cleaned(array("real general", "0 3\n")), "# shape: 0 3\n");
+  EXPECT_EQ(cleaned(array("real general", "1 2\n1\n2\n"), {.shape = Dims{2, 2}}),
+            "# shape: 2 2\n1 1 1\n1 2 2\n");
+}
+
+TEST(MatrixMarket, NamesWhatIsWrongWithAnArray) {
+  const std::string square = array("real general", "2 2\n1\n2\n3\n4\n");
+  EXPECT_TRUE(is_refused(square + "5\n", "line 7: it is past the 4 values"));
+  EXPECT_TRUE(is_refused(square, "line 4: index 2 on axis 0", {.shape = Dims{1, 4}}));
+  EXPECT_TRUE(is_refused(array("real symmetric", "2 2\n1\n2\n"), "promises 3 entries"));
+  EXPECT_TRUE(is_refused(array("real symmetric", "1 2\n"), "[1, 2] cannot be symmetric",
+                         {.shape = Dims{2, 2}}));
+  EXPECT_TRUE(is_refused(array("real general", "2 2\n1 2\n3 4\n"), "line 3: it has 2 fields"));
+  EXPECT_TRUE(is_refused(array("pattern general", "1 1\n"), "cannot be a pattern"));
+
+  const std::string tensor = "%%MatrixMarket tensor array real general\n";
+  EXPECT_TRUE(is_refused(square, "disagree on the order", {.name = SparseName::Ttx}));
+  EXPECT_TRUE(is_refused(tensor + "2 1 2\n1\n2\n3\n4\n", "disagree on the order"));
+  EXPECT_EQ(cleaned(tensor + "2\n7\n8\n"), "# shape: 2\n1 7\n2 8\n");
+}
+
 TEST(MatrixMarket, NamesWhatIsWrong) {
-  EXPECT_TRUE(is_refused("%%MatrixMarket matrix array real general\n1 1\n5\n", "dense array"));
   EXPECT_TRUE(is_refused("%%MatrixMarket vector coordinate real general\n", "'vector coordinate'"));
   EXPECT_TRUE(is_refused(matrix("quaternion general", ""), "line 1: the banner has 'quaternion'"));
   EXPECT_TRUE(is_refused(matrix("pattern skew-symmetric", ""), "no signs"));
