@@ -161,7 +161,6 @@ void transform_safetensors(const Request& request, io::InputFile& input) {
     rewrite.write(outputs);
     outputs[0].commit();
   }
-  rewrite.note_converted_integers();
 }
 
 void transform_shards(const Request& request, io::InputFile& index) {
@@ -176,7 +175,6 @@ void transform_shards(const Request& request, io::InputFile& index) {
   } else {
     write_shards(old, index, rewrite, json, request.output);
   }
-  rewrite.note_converted_integers();
 }
 
 void describe_safetensors(io::InputFile& input) {

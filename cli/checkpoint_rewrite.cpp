@@ -16,8 +16,8 @@ namespace {
 
 using io::CheckpointEntry;
 
-bool is_integer(DType dtype) {
-  return dtype.kind == DType::Kind::Int || dtype.kind == DType::Kind::UInt;
+bool is_integer_or_bool(DType dtype) {
+  return dtype.kind == DType::Kind::Int || dtype.kind == DType::Kind::UInt || dtype == bool8;
 }
 
 // A name as the header spells it. JSON lets DEL and the C1 controls pass, which steer terminals
@@ -48,34 +48,88 @@ std::string describe_entry(const CheckpointEntry& entry) {
 CheckpointRewrite::CheckpointRewrite(const std::vector<Transform>& transforms,
                                      const std::vector<Shard>& shards)
     : transforms_(transforms), shards_(shards), tallies_(transforms.size()) {
-  for (const Transform& transform : transforms) transform.in_step([&] { check_globs(transform); });
+  ChosenTensors::Names names;
+  for (const Shard& shard : shards) {
+    for (const CheckpointEntry& entry : shard.content.entries) names.insert(entry.name);
+  }
+  for (const Transform& transform : transforms) {
+    transform.in_step([&] { chosen_.emplace_back(transform.choice, names); });
+  }
+  find_quantized_weights();
   for (const Shard& shard : shards) {
     layouts_.push_back(lay_out(shard));
     total_bytes_ = checked_add(total_bytes_, layouts_.back().data_bytes);
   }
   for (size_t i = 0; i < transforms.size(); ++i) {
-    if (tallies_[i].picked > 0 || transforms[i].choice.first_flag().empty()) continue;
-    throw Error(transforms[i].with_origin(
-        "the choice of tensors matches no tensor; `restride info FILE` lists them"));
+    transforms[i].in_step([&] { check_tally(transforms[i], tallies_[i]); });
   }
 }
 
-void CheckpointRewrite::check_globs(const Transform& transform) const {
-  const auto matches_some = [&](const std::string& glob) {
-    return std::any_of(shards_.begin(), shards_.end(), [&](const Shard& shard) {
-      const std::vector<CheckpointEntry>& entries = shard.content.entries;
-      return std::any_of(entries.begin(), entries.end(),
-                         [&](auto& entry) { return matches(glob, entry.name); });
-    });
-  };
-  for (const std::string& glob : transform.choice.globs) {
-    if (matches_some(glob)) continue;
-    fail("--tensor {} matches no tensor; `restride info FILE` lists them", quote(glob));
+// A line that does nothing is a mistake.
+void CheckpointRewrite::check_tally(const Transform& transform, const Tally& tally) {
+  if (tally.picked == 0 && !transform.choice.first_flag().empty()) {
+    fail("the choice of tensors matches no tensor; `restride info FILE` lists them");
   }
-  for (const std::string& glob : transform.choice.excepted) {
-    if (matches_some(glob)) continue;
-    note(transform.with_origin(text("--except {} leaves out no tensor", quote(glob))));
+  if (tally.picked > 0 && tally.spared_integers == tally.picked) {
+    fail(
+        "--dtype would convert nothing: integers and bools become floats only if --tensor gives "
+        "their exact names");
   }
+}
+
+void CheckpointRewrite::find_quantized_weights() {
+  std::vector<const CheckpointEntry*> entries;
+  for (const Shard& shard : shards_) {
+    for (const CheckpointEntry& entry : shard.content.entries) entries.push_back(&entry);
+  }
+  quantized_ = io::find_quantized_weights(std::move(entries));
+  for (size_t i = 0; i < quantized_.size(); ++i) {
+    quantized_of_.emplace(quantized_[i].weight, i);
+    for (const CheckpointEntry* scale : quantized_[i].scales) quantized_of_[scale] = i;
+    for (const CheckpointEntry* other : quantized_[i].others) quantized_of_[other] = i;
+  }
+}
+
+const io::QuantizedWeight* CheckpointRewrite::quantized_of(const CheckpointEntry& old) const {
+  const auto found = quantized_of_.find(&old);
+  return found == quantized_of_.end() ? nullptr : &quantized_[found->second];
+}
+
+std::string CheckpointRewrite::describe_tensor(const CheckpointEntry& old,
+                                               const Transform& transform) const {
+  std::string note = transform.choice.first_flag().empty() ? " (--tensor picks some)" : "";
+  if (const io::QuantizedWeight* quantized = quantized_of(old)) {
+    note = quantized->weight == &old
+               ? text(", which is quantised with the scale {}", quote(quantized->scales[0]->name))
+               : text(", which belongs to the quantised weight {}", quote(quantized->weight->name));
+  }
+  return transform.with_origin(text("tensor {}{}", quote(old.name), note));
+}
+
+// A checkpoint's integers are often counters, indices, masks or packed weights, which a conversion
+// ruins. So is a quantised weight, by any change that its scale does not follow.
+Value CheckpointRewrite::add_step(Value x, const CheckpointEntry& old, size_t step,
+                                  Tally& tally) const {
+  const Transform& transform = transforms_[step];
+  const bool is_unnamed_integer =
+      is_integer_or_bool(x.dtype()) && !chosen_[step].is_named(old.name);
+  const bool is_spared =
+      is_unnamed_integer && transform.convert && !is_integer_or_bool(transform.convert->dtype);
+  const bool converts = !is_spared && transform.converts(x.dtype());
+  const io::QuantizedWeight* const quantized = quantized_of(old);
+  constexpr std::string_view kAdvice = "leave out the weight and its scales with --except";
+  if (converts && quantized) fail("converting it would change the model; {}", kAdvice);
+  if (converts && is_unnamed_integer && transform.choice.globs.empty()) {
+    fail("it holds integers or bools; pick it with --tensor, or leave it out with --floats");
+  }
+  const Value y = transform.add_steps(x, converts);
+  if (quantized && y.id() != x.id() &&
+      !(quantized->weight == &old && quantized->is_scaled_as_a_whole())) {
+    fail("moving it would part the weight from its scales; {}", kAdvice);
+  }
+  ++tally.picked;
+  tally.spared_integers += is_spared ? 1 : 0;
+  return y;
 }
 
 // A transform picks a tensor by the dtype and the rank that the ones before it have left.
@@ -84,28 +138,17 @@ CheckpointRewrite::Move CheckpointRewrite::plan(const Shard& shard, const Checkp
   CheckpointEntry entry{old.name, old.dtype, old.shape, 0, old.end - old.begin};
   Chain chain;
   std::optional<Value> value;
-  const auto add = [&](const Transform& transform, Tally& tally) {
+  const auto add = [&](size_t step) {
     const Value x =
         value ? *value : chain.add_input(shard.content.tensor(old).dtype(), Dims(old.shape));
-    const Value y = value.emplace(transform.add_steps(x));
-    ++tally.picked;
-    const bool was_integer = is_integer(x.dtype()) || x.dtype() == bool8;
-    if (was_integer && y.dtype() != x.dtype() && tally.converted_integers++ == 0) {
-      tally.first_integer = text("{} ({})", quote(entry.name), entry.dtype);
-    }
-    if (transform.convert) entry.dtype = io::safetensors_dtype(y.dtype());
+    const Value y = value.emplace(add_step(x, old, step, tallies[step]));
+    if (y.dtype() != x.dtype()) entry.dtype = io::safetensors_dtype(y.dtype());
     entry.shape.assign(y.extents().begin(), y.extents().end());
     entry.end = TensorSpec(y.dtype(), y.extents()).byte_count();
   };
   for (size_t i = 0; i < transforms_.size(); ++i) {
-    const Transform& transform = transforms_[i];
-    if (!transform.choice.picks(entry.name, entry.dtype, entry.shape.size())) continue;
-    const auto describe = [&] {
-      const char* const hint =
-          transform.choice.first_flag().empty() ? " (--tensor picks some)" : "";
-      return transform.with_origin(text("tensor {}{}", quote(entry.name), hint));
-    };
-    in_call(describe, [&] { add(transform, tallies[i]); });
+    if (!chosen_[i].picks(entry)) continue;
+    in_call([&] { return describe_tensor(old, transforms_[i]); }, [&] { add(i); });
   }
   if (!value) return {entry, copy_of_bytes(entry.end)};
   const TensorSpec input = shard.content.tensor(old).spec();
@@ -183,19 +226,6 @@ void CheckpointRewrite::write(std::deque<io::OutputFile>& outputs) const {
   then_check(write_all, [&] {
     for (const Shard& shard : shards_) in_file(*shard.file, [&] { shard.file->check_unchanged(); });
   });
-}
-
-void CheckpointRewrite::note_converted_integers() const {
-  for (size_t i = 0; i < transforms_.size(); ++i) {
-    const Transform& transform = transforms_[i];
-    const int64_t count = tallies_[i].converted_integers;
-    if (count == 0 || !transform.convert || !transform.choice.globs.empty()) continue;
-    const DType to = transform.convert->dtype;
-    note(transform.with_origin(
-        text("{} integer tensor{} became {}{}, {}{}; --floats or --tensor picks which to change",
-             count, count == 1 ? "" : "s", to, is_integer(to) ? "" : " floats",
-             count == 1 ? "namely " : "the first being ", tallies_[i].first_integer)));
-  }
 }
 
 }  // namespace restride::cli

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "io/input_file.hpp"
 #include "io/output_file.hpp"
+#include "io/quantization.hpp"
 #include "io/safetensors.hpp"
 #include "transform.hpp"
 
@@ -39,16 +41,11 @@ class CheckpointRewrite {
   // Fills the files, one for each shard, but does not commit them.
   void write(std::deque<io::OutputFile>& outputs) const;
 
-  // A checkpoint's integers are often counters, indices, masks or packed weights, which a
-  // conversion ruins.
-  void note_converted_integers() const;
-
  private:
   // What one transform has done so far.
   struct Tally {
     int64_t picked = 0;
-    int64_t converted_integers = 0;
-    std::string first_integer;
+    int64_t spared_integers = 0;
   };
 
   struct Move {
@@ -62,13 +59,20 @@ class CheckpointRewrite {
     int64_t data_bytes = 0;
   };
 
-  void check_globs(const Transform& transform) const;
+  static void check_tally(const Transform& transform, const Tally& tally);
+  void find_quantized_weights();
+  const io::QuantizedWeight* quantized_of(const io::CheckpointEntry& old) const;
+  std::string describe_tensor(const io::CheckpointEntry& old, const Transform& transform) const;
+  Value add_step(Value x, const io::CheckpointEntry& old, size_t step, Tally& tally) const;
   Move plan(const Shard& shard, const io::CheckpointEntry& old, std::vector<Tally>& tallies) const;
   Layout lay_out(const Shard& shard);
 
   const std::vector<Transform>& transforms_;
   const std::vector<Shard>& shards_;
+  std::vector<ChosenTensors> chosen_;  // One for each transform, as the tallies.
   std::vector<Tally> tallies_;
+  std::vector<io::QuantizedWeight> quantized_;
+  std::map<const io::CheckpointEntry*, size_t> quantized_of_;  // For weights, scales and the like.
   std::vector<Layout> layouts_;
   int64_t total_bytes_ = 0;
   int64_t added_elements_ = 0;

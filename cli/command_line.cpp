@@ -118,8 +118,7 @@ void add_choice_flags(CLI::App& app, TensorChoice& choice) {
     for (Word rank : split_at_commas(v)) choice.ranks.push_back(parse_whole(rank));
   }))->group(kGroup);
   app.add_flag_callback(
-         "--floats", [&choice] { choice.only_floats = true; },
-         "Change only F64, F32, F16, BF16, F8_E4M3 and F8_E5M2")
+         "--floats", [&choice] { choice.only_floats = true; }, "Change only floats, of any width")
       ->group(kGroup);
 }
 

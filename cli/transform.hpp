@@ -8,24 +8,9 @@
 #include "base/check.hpp"
 #include "operation.hpp"
 #include "plan/passes.hpp"
+#include "tensor_choice.hpp"
 
 namespace restride::cli {
-
-// Which of a checkpoint's tensors to change. Each part that is given narrows it.
-struct TensorChoice {
-  std::vector<std::string> globs;
-  std::vector<std::string> excepted;
-  Dims ranks;
-  bool only_floats = false;
-
-  // The first flag that was given, or nothing if this takes every tensor.
-  std::string_view first_flag() const;
-  // The dtype is the format's name for it.
-  bool picks(const std::string& name, std::string_view dtype, size_t rank) const;
-};
-
-// A name matches itself, even if it has characters that are special in a glob.
-bool matches(const std::string& glob, const std::string& name);
 
 struct Transform {
   TensorChoice choice;
@@ -34,8 +19,11 @@ struct Transform {
   Operation operation;
   std::string origin;  // For a step, its file and line.
 
+  // Whether there is a conversion, and it would change elements of this dtype.
+  bool converts(DType dtype) const;
+
   // Adds the flips, the conversion and the op to the chain of the inputs.
-  Value add_steps(Inputs<Value> inputs) const;
+  Value add_steps(Inputs<Value> inputs, bool may_convert = true) const;
 
   // Runs `work`, and puts the origin before the message of any Error.
   template <class Work>

@@ -10,8 +10,9 @@ file(GENERATE OUTPUT "${folder}/restride" CONTENT "#!/bin/sh\nexec '${words}' \"
      FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 
 restride_add_test(cli_test
-  SOURCES bench_test.cpp checkpoints_test.cpp examples_test.cpp faults_test.cpp files_test.cpp
-          old_files_test.cpp permissions_test.cpp shell.cpp sparse_files_test.cpp table_test.cpp
+  SOURCES bench_test.cpp checkpoints_test.cpp conversions_test.cpp examples_test.cpp faults_test.cpp
+          files_test.cpp old_files_test.cpp permissions_test.cpp shell.cpp sparse_files_test.cpp
+          table_test.cpp
   LIBRARIES restride_commands restride_objects)
 # A sanitizer or an emulator would not fit under the caps.
 if(NOT RESTRIDE_SANITIZER AND NOT CMAKE_CROSSCOMPILING)

@@ -72,7 +72,7 @@ TEST_F(Checkpoints, FlagsNarrowTheChoice) {
   const std::string copy = "restride copy old/index.json new/index.json ";
   EXPECT_TRUE(fails(copy + "--floats --tensor step", 1, "the choice of tensors matches no tensor"));
   EXPECT_TRUE(fails(copy + "--rank 4", 1, "matches no tensor"));
-  EXPECT_TRUE(contains(run(copy + "--except haed").err, "--except 'haed' leaves out no tensor"));
+  EXPECT_TRUE(fails(copy + "--except haed", 1, "--except 'haed' matches no tensor"));
 }
 
 TEST_F(Checkpoints, StepsPickByWhatEarlierStepsHaveLeft) {

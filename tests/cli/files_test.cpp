@@ -154,24 +154,6 @@ TEST_F(Files, CheckpointKeepsWhatIsNotChosen) {
   EXPECT_TRUE(fails(command, 1, "tensor 'n' (--tensor picks some)"));
 }
 
-TEST_F(Files, CheckpointSaysWhenItConvertsIntegersThatNobodyPicked) {
-  write("m.safetensors",
-        safetensors("{" + entry("w", "F16", "[1]", 0, 2) + "," + entry("step", "I16", "[1]", 2, 4) +
-                        "," + entry("packed", "U8", "[1]", 4, 5) + "}",
-                    "wwssp"));
-  const auto warning = [&](const std::string& flags) {
-    const Outcome outcome =
-        run("restride rearrange m.safetensors n.safetensors '... -> ...' " + flags);
-    EXPECT_EQ(outcome.status, 0);
-    return outcome.err;
-  };
-  EXPECT_TRUE(contains(warning("--dtype bfloat16"),
-                       "2 integer tensors became bfloat16 floats, the first being 'step' (I16)"));
-  EXPECT_TRUE(contains(warning("--dtype uint8"), "1 integer tensor became uint8, namely 'step'"));
-  EXPECT_EQ(warning("--dtype bfloat16 --tensor step"), "");
-  EXPECT_EQ(warning(""), "");
-}
-
 TEST_F(Files, MessagesNameTheFilesOwnDtype) {
   write("m.safetensors", safetensors("{" + entry("w", "F8_E8M0", "[1]", 0, 1) + "}", "w"));
   write("a.npy", npy(">u2", "(1,)", "ab"));
@@ -179,18 +161,6 @@ TEST_F(Files, MessagesNameTheFilesOwnDtype) {
                     "F8_E8M0"));
   EXPECT_TRUE(fails("restride rearrange a.npy b.npy 'a -> a' --dtype float32", 1, ">u2"));
   EXPECT_EQ(output_of("restride info a.npy"), ">u2 [1]\n");
-}
-
-TEST_F(Files, CheckpointConvertsFloat8AndSaysWhenItConvertsAMask) {
-  write("m.safetensors", safetensors("{" + entry("a", "F8_E4M3", "[1]", 0, 1) + "," +
-                                         entry("b", "F8_E5M2", "[1]", 1, 2) + "," +
-                                         entry("mask", "BOOL", "[1]", 2, 3) + "}",
-                                     "\x38\x38\x01"));
-  const Outcome outcome =
-      run("restride rearrange m.safetensors n.safetensors 'a -> a' --dtype float64");
-  EXPECT_TRUE(contains(outcome.err, "namely 'mask' (BOOL)"));
-  const std::string file = read("n.safetensors");
-  EXPECT_EQ(io::read_safetensors(file).data, bytes_of<double>({1, 0.5, 1}));
 }
 
 TEST_F(Files, ANameOfAnotherFormatGetsAWarning) {
