@@ -2,8 +2,8 @@
 
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "commands.hpp"
 #include "console.hpp"
@@ -28,33 +28,29 @@ std::optional<Format> format_by_name(std::string_view path) {
   return std::nullopt;
 }
 
-// What other programs would take for a format of their own.
+// What other programs would take for a format of their own. Any other name, such as a temporary
+// file's, tells nothing.
 bool has_foreign_extension(std::string_view path) {
-  constexpr std::array kForeign = {
-      ".mtx",  ".mm",   ".csv", ".tsv",    ".json",  ".parquet", ".arrow", ".feather", ".mat",
-      ".h5",   ".hdf5", ".nc",  ".zarr",   ".pt",    ".pth",     ".ckpt",  ".pkl",     ".pickle",
-      ".onnx", ".gguf", ".pb",  ".tflite", ".keras", ".png",     ".jpg",   ".jpeg",    ".tif",
-      ".tiff", ".zip",  ".tar", ".tgz",    ".bz2",   ".xz",      ".zst",   ".lz4"};
-  return std::any_of(kForeign.begin(), kForeign.end(),
-                     [path](const char* foreign) { return has_extension(path, foreign); });
+  constexpr std::string_view kForeign =
+      " txt text csv tsv dat raw bin jsonl yaml yml toml xml html xls xlsx"
+      " npz mat h5 hdf hdf5 he5 nc nc4 zarr parquet arrow feather avro rb hb fits nii nrrd"
+      " pt pt2 pte pth ckpt pkl pickle joblib msgpack onnx ort gguf ggml pb tflite tfrecord keras"
+      " mlmodel engine pdparams nemo"
+      " png jpg jpeg tif tiff bmp gif webp exr ppm pgm wav flac mp3 mp4"
+      " gz zip tar tgz bz2 xz zst lz4 7z ";
+  const std::string extension = io::lower_case(std::filesystem::path(path).extension().string());
+  return !extension.empty() &&
+         kForeign.find(' ' + extension.substr(1) + ' ') != std::string_view::npos;
 }
 
-void check_output_name(const std::string& path, Format format) {
-  const std::optional<Format> named = format_by_name(path);
-  if (named == format) return;
-  // Scripts may rely on the foreign names, so they are not refused.
-  const bool is_foreign = has_foreign_extension(path);
-  const bool is_packed = has_extension(path, ".gz");
-  if ((named && !is_foreign) || format == Format::Index || has_extension(path, ".npz") ||
-      (is_packed && (is_foreign || format != Format::Sparse ||
-                     format_by_name(path.substr(0, path.size() - 3))))) {
-    throw UsageError(text("the output would be {} like the input, but is named {}", kind_of(format),
-                          quote(path)));
-  }
-  if (is_foreign) {
-    note(text("the output is {} like the input, although it is named {}", kind_of(format),
-              quote(path)));
-  }
+void check_output_name(std::string_view path, Format format) {
+  std::string_view name = path;
+  if (format == Format::Sparse && has_extension(path, ".gz")) name.remove_suffix(3);
+  const std::optional<Format> named = format_by_name(name);
+  const bool may_be_any = !named && format != Format::Index;
+  if ((named == format || may_be_any) && !has_foreign_extension(name)) return;
+  throw UsageError(
+      text("the output would be {} like the input, but is named {}", kind_of(format), quote(path)));
 }
 
 // A flag that would have no effect is a mistake, and the user should hear of it.

@@ -163,16 +163,18 @@ TEST_F(Files, MessagesNameTheFilesOwnDtype) {
   EXPECT_EQ(output_of("restride info a.npy"), ">u2 [1]\n");
 }
 
-TEST_F(Files, ANameOfAnotherFormatGetsAWarning) {
+TEST_F(Files, ANameOfAnotherFormatIsRefused) {
   write("a.tns", "# shape: 1 2\n1 2 x\n");
   write("a.npy", npy("|u1", "(1, 1)", "x"));
-  const Outcome outcome = run("restride rearrange a.tns b.CSV 'a b -> b a'");
-  EXPECT_EQ(outcome.status, 0);
-  EXPECT_TRUE(
-      contains(outcome.err, "a .tns or .mtx file like the input, although it is named 'b.CSV'"));
-  EXPECT_EQ(read("b.CSV"), "# shape: 2 1\n2 1 x\n");
-  EXPECT_TRUE(contains(run("restride rearrange a.npy b.pt 'a b -> b a'").err, "a .npy file"));
-  EXPECT_EQ(run("restride rearrange a.tns b.txt 'a b -> b a'").err, "");
+  write("a.safetensors", safetensors("{}", ""));
+  for (const std::string input : {"a.tns", "a.npy", "a.safetensors"}) {
+    for (const std::string name : {"b.pt", "b.bin", "b.CSV", "b.txt", "b.csv.gz", "b.npz"}) {
+      EXPECT_TRUE(fails("restride copy " + input + ' ' + name, 2, "but is named '" + name));
+    }
+    output_of("restride copy " + input + " tmp.Xq3binZ0aa");
+  }
+  EXPECT_TRUE(fails("restride copy a.npy b.npy.gz", 2, "would be a .npy file"));
+  EXPECT_EQ(listing(), "a.npy a.safetensors a.tns tmp.Xq3binZ0aa ");
 }
 
 TEST_F(Files, NamesCannotSteerATerminal) {
