@@ -12,12 +12,12 @@ file(CONFIGURE OUTPUT generated/workloads.inc CONTENT [[R"workloads(@workloads@)
 add_library(restride_commands STATIC
   bench/bench.cpp bench/floor.cpp bench/json.cpp bench/table.cpp bench/timing.cpp bench/verify.cpp
   checkpoint_files.cpp checkpoint_rewrite.cpp console.cpp files.cpp info.cpp npy_files.cpp
-  operation.cpp progress.cpp sparse_files.cpp spelling.cpp tensor_choice.cpp transform.cpp
-  values.cpp)
+  operation.cpp overflow.cpp progress.cpp sparse_files.cpp spelling.cpp tensor_choice.cpp
+  transform.cpp values.cpp)
 target_include_directories(restride_commands PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_link_libraries(restride_commands PUBLIC restride_io)
 restride_use_headers(restride_commands json)
-restride_optimise_only(restride_commands bench/floor.cpp bench/verify.cpp)
+restride_optimise_only(restride_commands bench/floor.cpp bench/verify.cpp overflow.cpp)
 
 # A target of its own, so that switching RESTRIDE_CUDA compiles no other file again.
 add_library(restride_cuda_copy STATIC bench/cuda_copy.cpp)

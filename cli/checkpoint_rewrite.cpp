@@ -9,6 +9,7 @@
 #include "geometry/shape.hpp"
 #include "io/file_mover.hpp"
 #include "io/safetensors_json.hpp"
+#include "overflow.hpp"
 #include "progress.hpp"
 
 namespace restride::cli {
@@ -25,6 +26,11 @@ bool is_integer_or_bool(DType dtype) {
 std::string escaped(const std::string& words) {
   const std::string json = io::json_string(words);
   return escape(json.substr(1, json.size() - 2));
+}
+
+template <class Work>
+auto in_tensor(const CheckpointEntry& entry, const Work& work) {
+  return in_call([&] { return "tensor " + quote(entry.name); }, work);
 }
 
 std::vector<Pass> copy_of_bytes(int64_t count) {
@@ -152,10 +158,10 @@ CheckpointRewrite::Move CheckpointRewrite::plan(const Shard& shard, const Checkp
   }
   if (!value) return {entry, copy_of_bytes(entry.end)};
   const TensorSpec input = shard.content.tensor(old).spec();
-  return {entry, in_call([&] { return "tensor " + quote(entry.name); },
-                         [&] {
-                           return passes_of(*value, {&input, 1});
-                         })};
+  return {entry, in_tensor(old, [&] {
+            check_margins_overflow(chain, Saturates::Scaled);
+            return passes_of(*value, {&input, 1});
+          })};
 }
 
 CheckpointRewrite::Layout CheckpointRewrite::lay_out(const Shard& shard) {
@@ -217,8 +223,11 @@ void CheckpointRewrite::write(std::deque<io::OutputFile>& outputs) const {
         const CheckpointEntry& old = *layouts_[i].old_entries[k];
         io::FilePlace place = starts[i];
         place.offset += layouts_[i].entries[k].begin;
+        const auto check = [&old](const CopyPlan& copy, const Tensor& source) {
+          in_tensor(old, [&] { check_overflow(copy, source, Saturates::Scaled); });
+        };
         mover.add(plan(shard, old, unused).passes,
-                  {shard.file->place_of(shard.content.data.data() + old.begin)}, place);
+                  {shard.file->place_of(shard.content.data.data() + old.begin)}, place, check);
       }
     }
     mover.finish();

@@ -7,6 +7,7 @@
 #include "files.hpp"
 #include "io/file_mover.hpp"
 #include "io/npy.hpp"
+#include "overflow.hpp"
 #include "progress.hpp"
 #include "values.hpp"
 
@@ -83,6 +84,7 @@ void move_dense(const Request& request, const Arrays& arrays) {
       in_call([&] { return names_of(arrays.files); },
               [&] {
                 const Value y = add_steps(request.transforms, {values, request.is_list});
+                check_margins_overflow(chain, Saturates::ScaledOrFloats);
                 return std::pair(TensorSpec(y.dtype(), y.extents()), passes_of(y, specs));
               });
   const std::string header = arrays.header_for(result);
@@ -94,8 +96,12 @@ void move_dense(const Request& request, const Arrays& arrays) {
   data.offset = std::ssize(header);
   Progress progress(result.byte_count());
   io::FileMover mover(output, [&](int64_t bytes) { progress.advance(bytes); });
+  const auto check = [&](const CopyPlan& copy, const Tensor& source) {
+    in_call([&] { return names_of(arrays.files); },
+            [&] { check_overflow(copy, source, Saturates::ScaledOrFloats); });
+  };
   const auto write = [&, &all = passes] {
-    mover.add(all, places, data);
+    mover.add(all, places, data, check);
     mover.finish();
   };
   then_check(write, [&] { arrays.check_unchanged(); });

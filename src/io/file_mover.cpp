@@ -56,7 +56,8 @@ void write_runs(const FilePlace& file, const Runs& runs, const char* buffer) {
 // Collects strips until their buffer is full, and runs them as one pass.
 class StripRunner {
  public:
-  StripRunner(const Tensor& strips, const Tensor& block) : strips_(strips), block_(block) {}
+  StripRunner(const Tensor& strips, const Tensor& block, const ConversionCheck& check)
+      : strips_(strips), block_(block), check_(check) {}
 
   void add_fill(CopyPlan fill) {
     simplify(fill);
@@ -68,6 +69,7 @@ class StripRunner {
     if (used_ + source.bytes() > strips_.shape()[0]) run();
     read_runs(file, source, static_cast<char*>(strips_.data()) + used_);
     strip.src_offset += used_;
+    if (strip.conversion && check_) check_(strip, strips_);
     used_ += round_up(source.bytes(), kAlignment);
     pass_.copies.push_back({std::move(strip), 0});
   }
@@ -81,6 +83,7 @@ class StripRunner {
  private:
   const Tensor& strips_;
   const Tensor& block_;
+  const ConversionCheck& check_;
   Pass pass_;
   int64_t used_ = 0;
 };
@@ -94,15 +97,17 @@ FileMover::FileMover(OutputFile& scratch_owner, std::function<void(int64_t)> rep
       sizes_(within_limits(sizes)),
       buffers_(std::min(num_threads(), kMostThreads)) {}
 
-void FileMover::add(const std::vector<Pass>& passes, Places inputs, const FilePlace& output) {
+void FileMover::add(const std::vector<Pass>& passes, std::vector<FilePlace> inputs,
+                    const FilePlace& output, ConversionCheck check) {
   if (passes.empty()) return;
+  Sources sources{std::move(inputs), std::move(check)};
   for (const Pass& pass : std::span(passes).first(passes.size() - 1)) {
     const FilePlace temporary = place_temporary(pass);
-    add_pass(pass, inputs, temporary, false);
+    add_pass(pass, sources, temporary, false);
     finish();
-    inputs.push_back(temporary);
+    sources.places.push_back(temporary);
   }
-  add_pass(passes.back(), inputs, output, true);
+  add_pass(passes.back(), sources, output, true);
   // The next tensor's temporaries take the same places.
   if (std::exchange(scratch_bytes_, 0) > 0) finish();
 }
@@ -117,21 +122,21 @@ int64_t FileMover::block_bytes(const Pass& pass) const {
   return std::clamp(written_bytes(pass) / kBlocksPerTensor, sizes_.block, sizes_.large_block);
 }
 
-void FileMover::add_pass(Pass pass, Places sources, const FilePlace& to, bool is_last) {
+void FileMover::add_pass(Pass pass, Sources sources, const FilePlace& to, bool is_last) {
   const Pass first =
-      split_off_scattered_reads(pass, static_cast<int>(sources.size()), block_bytes(pass));
+      split_off_scattered_reads(pass, static_cast<int>(sources.places.size()), block_bytes(pass));
   if (!first.copies.empty()) {
     const FilePlace temporary = place_temporary(first);
     add_blocks(first, sources, temporary, false);
     finish();
-    sources.push_back(temporary);
+    sources.places.push_back(temporary);
   }
   add_blocks(pass, sources, to, is_last);
 }
 
-void FileMover::add_blocks(const Pass& pass, const Places& sources, const FilePlace& to,
+void FileMover::add_blocks(const Pass& pass, const Sources& sources, const FilePlace& to,
                            bool is_last) {
-  const auto shared = std::make_shared<const Places>(sources);
+  const auto shared = std::make_shared<const Sources>(sources);
   cut_into_blocks(pass, block_bytes(pass), [&](Block block) {
     // With only two sizes of buffer, a thread allocates at most twice.
     const int64_t needed = block.destination.bytes();
@@ -162,14 +167,14 @@ void FileMover::finish() {
 
 void FileMover::run(const Job& job, Buffers& buffers) {
   const Tensor& block = with_room(buffers.block, job.buffer_bytes);
-  StripRunner runner(with_room(buffers.strip, sizes_.strip), block);
+  StripRunner runner(with_room(buffers.strip, sizes_.strip), block, job.sources->check);
   for (const BoxCopy& box : job.block.copies) {
     if (box.source < 0) {
       runner.add_fill(box.plan);
       continue;
     }
     cut_into_strips(box.plan, sizes_.strip, [&](CopyPlan strip, const Runs& source) {
-      runner.add(std::move(strip), (*job.sources)[box.source], source);
+      runner.add(std::move(strip), job.sources->places[box.source], source);
     });
   }
   runner.run();

@@ -21,6 +21,9 @@ struct BufferSizes {
   int64_t large_block = 128 << 20;
 };
 
+// Sees each copy that converts, with the memory that it reads, on any thread. It may throw.
+using ConversionCheck = std::function<void(const CopyPlan& copy, const Tensor& source)>;
+
 class FileMover {
  public:
   // `report` gets the bytes of a result as they are written, from any thread but one at a time.
@@ -28,15 +31,19 @@ class FileMover {
   FileMover(OutputFile& scratch_owner, std::function<void(int64_t)> report, BufferSizes sizes = {});
 
   // Each place is that of a tensor's first element. The work may wait until finish().
-  void add(const std::vector<Pass>& passes, std::vector<FilePlace> inputs, const FilePlace& output);
+  void add(const std::vector<Pass>& passes, std::vector<FilePlace> inputs, const FilePlace& output,
+           ConversionCheck check = {});
   void finish();
 
  private:
-  using Places = std::vector<FilePlace>;
+  struct Sources {
+    std::vector<FilePlace> places;
+    ConversionCheck check;
+  };
 
   struct Job {
     Block block;
-    std::shared_ptr<const Places> sources;
+    std::shared_ptr<const Sources> sources;
     FilePlace destination;
     int64_t buffer_bytes;
     bool is_reported;
@@ -49,8 +56,8 @@ class FileMover {
 
   FilePlace place_temporary(const Pass& pass);
   int64_t block_bytes(const Pass& pass) const;
-  void add_pass(Pass pass, Places sources, const FilePlace& to, bool is_last);
-  void add_blocks(const Pass& pass, const Places& sources, const FilePlace& to, bool is_last);
+  void add_pass(Pass pass, Sources sources, const FilePlace& to, bool is_last);
+  void add_blocks(const Pass& pass, const Sources& sources, const FilePlace& to, bool is_last);
   void run(const Job& job, Buffers& buffers);
 
   OutputFile& scratch_owner_;

@@ -79,7 +79,7 @@ TEST_F(Checkpoints, StepsPickByWhatEarlierStepsHaveLeft) {
   write("steps",
         "rearrange 'o i -> i o' --rank 2  # Both weights.\n"
         "flatten --tensor 'body.*' --dtype float16 --scale 100\n\n"
-        "copy --rank 1 --floats \\\n  --dtype uint8\n");
+        "copy --rank 1 --floats \\\n  --dtype uint8 --scale 1\n");
   const std::string before = state();
   EXPECT_EQ(output_of("restride apply steps old/index.json new/index.json --dry-run"),
             "step I16 [1] -> I16 [1]\nbody.weight F32 [2, 2] -> U8 [4]\n"

@@ -1,4 +1,6 @@
-// What --dtype and the ops do to a checkpoint's integers, quantised weights and scales.
+// What --dtype and the ops do to integers, quantised weights, scales, and numbers that do not fit.
+#include <cmath>
+
 #include "io/safetensors.hpp"
 #include "shell.hpp"
 
@@ -129,6 +131,97 @@ TEST_F(Conversions, AScaleIsFoundInAnotherShard) {
   write("i.json", R"({"weight_map": {"w": "a.safetensors", "w_scale": "b.safetensors"}})");
   EXPECT_TRUE(fails("restride copy i.json new/i.json --dtype float32", 1, "the scale 'w_scale'"));
   EXPECT_EQ(listing(), "a.safetensors b.safetensors i.json ");
+}
+
+TEST_F(Conversions, AValueThatOverflowsIsNamedWithItsTensor) {
+  save({{"fine", "F32", "[1]", bytes_of<float>({1})},
+        {"large", "BF16", "[2]", bytes_of<uint16_t>({0x3f80, 0x47c3})}});
+  EXPECT_TRUE(is_refused("copy --dtype float16", "'large': the value 99840 does not fit float16"));
+  EXPECT_TRUE(is_refused("copy --dtype int16", "'large': the value 99840 does not fit int16"));
+  after("copy --dtype int8 --scale 2");
+  EXPECT_EQ(new_data(), "\2\2\x7f");
+}
+
+class Overflow : public ShellTest {
+ protected:
+  template <class T>
+  void save(const std::string& descriptor, const std::vector<T>& numbers) const {
+    write("a.npy", npy(descriptor, '(' + std::to_string(numbers.size()) + ",)", bytes_of(numbers)));
+  }
+
+  template <class T>
+  testing::AssertionResult gives(const std::string& command, const std::vector<T>& numbers) const {
+    output_of("restride " + command + " a.npy b.npy");
+    const std::string file = read("b.npy");
+    output_of("rm b.npy");
+    return testing::AssertionResult(file.substr(128) == bytes_of(numbers)) << command;
+  }
+
+  testing::AssertionResult is_refused(const std::string& command, const std::string& cause) const {
+    const std::string before = listing();
+    auto result = fails("restride " + command + " a.npy b.npy", 1, "'a.npy': the value " + cause);
+    EXPECT_EQ(listing(), before);
+    return result;
+  }
+};
+
+TEST_F(Overflow, OfAFloatStartsWhereItWouldRoundToInfinity) {
+  save<float>("<f4", {65519.996F, -HUGE_VALF, 1e-10F});
+  EXPECT_TRUE(gives<uint16_t>("copy --dtype float16", {0x7bff, 0xfc00, 0}));
+  save<float>("<f4", {NAN, HUGE_VALF, -65520});
+  EXPECT_TRUE(is_refused("copy --dtype float16", "-65520 does not fit float16"));
+  EXPECT_TRUE(is_refused("copy --dtype float32 --scale 1e34", "-65520 does not fit float32 once"));
+  save<float>("<f4", {0x1.ffp127F});
+  EXPECT_TRUE(is_refused("copy --dtype bfloat16", "3.39"));
+  save<double>("<f8", {1e300});
+  EXPECT_TRUE(is_refused("copy --dtype float32", "1e+300 does not fit float32"));
+  save<uint16_t>("<u2", {1, 65535});
+  EXPECT_TRUE(is_refused("copy --dtype float16", "65535 does not fit"));
+  EXPECT_TRUE(is_refused("copy --dtype float16 --scale 1e5,1e-5 --scale-axis 0", "1 does not fit"));
+}
+
+TEST_F(Overflow, OfAnIntegerIsRefusedUnlessItIsAPixel) {
+  save<float>("<f4", {-3, 300, NAN});
+  EXPECT_TRUE(gives<uint8_t>("copy --dtype uint8", {0, 255, 0}));
+  EXPECT_TRUE(is_refused("copy --dtype int32", "nan does not fit int32"));
+  save<float>("<f4", {-0x1p31F, 0x1p31F});
+  EXPECT_TRUE(is_refused("copy --dtype int32", "2147483648 does not fit int32"));
+  save<int16_t>("<i2", {255, 0, 256, -1});
+  EXPECT_TRUE(gives<uint8_t>("slice --axis 0 --stop 2 --dtype uint8", {255, 0}));
+  EXPECT_TRUE(is_refused("copy --dtype uint8", "256 does not fit uint8"));
+  EXPECT_TRUE(is_refused("copy --dtype uint16", "-1 does not fit uint16"));
+  EXPECT_TRUE(gives<uint8_t>("copy --dtype uint8 --scale 1", {255, 0, 255, 0}));
+  EXPECT_TRUE(is_refused("copy --dtype int32 --scale 1e7", "255 does not fit int32 once"));
+}
+
+TEST_F(Overflow, IsFoundWhereverItLiesAndOnlyInWhatIsKept) {
+  std::vector<float> numbers(3 * 500 * 700);
+  for (const size_t place : {size_t{0}, size_t{654'321}, numbers.size() - 1}) {
+    std::fill(numbers.begin(), numbers.end(), 1);
+    numbers[place] = 1e5;
+    write("a.npy", npy("<f4", "(3, 500, 700)", bytes_of(numbers)));
+    for (const std::string op : {"permute --axes 2,0,1 --flip 1", "broadcast-to --to 2,3,500,700",
+                                 "pad --margins 0,0,0,0,1,1"}) {
+      EXPECT_TRUE(is_refused(op + " --dtype float16", "100000 does not fit"));
+    }
+  }
+  output_of("restride slice a.npy b.npy --axis 2 --stop -1 --dtype float16");
+}
+
+TEST_F(Overflow, IsFoundInAMarginAndBetweenSteps) {
+  save<float>("<f4", {1e4});
+  const auto steps = [&](const std::string& lines) {
+    write("steps", lines);
+    return "apply steps";
+  };
+  const std::string narrow = "\ncopy --dtype float16";
+  EXPECT_TRUE(is_refused(steps("pad --margins 1,0 --value -1e9" + narrow), "-1000000000 does not"));
+  EXPECT_TRUE(gives<uint16_t>(steps("pad --margins 1,0 --value -inf" + narrow), {0xfc00, 0x70e2}));
+  EXPECT_TRUE(
+      is_refused(steps("pad --margins 1,0 --value 5e4\ncopy --dtype float32 --scale 2" + narrow),
+                 "100000 does not fit"));
+  EXPECT_TRUE(is_refused(steps("copy --dtype float16 --scale 10\ncopy --dtype float32"),
+                         "10000 does not fit float16"));
 }
 
 }  // namespace
