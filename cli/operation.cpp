@@ -29,6 +29,7 @@ Argument parse_argument(const Parameter& parameter, Words words) {
   switch (parameter.type) {
     case Type::Integer:
       return Size(parse_whole(only_word(words)));
+    case Type::Block:
     case Type::Integers:
     case Type::OneOrMore:
       return parse_each<Shape>(words, parse_dims);

@@ -60,6 +60,7 @@ std::string value_name(const Parameter& parameter) {
   switch (parameter.type) {
     case Type::Integer:
       return "N";
+    case Type::Block:
     case Type::Integers:
     case Type::OneOrMore:
       return "N,...";

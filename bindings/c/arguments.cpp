@@ -95,6 +95,7 @@ Argument OpCall::read(const Parameter& parameter, const restride_options* option
       const auto* number = next<const int64_t*>();
       return unless_left_out(number, [&] { return Size(*number); });
     }
+    case Type::Block:
     case Type::Integers:
     case Type::OneOrMore: {
       const auto* numbers = next<const int64_t*>();

@@ -18,7 +18,7 @@ using Word = std::variant<const DLTensor*, int, int64_t, const int64_t*, const c
 // The input, with a count if it is a list, and then the words of each of the op's parameters:
 //
 //   Integer                  int64_t; const int64_t* if its default is "none"
-//   Integers, OneOrMore      const int64_t*, int
+//   Integers, OneOrMore      const int64_t*, int; a Block too
 //   Name, Pattern            const char*
 //   AxisSizes                const restride_size*, int
 //   BlockMargins             const int64_t*

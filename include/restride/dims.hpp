@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <iosfwd>
+#include <optional>
 #include <string>
 
 #include "restride/error.hpp"
@@ -77,6 +78,16 @@ class IntOrDims : public Dims {
   IntOrDims() = default;
   IntOrDims(const Dims& values) : Dims(values) {}
   IntOrDims(int64_t value) : Dims{value} {}
+};
+
+/// Axes that may be left out, as `{}`. An empty container is not that: it names no axis.
+struct OptionalAxes {
+  OptionalAxes() {}  // NOLINT(modernize-use-equals-default): zeroing the slots would be slow.
+  OptionalAxes(std::initializer_list<Dims::Number> axes) : given(Dims(axes)) {}
+  template <std::convertible_to<IntOrDims> Axes>
+  OptionalAxes(const Axes& axes) : given(IntOrDims(axes)) {}
+
+  std::optional<Dims> given;
 };
 
 /// "[1, 7, 4, 4]"

@@ -63,7 +63,7 @@ RESTRIDE_API Tensor pad(const Tensor& x, const Margins& margins, PadMode mode = 
                         const Scalar& value = {}, const Options& options = {});
 
 /// NumPy's roll. Without axes it rolls the flattened tensor.
-RESTRIDE_API Tensor roll(const Tensor& x, const IntOrDims& shift, const IntOrDims& axes = {},
+RESTRIDE_API Tensor roll(const Tensor& x, const IntOrDims& shift, const OptionalAxes& axes = {},
                          const Options& options = {});
 
 /// Joins tensors of one dtype and device, along an axis that they have or along a new one.
@@ -111,7 +111,7 @@ RESTRIDE_API Plan repeat(const std::vector<TensorSpec>& xs, std::string_view pat
                          const Sizes& sizes = {}, const PlanOptions& options = {});
 RESTRIDE_API Plan pad(const TensorSpec& x, const Margins& margins, PadMode mode = PadMode::Constant,
                       const Scalar& value = {}, const PlanOptions& options = {});
-RESTRIDE_API Plan roll(const TensorSpec& x, const IntOrDims& shift, const IntOrDims& axes = {},
+RESTRIDE_API Plan roll(const TensorSpec& x, const IntOrDims& shift, const OptionalAxes& axes = {},
                        const PlanOptions& options = {});
 RESTRIDE_API Plan concatenate(const std::vector<TensorSpec>& xs, int64_t axis = 0,
                               const PlanOptions& options = {});

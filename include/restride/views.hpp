@@ -31,6 +31,6 @@ RESTRIDE_API Tensor broadcast_to(const Tensor& x, const Dims& shape);
 /// Sliding windows, read-only. Each named axis then counts its windows, and the windows' own axes
 /// follow all others. Without axes, the last ones are meant, one for each size.
 RESTRIDE_API Tensor windows(const Tensor& x, const IntOrDims& size, const IntOrDims& step = 1,
-                            const IntOrDims& axes = {});
+                            const OptionalAxes& axes = {});
 
 }  // namespace restride

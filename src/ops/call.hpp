@@ -63,6 +63,9 @@ inline Argument to_argument(std::optional<int64_t> number) {
   return number ? Argument(Size(*number)) : Argument();
 }
 inline Argument to_argument(const Dims& numbers) { return Shape(numbers); }
+inline Argument to_argument(const OptionalAxes& axes) {
+  return axes.given ? Argument(Shape(*axes.given)) : Argument();
+}
 inline Argument to_argument(std::string_view text) { return text; }
 inline Argument to_argument(Layout layout) { return to_string(layout); }
 inline Argument to_argument(Order order) { return to_string(order); }

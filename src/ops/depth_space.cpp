@@ -177,7 +177,7 @@ constexpr Op kChannelShuffle{.name = "channel_shuffle",
 constexpr Op kReorderChannels{
     .name = "reorder_channels",
     .summary = "Reorder a convolution's output channels for the other depth-to-space order",
-    .slots = {{{"block", Type::Integers, "One size for each spatial axis"},
+    .slots = {{{"block", Type::Block, "One size for each spatial axis"},
                {"axis", Type::Integer, "The axis of the output channels"},
                {"source",
                 Type::Name,

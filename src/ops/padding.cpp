@@ -28,16 +28,17 @@ Value pad_steps(Value x, const MarginList& margins, PadMode mode, const Scalar& 
   return x.pad(margins, mode, value);
 }
 
-Value roll_steps(Value x, const Shape& shifts, const Dims& axes) {
-  if (axes.empty()) {
+Value roll_steps(Value x, const Shape& shifts, const std::optional<Dims>& named) {
+  if (!named) {
     const Shape shape = x.shape();
-    return roll_steps(x.reshape({product(shape)}), shifts, {0}).reshape(shape);
+    return roll_steps(x.reshape({product(shape)}), shifts, Dims{0}).reshape(shape);
   }
   // As in NumPy, a lone shift or a lone axis goes with each of the other.
-  if (shifts.empty() || (shifts.size() != axes.size() && shifts.size() > 1 && axes.size() > 1)) {
+  const Dims& axes = *named;
+  if (shifts.size() != axes.size() && shifts.size() != 1 && axes.size() != 1) {
     fail("there are {} shifts for {} axes", shifts.size(), axes.size());
   }
-  for (int i = 0; i < std::max(shifts.size(), axes.size()); ++i) {
+  for (int i = 0; i < (axes.size() == 1 ? shifts.size() : axes.size()); ++i) {
     x = x.roll(normalize_axis(axes[i % axes.size()], x.rank()), shifts[i % shifts.size()]);
   }
   return x;
@@ -102,7 +103,7 @@ Value batch_to_space_steps(Value x, const Dims& block, const MarginList& crops) 
   return x;
 }
 
-constexpr Parameter kBlock{"block", Type::Integers, "One size for each spatial axis"};
+constexpr Parameter kBlock{"block", Type::Block, "One size for each spatial axis"};
 constexpr Parameter kValue{"value", Type::Element, "What fills the margins; 0 if left out", ""};
 
 constexpr Op kPad{.name = "pad",
@@ -118,7 +119,7 @@ constexpr Op kRoll{
     .name = "roll",
     .summary = "Shift elements along axes, and bring those that fall off back in at the other end",
     .slots = {{{"shift", Type::OneOrMore, "How far: one number, or one for each axis"},
-               {"axes", Type::OneOrMore, "The axes; without any, the flattened tensor rolls", ""}}},
+               {"axes", Type::OneOrMore, "The axes; if left out, the flattened tensor rolls", ""}}},
     .call = " by {0}, axes {1}",
     .steps = steps_of<roll_steps>};
 
@@ -154,11 +155,11 @@ Plan plan::pad(const TensorSpec& x, const Margins& margins, PadMode mode, const 
   return plan_op(kPad, x, with(margins, mode, value), options);
 }
 
-Tensor roll(const Tensor& x, const IntOrDims& shift, const IntOrDims& axes,
+Tensor roll(const Tensor& x, const IntOrDims& shift, const OptionalAxes& axes,
             const Options& options) {
   return call_op(kRoll, x, with(shift, axes), options);
 }
-Plan plan::roll(const TensorSpec& x, const IntOrDims& shift, const IntOrDims& axes,
+Plan plan::roll(const TensorSpec& x, const IntOrDims& shift, const OptionalAxes& axes,
                 const PlanOptions& options) {
   return plan_op(kRoll, x, with(shift, axes), options);
 }

@@ -84,6 +84,13 @@ Argument default_argument(const Parameter& parameter) {
   return parameter.type == Type::Integer ? Argument(Size(number)) : Argument(Shape{number});
 }
 
+void refuse_bare_block(int64_t size) {
+  fail(
+      "a block of {0} does not say how many axes are spatial; write [{0}] for one, [{0}, {0}] for "
+      "two",
+      size);
+}
+
 std::string describe_call(const Op& op, std::string_view inputs, Arguments arguments) {
   std::array<std::string, kMaxParameters> shown;
   for (size_t i = 0; i < arguments.size(); ++i) {

@@ -27,6 +27,7 @@ enum class Type {
   BlockMargins,  // MarginList: none, or a pair for each number of the parameter before it.
   AxisMargins,   // MarginList: a pair for each axis of the input.
   Element,       // Scalar
+  Block,  // Shape, one for each spatial axis. A bare integer would not say how many those are.
 };
 
 // std::monostate is an argument that was left out. Text must outlive the call.
@@ -98,6 +99,9 @@ const Op& find_op(std::string_view name);
 
 // What the op gets for a parameter that was left out. Refuses one that has no default.
 Argument default_argument(const Parameter& parameter);
+
+// For an interface that was given a bare integer as a Block.
+[[noreturn]] void refuse_bare_block(int64_t size);
 
 // "depth_to_space of [1, 7, 4, 4] (NCHW), block 2", given "[1, 7, 4, 4]".
 std::string describe_call(const Op& op, std::string_view inputs, Arguments arguments);

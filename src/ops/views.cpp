@@ -65,10 +65,12 @@ Value broadcast_to_steps(Value x, const Shape& shape) {
   return x.reshape(aligned).broadcast(shape);
 }
 
-Value windows_steps(Value x, const Shape& sizes, const Shape& steps, Dims axes) {
+Value windows_steps(Value x, const Shape& sizes, const Shape& steps,
+                    const std::optional<Dims>& named) {
   const int rank = x.rank();
   if (sizes.empty()) fail("there is no size");
-  if (axes.empty()) {
+  Dims axes = named.value_or(Dims());
+  if (!named) {
     if (sizes.size() > rank) fail("there are {} sizes, but the rank is {}", sizes.size(), rank);
     for (int axis = rank - sizes.size(); axis < rank; ++axis) axes.push_back(axis);
   }
@@ -177,7 +179,7 @@ Tensor broadcast_to(const Tensor& x, const Dims& shape) {
 }
 
 Tensor windows(const Tensor& x, const IntOrDims& size, const IntOrDims& step,
-               const IntOrDims& axes) {
+               const OptionalAxes& axes) {
   return call_op(kWindows, x, with(size, step, axes));
 }
 

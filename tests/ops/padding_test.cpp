@@ -75,6 +75,8 @@ TEST(Roll, IsNumPys) {
   EXPECT_EQ(roll(iota({2, 0}), 3, 1).shape(), Dims({2, 0}));
   EXPECT_EQ(values(roll(iota({}), 3)), Ints({0}));
   EXPECT_NE(roll(x, 0).data(), x.data());
+  EXPECT_EQ(values(roll(x, 1, {}, {})), values(roll(x, 1)));
+  EXPECT_EQ(values(roll(x, 1, std::vector<int>())), values(x));
 }
 
 TEST(Roll, TakesAnyShift) {
@@ -88,7 +90,7 @@ TEST(Roll, RefusesBadArguments) {
   const Tensor x = iota({2, 3});
   EXPECT_REFUSED(roll(x, 1, 2), "roll of [2, 3] by 1, axes 2: axis 2 is out of range [-2, 1]");
   EXPECT_REFUSED(roll(x, {1, 2, 3}, {0, 1}), "there are 3 shifts for 2 axes");
-  EXPECT_REFUSED(roll(x, Dims{}, 0), "there are 0 shifts");
+  EXPECT_REFUSED(roll(x, Dims{}, {0, 1}), "there are 0 shifts");
 }
 
 TEST(Roll, NamesItsLimitOnBoxes) {

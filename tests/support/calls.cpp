@@ -27,6 +27,7 @@ using Maybe = std::optional<DenseCall>;
 Given given(int64_t number) { return number; }
 Given given(std::optional<int64_t> number) { return number ? Given(*number) : Given(); }
 Given given(const Dims& numbers) { return numbers; }
+Given given(const OptionalAxes& axes) { return axes.given ? Given(*axes.given) : Given(); }
 Given given(const std::string& text) { return text; }
 Given given(Layout layout) { return std::string(to_string(layout)); }
 Given given(Order order) { return std::string(to_string(order)); }
@@ -236,7 +237,7 @@ Maybe any_roll(Draft& x) {
     shifts.push_back(i > 0 && x.random.one_in(2) ? shifts[0] : x.random.between(-40, 40));
   }
   const IntOrDims shift = shortened(shifts);
-  const IntOrDims axes = either_way(x.random, places, x.rank());
+  const OptionalAxes axes = count == 0 ? OptionalAxes() : either_way(x.random, places, x.rank());
   return {
       {RESTRIDE_BIND(roll, xs[0], shift, axes), {x.shape}, oracle::roll(x.shape, shifts, places)}};
 }
@@ -410,7 +411,8 @@ Maybe any_windows(Draft& x) {
     sizes.push_back(x.random.between(most == 0 || x.random.one_in(50) ? 0 : 1, most));
     steps.push_back(x.random.between(1, x.random.pick<int64_t>({2, 4, most + 2})));
   }
-  const IntOrDims axes = takes_the_last ? Dims() : either_way(x.random, places, x.rank());
+  const OptionalAxes axes =
+      takes_the_last ? OptionalAxes() : either_way(x.random, places, x.rank());
   const IntOrDims size = takes_the_last ? IntOrDims(sizes) : shortened(sizes);
   const IntOrDims step = shortened(steps);
   return {{RESTRIDE_BIND_VIEW(windows, size, step, axes),

@@ -79,6 +79,7 @@ export const ENCODERS = Object.values({
   BlockMargins: encodeMargins,
   AxisMargins: encodeMargins,
   Element: encodeElement,
+  Block: integers,
 }) as Encode<unknown>[];
 
 function encodeConvert(name: string, convert: Convert): Message {

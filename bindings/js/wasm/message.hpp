@@ -41,6 +41,7 @@ class Request {
     switch (parameter.type) {
       case Type::Integer:
         return to_argument(take<int64_t>());
+      case Type::Block:
       case Type::Integers:
       case Type::OneOrMore:
         return to_argument(take<Dims>());

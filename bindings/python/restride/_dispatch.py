@@ -1,7 +1,5 @@
 """Hands each call to the module that knows the input's library."""
 
-import sys
-import warnings
 from typing import Any
 
 from numpy import ndarray
@@ -95,13 +93,3 @@ def _fill_foreign(
     call = prepare(op, sources, arguments, target, convert, copy)
     call.run(sources, target)
     return out if call.dense_shape is None else (out, call.dense_shape)
-
-
-def warn(x: object, message: str) -> None:
-    """Warn whoever called an op on `x`. To torch.compile, a plain warning breaks the graph."""
-    if is_a(x, "torch", "Tensor") and sys.modules["torch"].compiler.is_dynamo_compiling():
-        import restride.torch._dynamo as dynamo
-
-        dynamo.warn(message)
-    else:
-        warnings.warn(message, stacklevel=3)

@@ -1,12 +1,11 @@
 """The typed signature of every op. Each hands its arguments on in the order of the op table."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, SupportsIndex
 
 from ._convert import ConvertLike
 from ._core import Error
-from ._dispatch import apply, warn
+from ._dispatch import apply
 from ._types import Array, Ints, Margins, Shape
 
 __all__ = [
@@ -37,11 +36,6 @@ __all__ = [
     "stack",
     "windows",
 ]
-
-_BARE_BLOCK = (
-    "reorder_channels takes a block of {0} to be ({0},), for one spatial axis, but depth_to_space "
-    "of an image takes it to be ({0}, {0}); write the one that you mean"
-)
 
 
 # These return fresh C-contiguous memory, or fill `out` and return it.
@@ -149,7 +143,7 @@ def channel_shuffle(
 
 def reorder_channels(
     w: Array,
-    block: Ints,
+    block: Sequence[SupportsIndex],
     axis: SupportsIndex,
     source: str,
     target: str,
@@ -161,14 +155,11 @@ def reorder_channels(
     """Reorder a convolution's output channels for the other depth-to-space order.
 
     Weights `w` that were trained for the `source` order then run under the `target` order.
-    `block` has one number per spatial axis, and `axis` holds the output channels. A bare
-    integer counts as one axis, with a warning, since `depth_to_space` repeats it for every axis.
+    `block` has one number per spatial axis, and `axis` holds the output channels.
 
     >>> rs.reorder_channels(np.arange(8), (2, 2), 0, "CRD", "DCR")
     array([0, 4, 1, 5, 2, 6, 3, 7])
     """
-    if hasattr(block, "__index__") and getattr(block, "ndim", 0) == 0 and operator.index(block) > 1:
-        warn(w, _BARE_BLOCK.format(operator.index(block)))
     return apply(
         "reorder_channels",
         w,
@@ -181,7 +172,7 @@ def reorder_channels(
 
 def space_to_batch(
     x: Array,
-    block: Ints,
+    block: Sequence[SupportsIndex],
     paddings: Margins | None = None,
     value: Any = 0,
     *,
@@ -206,7 +197,7 @@ def space_to_batch(
 
 def batch_to_space(
     x: Array,
-    block: Ints,
+    block: Sequence[SupportsIndex],
     crops: Margins | None = None,
     *,
     out: Any = None,

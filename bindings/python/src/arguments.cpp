@@ -102,6 +102,9 @@ Argument to_argument(const ArgumentReader& reader, const Parameter& parameter, n
   switch (parameter.type) {
     case Type::Integer:
       return reader.to_size(value, name);
+    case Type::Block:
+      if (is_one_integer(value)) refuse_bare_block(to_integer(value, name));
+      [[fallthrough]];
     case Type::Integers:
     case Type::OneOrMore:
       return reader.to_sizes(value, name);

@@ -107,17 +107,21 @@ except MemoryError as error:
 
 
 @pytest.mark.parametrize("block", [2, np.int64(2), np.array(2)])
-def test_a_bare_block_of_reorder_channels_is_one_axis_with_a_warning(block):
-    with pytest.warns(UserWarning, match=r"\(2,\).*\(2, 2\)") as caught:
-        reordered = rs.reorder_channels(np.arange(8), block, 0, "CRD", "DCR")
-    assert caught[0].filename == __file__
-    assert reordered.tolist() == [0, 2, 4, 6, 1, 3, 5, 7]
+def test_a_bare_block_is_refused(block):
+    x = np.zeros((8, 4, 4))
+    for call in (
+        lambda: rs.reorder_channels(x, block, 0, "CRD", "DCR"),
+        lambda: rs.space_to_batch(x, block),
+        lambda: rs.batch_to_space(x, block),
+    ):
+        with pytest.raises(rs.Error, match=r"write \[2\] for one, \[2, 2\] for two"):
+            call()
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("block", [1, (2,), [2, 2], np.array([2])])
-def test_a_block_with_one_meaning_gets_no_warning(block):
-    rs.reorder_channels(np.arange(8), block, 0, "CRD", "DCR")
+def test_an_empty_list_names_no_axis():
+    x = np.arange(6).reshape(2, 3)
+    assert rs.roll(x, 1, ()).tolist() == np.roll(x, 1, ()).tolist() == x.tolist()
+    assert rs.windows(x, 2, axes=()).shape == x.shape
 
 
 def test_axes_may_be_named_as_parameters_are():

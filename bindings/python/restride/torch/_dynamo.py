@@ -4,7 +4,6 @@ Such a node takes only tensors and plain values, so a Convert goes in as a tuple
 loads the compiler.
 """
 
-import warnings
 from typing import Any
 
 import torch
@@ -77,8 +76,3 @@ def _unpack(value: Any) -> Any:
     if unpacked and type(unpacked[0]) is str and unpacked[0] == _CONVERT:
         return Convert(*unpacked[1:])
     return unpacked if isinstance(value, list) else tuple(unpacked)
-
-
-@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
-def warn(message: str) -> None:
-    warnings.warn(message, stacklevel=1)
