@@ -182,19 +182,17 @@ class Grouping {
            (is_one_of(group.front(), {"Reshape"}) && is_one_of(group.back(), {"Reshape"}));
   }
 
-  // The runtime computes most float16 nodes in float32, and does not round between them. A move
-  // of ours in their midst would, and so would one that branches off from between them.
+  // After this choice, the runtime's InsertCastTransformer runs a float16 node in float32 if it has
+  // no float16 kernel, or if none of its neighbours has. It then drops the casts between such nodes,
+  // the model's own too. So a move of ours changes where its neighbours round, and whether they do.
   static bool changes_rounding(const Group& group) {
     if (dtype_of_value(result_of(group[0])) != float16) return false;
-    const bool is_last = consumers_of(group[0]).empty();
-    const auto is_harmless = [&](Node producer) {
-      return has(group, producer) ||
-             (is_last && producer.GetOutputs().size() == 1 && serves_only(producer, group));
-    };
-    return std::any_of(group.begin(), group.end(), [&](Node member) {
+    const auto reads_another_node = [&](Node member) {
       const Nodes before = producers_of(data_of(member));
-      return !std::all_of(before.begin(), before.end(), is_harmless);
-    });
+      return !std::all_of(before.begin(), before.end(), [&](Node n) { return has(group, n); });
+    };
+    return !consumers_of(group[0]).empty() ||
+           std::any_of(group.begin(), group.end(), reads_another_node);
   }
 
   int64_t min_bytes_;

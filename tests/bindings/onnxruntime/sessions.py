@@ -30,9 +30,9 @@ def profile(model, feeds, options):
     return outputs, [(node["op_name"], node["provider"]) for node in nodes.values()]
 
 
-def assert_same(actual, expected):
-    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype)
-    assert actual.tobytes() == expected.tobytes()
+def assert_same(actual, expected, story=""):
+    assert (actual.shape, actual.dtype) == (expected.shape, expected.dtype), story
+    assert actual.tobytes() == expected.tobytes(), story
 
 
 def run(model, feeds, **settings):

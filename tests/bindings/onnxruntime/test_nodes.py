@@ -124,6 +124,15 @@ LEFT_ALONE = {
         a = Exp(x)
         b = DepthToSpace<blocksize=2>(a)
         y = Sqrt(b) }""",
+    "after float16 nodes": """g (float16[1,4,h,w] x) => (float16[] y) <float16 k = {5120}> {
+        small = Mul(x, k)
+        a = Sigmoid(small)
+        b = Round(a)
+        y = DepthToSpace<blocksize=2>(b) }""",
+    "before float16 nodes": """g (float16[1,4,h,w] x) => (float16[] y) <float16[1] k = {15360}> {
+        a = DepthToSpace<blocksize=2>(x)
+        b = LayerNormalization(a, k)
+        y = Tanh(b) }""",
     "off from between float16 nodes": """g (float16[1,4,h,w] x) => (float16[] y, float16[] z)
         <int64[4] same = {1, 4, -1, 3}> {
         a = Sin(x)
