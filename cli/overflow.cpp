@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -18,8 +17,8 @@ namespace {
 using Kind = DType::Kind;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-// A part is converted and then searched while it is in the cache.
-constexpr int64_t kPartElements = 64 << 10;
+// A part is converted and then searched while it is in the cache. 16 bits can count its elements.
+constexpr int64_t kPartElements = 0xff00;
 
 bool is_integer(DType dtype) { return dtype.kind == Kind::Int || dtype.kind == Kind::UInt; }
 bool is_wide_float(DType dtype) { return dtype.kind == Kind::Float || dtype.kind == Kind::BFloat; }
@@ -71,6 +70,18 @@ bool may_overflow(const Conversion& conversion) {
   fail("the value {} does not fit {}{}", number, dtype, is_scaled ? " once it is scaled" : "");
 }
 
+// The floats whose top bits have all of `exponent` set. With no exit, and no more than 32 bits to
+// compare, the loop vectorises on every processor.
+template <class Bits, class Top>
+uint32_t count_exponents(std::span<const Bits> floats, Top exponent) {
+  Top count = 0;
+  for (const Bits bits : floats) {
+    const auto top = static_cast<Top>(bits >> 8 * (sizeof(Bits) - sizeof(Top)));
+    count += (top & exponent) == exponent ? 1 : 0;
+  }
+  return count;
+}
+
 // The copy's elements as another dtype, end to end in the order of its loops.
 class Converted {
  public:
@@ -95,40 +106,37 @@ class Converted {
         .run({{&source, 1}, {}, elements_.address(), {}});
   }
 
+  size_t size() const { return elements_.shape()[0]; }
+
   template <class T>
-  std::span<const T> as() const {
-    return {static_cast<const T*>(elements_.data()), static_cast<size_t>(elements_.shape()[0])};
+  std::span<const T> as(size_t first = 0, size_t count = std::dynamic_extent) const {
+    return std::span(static_cast<const T*>(elements_.data()), size()).subspan(first, count);
+  }
+
+  // The infinities and NaNs among these floats.
+  uint32_t count_specials(size_t first = 0, size_t count = std::dynamic_extent) const {
+    const DType dtype = elements_.dtype();
+    if (dtype == float64) return count_exponents(as<uint64_t>(first, count), 0x7ff0'0000U);
+    if (dtype == float32) return count_exponents(as<uint32_t>(first, count), 0x7f80'0000U);
+    const uint16_t exponent = dtype == float16 ? 0x7c00 : 0x7f80;
+    return count_exponents(as<uint16_t>(first, count), exponent);
   }
 
  private:
   Tensor elements_;
 };
 
-// The place of the first that is wrong. Mostly none is, so the first loop has no exit and
-// vectorises.
-template <class Count, class IsWrong>
-std::optional<size_t> find_wrong(size_t size, const IsWrong& is_wrong) {
-  Count any = 0;
-  for (size_t i = 0; i < size; ++i) any = is_wrong(i) ? 1 : any;
-  for (size_t i = 0; any != 0 && i < size; ++i) {
-    if (is_wrong(i)) return i;
-  }
-  return std::nullopt;
-}
-
-// A float overflows to an infinity, whose exponent has all its bits set, as a NaN's has.
-template <class Bits>
-void check_floats(const CopyPlan& part, const Tensor& source, Bits exponent) {
+// A float overflows to an infinity, so there are then more of those than before.
+void check_floats(const CopyPlan& part, const Tensor& source) {
   const Conversion& conversion = part.conversion.value();
   const Converted results(part, source, conversion.to, true);
-  const std::span<const Bits> bits = results.as<Bits>();
-  const auto is_special = [&](size_t i) { return (bits[i] & exponent) == exponent; };
-  if (!find_wrong<Bits>(bits.size(), is_special)) return;
+  const uint32_t specials = results.count_specials();
+  if (specials == 0) return;
   const Converted originals(part, source, float64, false);
-  const std::span<const double> numbers = originals.as<double>();
-  for (size_t i = 0; i < bits.size(); ++i) {
-    if (!is_special(i) || !std::isfinite(numbers[i])) continue;
-    refuse_number(numbers[i], !conversion.scale.empty(), conversion.to);
+  if (specials == originals.count_specials()) return;
+  for (size_t i = 0; i < originals.size(); ++i) {
+    if (results.count_specials(i, 1) == originals.count_specials(i, 1)) continue;
+    refuse_number(originals.as<double>()[i], !conversion.scale.empty(), conversion.to);
   }
 }
 
@@ -137,33 +145,27 @@ void check_range(const CopyPlan& part, const Tensor& source) {
   const Conversion& conversion = part.conversion.value();
   const Converted wide(part, source, float64, true);
   const std::span<const double> numbers = wide.as<double>();
-  const Range range = range_of(conversion.to);
-  const auto is_outside = [&](size_t i) { return !range.holds(numbers[i]); };
-  if (const std::optional<size_t> i = find_wrong<double>(numbers.size(), is_outside)) {
-    refuse_number(Converted(part, source, float64, false).as<double>()[*i],
-                  !conversion.scale.empty(), conversion.to);
-  }
+  const auto fits = [range = range_of(conversion.to)](double x) { return range.holds(x); };
+  double misfit = 0;  // A double, and no exit, so that the loop vectorises.
+  for (const double number : numbers) misfit = fits(number) ? misfit : 1;
+  if (misfit == 0) return;
+  const size_t i = std::find_if_not(numbers.begin(), numbers.end(), fits) - numbers.begin();
+  refuse_number(Converted(part, source, float64, false).as<double>()[i], !conversion.scale.empty(),
+                conversion.to);
 }
 
 // The loops before `depth` have one step each.
 void check_in_parts(const CopyPlan& copy, size_t depth, const Tensor& source) {
-  const DType to = copy.conversion.value().to;
-  if (element_count(copy) > kPartElements) {
-    const int64_t extent = copy.loops[depth].extent;
-    const int64_t steps = std::max<int64_t>(kPartElements / (element_count(copy) / extent), 1);
-    for (int64_t first = 0; first < extent; first += steps) {
-      CopyPlan part = copy;
-      narrow(part, depth, first, std::min(steps, extent - first));
-      check_in_parts(part, depth + 1, source);
-    }
-  } else if (!is_wide_float(to)) {
-    check_range(copy, source);
-  } else if (to.size == 2) {
-    check_floats<uint16_t>(copy, source, to == float16 ? 0x7c00 : 0x7f80);
-  } else if (to.size == 4) {
-    check_floats<uint32_t>(copy, source, 0x7f80'0000);
-  } else {
-    check_floats<uint64_t>(copy, source, uint64_t{0x7ff} << 52);
+  if (element_count(copy) <= kPartElements) {
+    const bool has_infinities = is_wide_float(copy.conversion.value().to);
+    return has_infinities ? check_floats(copy, source) : check_range(copy, source);
+  }
+  const int64_t extent = copy.loops[depth].extent;
+  const int64_t steps = std::max<int64_t>(kPartElements / (element_count(copy) / extent), 1);
+  for (int64_t first = 0; first < extent; first += steps) {
+    CopyPlan part = copy;
+    narrow(part, depth, first, std::min(steps, extent - first));
+    check_in_parts(part, depth + 1, source);
   }
 }
 
