@@ -54,6 +54,9 @@ std::optional<Banner> parse_banner(std::string_view line) {
   std::string field;
   std::string symmetry;
   words >> mark >> object >> format >> field >> symmetry;
+  if (mark.starts_with("%%matrixmarket") && mark != "%%matrixmarket") {
+    fail("the words of the banner are not separated by plain spaces");
+  }
   // A printf with "%%" in its format leaves only one.
   if (mark != "%%matrixmarket" && mark != "%matrixmarket") return std::nullopt;
   if ((object != "matrix" && object != "tensor") || (format != "coordinate" && format != "array")) {

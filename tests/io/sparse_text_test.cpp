@@ -194,6 +194,7 @@ TEST(MatrixMarket, NamesWhatIsWrongWithAnArray) {
 
 TEST(MatrixMarket, NamesWhatIsWrong) {
   EXPECT_TRUE(is_refused("%%MatrixMarket vector coordinate real general\n", "'vector coordinate'"));
+  EXPECT_TRUE(is_refused("%%MatrixMarket\xc2\xa0matrix coordinate real general\n", "plain spaces"));
   EXPECT_TRUE(is_refused(matrix("quaternion general", ""), "line 1: the banner has 'quaternion'"));
   EXPECT_TRUE(is_refused(matrix("pattern skew-symmetric", ""), "no signs"));
   EXPECT_TRUE(is_refused(matrix("real general", ""), "ends before its header gives the sizes"));
