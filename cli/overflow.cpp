@@ -43,7 +43,7 @@ Range range_of(DType dtype) {
   if (dtype == float8_e5m2) return below(61440);
   if (dtype == float16) return below(65520);
   if (dtype == bfloat16) return below(0x1.ffp127);
-  return below(dtype == float32 ? 0x1.ffffffp127 : kInfinity);
+  return below(dtype == float32 || dtype == complex64 ? 0x1.ffffffp127 : kInfinity);
 }
 
 bool is_meant_to_clip(DType from, DType to, bool is_scaled, Saturates saturates) {
@@ -222,7 +222,11 @@ void check_margins_overflow(const Chain& chain, Saturates saturates) {
   std::vector<double> numbers;
   for (const Node& node : chain.nodes()) {
     const auto* pad = std::get_if<step::Pad>(&node.step);
-    if (pad && pad->mode == PadMode::Constant) numbers.push_back(std::visit(as_double, pad->value));
+    if (pad && pad->mode == PadMode::Constant) {
+      const double number = numbers.emplace_back(std::visit(as_double, pad->value));
+      const bool fits = !std::isfinite(number) || range_of(node.dtype).holds(number);
+      if (!fits && !is_integer(node.dtype)) refuse_number(number, false, node.dtype);
+    }
     if (const auto* convert = std::get_if<step::Convert>(&node.step)) {
       numbers =
           convert_margins(numbers, chain.nodes()[node.operands[0]].dtype, *convert, saturates);

@@ -16,7 +16,7 @@ enum class Saturates { Scaled, ScaledOrFloats };
 // The elements that a copy with a conversion reads from `source`.
 void check_overflow(const CopyPlan& copy, const Tensor& source, Saturates saturates);
 
-// The constants that the chain pads with and converts afterwards, which no copy reads.
+// The constants that the chain pads with and perhaps converts afterwards, which no copy reads.
 void check_margins_overflow(const Chain& chain, Saturates saturates);
 
 }  // namespace restride::cli

@@ -214,6 +214,7 @@ TEST_F(Overflow, IsFoundInAMarginAndBetweenSteps) {
     write("steps", lines);
     return "apply steps";
   };
+  EXPECT_TRUE(is_refused("pad --margins 1,0 --value 1e5 --dtype float16", "100000 does not fit"));
   const std::string narrow = "\ncopy --dtype float16";
   EXPECT_TRUE(is_refused(steps("pad --margins 1,0 --value -1e9" + narrow), "-1000000000 does not"));
   EXPECT_TRUE(gives<uint16_t>(steps("pad --margins 1,0 --value -inf" + narrow), {0xfc00, 0x70e2}));
