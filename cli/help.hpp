@@ -44,7 +44,7 @@ inline constexpr std::string_view kExamples[] = {
     "pad frame.npy out.npy --margins '(8, 8), (0, 0), (0, 0)' --value 114",
     "roll frame.npy out.npy --shift -3,-3 --axes 0,1",
     "space-to-batch features.npy out.npy --block 2,2 --paddings 0,0,1,1",
-    "batch-to-space frame.npy out.npy --block 2 --crops 1,1",
+    "batch-to-space frame.npy out.npy --block 2, --crops 1,1",
     "copy model.safetensors out.safetensors --tensor '*.weight' --dtype bfloat16",
     ("copy old/model.safetensors.index.json new/model.safetensors.index.json --floats --dtype "
      "bfloat16"),

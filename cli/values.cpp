@@ -65,6 +65,16 @@ Dims parse_dims(std::string_view list) {
   return dims;
 }
 
+Dims parse_block(std::string_view list) {
+  if (const std::optional<int64_t> size = io::parse_integer(trim(list))) {
+    fail(
+        "{0} does not say how many axes are spatial; write '{0},{0}' for two, and '{0},' or "
+        "'[{0}]' for one",
+        *size);
+  }
+  return parse_dims(list);
+}
+
 std::string comma_separated(const Dims& dims) {
   std::string list;
   for (const int64_t value : dims) list += text("{}{}", list.empty() ? "" : ",", value);

@@ -21,6 +21,9 @@ std::vector<std::string> split_at_commas(std::string_view list);
 // "9,-1", with or without brackets around it. An empty text is rank 0.
 Dims parse_dims(std::string_view list);
 
+// The same, but one size needs a comma or brackets: alone, it means all axes in other ops.
+Dims parse_block(std::string_view list);
+
 // "9,4": what parse_dims reads.
 std::string comma_separated(const Dims& dims);
 

@@ -29,6 +29,22 @@ TEST_F(Files, DepthToSpaceAndBack) {
   EXPECT_EQ(transformed(crd, "space-to-depth", "--block 2 --layout NCHW --order CRD"), deep);
 }
 
+TEST_F(Files, ABlockSaysHowManyAxesItHas) {
+  const std::string row = npy("|S1", "(1, 4)", "abcd");
+  for (const std::string block : {"2,", "'[2]'"}) {
+    EXPECT_EQ(transformed(row, "space-to-batch", "--block " + block), npy("|S1", "(2, 2)", "acbd"));
+  }
+  const std::string advice = "write '2,2' for two, and '2,' or '[2]' for one";
+  for (const std::string op : {"space-to-batch", "batch-to-space",
+                               "reorder-channels --axis 1 --source CRD --target DCR"}) {
+    write("steps", op + " --block 2");
+    EXPECT_TRUE(fails("restride " + op + " in.npy new.npy --block 2", 2, advice));
+    EXPECT_TRUE(fails("restride explain " + op + " --shape 1,4 --block 2", 2, advice));
+    EXPECT_TRUE(fails("restride apply steps in.npy new.npy", 1, advice));
+  }
+  EXPECT_EQ(listing(), "in.npy out.npy steps ");
+}
+
 TEST_F(Files, KeepTheDescriptor) {
   for (const std::string descriptor : {">i2", "<V2", "|V2", "|S2"}) {
     EXPECT_EQ(transformed(npy(descriptor, "(4,)", "aAbBcCdD"), "rearrange", "'(h w) -> w h' h=2"),

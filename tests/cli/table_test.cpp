@@ -29,7 +29,7 @@ std::vector<std::string> typed(const test::Given& given) {
   const Visitor cases{
       [](std::monostate) { return Words{}; },
       [](int64_t number) { return Words{std::to_string(number)}; },
-      [](const Dims& numbers) { return Words{with_commas(numbers)}; },
+      [](const Dims& numbers) { return Words{to_string(numbers)}; },
       [](const std::string& word) { return Words{word}; },
       [](const Scalar& value) { return Words{std::to_string(std::get<int64_t>(value))}; },
       [](const Sizes& sizes) {
