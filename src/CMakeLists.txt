@@ -31,6 +31,7 @@ add_library(restride_objects OBJECT
   plan/index_stages.cpp
   plan/passes.cpp
   plan/simplify.cpp
+  runtime/affinity.cpp
   runtime/cpu_quota.cpp
   runtime/default_executor.cpp
   runtime/host_memory.cpp
@@ -78,7 +79,7 @@ foreach(target restride_objects restride)
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_compile_definitions(${target} PUBLIC $<$<BOOL:${BUILD_SHARED_LIBS}>:RESTRIDE_SHARED>)
   if(NOT EMSCRIPTEN)
-    target_link_libraries(${target} PRIVATE Threads::Threads)
+    target_link_libraries(${target} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
   endif()
 endforeach()
 

@@ -41,6 +41,9 @@ restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
 if(UNIX)
   target_sources(thread_tests PRIVATE runtime/cpu_quota_test.cpp)
 endif()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
+  target_sources(thread_tests PRIVATE runtime/affinity_test.cpp)
+endif()
 restride_batch_sources(thread_tests)
 target_compile_definitions(thread_tests PRIVATE
   $<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:RESTRIDE_EMULATED>

@@ -7,11 +7,11 @@
 
 #if defined(__unix__) || defined(__APPLE__)
 #include <pthread.h>
-#include <sched.h>
 #endif
 
 #include "base/check.hpp"
 #include "base/once.hpp"
+#include "runtime/affinity.hpp"
 #include "runtime/cpu_quota.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/thread_pool.hpp"
@@ -32,11 +32,8 @@ constinit std::atomic<bool> is_chosen = false;
 constinit std::atomic<ThreadPool*> current_pool = nullptr;
 
 int allowed_cpus() {
-#if defined(__linux__) && defined(CPU_COUNT)
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-#endif
-  return static_cast<int>(std::thread::hardware_concurrency());
+  const size_t count = process_cpus().size();
+  return static_cast<int>(count > 0 ? count : std::thread::hardware_concurrency());
 }
 
 // Threads beyond a container's quota would spend it on spinning, and then all would be stopped.

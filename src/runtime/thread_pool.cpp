@@ -12,6 +12,8 @@
 #include <sched.h>
 #endif
 
+#include "runtime/affinity.hpp"
+
 namespace restride {
 namespace {
 
@@ -100,14 +102,19 @@ void ThreadPool::run(int count, Task task, int threads) {
 }
 
 void ThreadPool::start_workers(int wanted) {
+  if (workers_ >= wanted) return;
   try {
-    for (; workers_ < wanted; ++workers_) std::thread(&ThreadPool::work, this, workers_).detach();
+    const std::vector<int> cpus = process_cpus();
+    for (; workers_ < wanted; ++workers_) {
+      std::thread(&ThreadPool::work, this, workers_, cpus).detach();
+    }
   } catch (const std::exception&) {
     return;  // The system has no thread to spare: those that exist do all the work.
   }
 }
 
-void ThreadPool::work(int number) {
+void ThreadPool::work(int number, const std::vector<int>& cpus) {
+  set_thread_cpus(cpus);  // It has inherited the caller's, who may be bound to one.
   for (;;) {
     await_job(number);
     run_unclaimed_tasks();

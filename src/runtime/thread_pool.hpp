@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
+#include <vector>
 
 #include "restride/executor.hpp"
 
@@ -19,7 +20,7 @@ class ThreadPool {
 
  private:
   void start_workers(int wanted);
-  void work(int number);
+  void work(int number, const std::vector<int>& cpus);
   void run_unclaimed_tasks();
   void await_job(int number);
   void await_tasks();
