@@ -40,9 +40,16 @@ int64_t read_index(const Tensor& indices, int64_t offset, void* stream) {
 }
 
 void run_indexing(const PreparedIndexing& indexing, const Tensor& x, const Tensor& out,
-                  const RunOptions& options) {
-  const int64_t bad_entry = indexing.choice.function(
-      {x.address(), out.address(), options.executor, options.stream, options.check_indices});
+                  const RunOptions& options, bool out_is_fresh) {
+  KernelArgs args{x.address(), out.address(), options.executor, options.stream,
+                  options.check_indices};
+  int64_t bad_entry = -1;
+  // A kernel finds a bad index while it writes, which is too late for the caller's own memory.
+  if (args.check_indices && !out_is_fresh) {
+    bad_entry = indexing.find_bad_entry(args);
+    args.check_indices = false;
+  }
+  if (bad_entry < 0) bad_entry = indexing.choice.function(args);
   if (bad_entry < 0) return;
   const Dims& strides = x.byte_strides();
   Dims values;
@@ -113,12 +120,12 @@ int64_t Plan::State::footprint() const {
   return bytes;
 }
 
-void Plan::State::run(std::span<const Tensor> xs, const Tensor& out,
-                      const RunOptions& options) const {
+void Plan::State::run(std::span<const Tensor> xs, const Tensor& out, const RunOptions& options,
+                      bool out_is_fresh) const {
   const auto work = [&] {
     check_run(xs, inputs, out, output);
     if (!passes.empty()) run_passes(*this, xs, out, options);
-    if (indexing) run_indexing(*indexing, xs[0], out, options);
+    if (indexing) run_indexing(*indexing, xs[0], out, options, out_is_fresh);
   };
   in_call([&] { return describe_call(*this); }, work);
 }
@@ -126,8 +133,11 @@ void Plan::State::run(std::span<const Tensor> xs, const Tensor& out,
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel) {
   // A wrong name is refused even when there is nothing to move.
   if (state->forced) named_kernel(state->device(), forced_kernel);
-  if (state->indexing) {
-    state->indexing->choice = choose_kernel(state->indexing->plan, state->device(), forced_kernel);
+  if (const auto& indexing = state->indexing) {
+    const IndexPlan& plan = indexing->plan;
+    indexing->check = {plan.entry_count, plan.src, {0, plan.dst.index_bytes}, plan.shape, {}};
+    indexing->find_bad_entry = choose_kernel(indexing->check, state->device(), {}).function;
+    indexing->choice = choose_kernel(plan, state->device(), forced_kernel);
   }
   return Plan(std::move(state));
 }

@@ -14,6 +14,9 @@ namespace restride {
 struct PreparedIndexing {
   IndexPlan plan;
   Choice<IndexFunction> choice;
+  // The same indices to a result without columns, which only checks them.
+  IndexPlan check;
+  IndexFunction find_bad_entry;
 };
 
 struct Plan::State {
@@ -26,8 +29,9 @@ struct Plan::State {
   // Roughly the bytes that the plan keeps, for those who keep many. It errs on the high side.
   int64_t footprint() const;
 
-  // Plan::run, for inputs that lie anywhere.
-  void run(std::span<const Tensor> xs, const Tensor& out, const RunOptions& options) const;
+  // Plan::run, for inputs that lie anywhere. A failure may leave anything in a fresh `out`.
+  void run(std::span<const Tensor> xs, const Tensor& out, const RunOptions& options,
+           bool out_is_fresh = false) const;
 
   const Device& device() const { return output.device(); }
 

@@ -103,6 +103,19 @@ TEST(SparseReshape, NamesTheFirstBadEntry) {
   EXPECT_REFUSED(sparse_reshape(indices, {0, 4}, {0}), "entry 0");
 }
 
+TEST(SparseReshape, ABadEntryLeavesOutAsItWas) {
+  for (const int64_t count : {3, 100000}) {
+    Ints entries(2 * count, 1);
+    entries[2 * count - 3] = 3;
+    const Tensor indices = tensor_of({count, 2}, entries);
+    const Tensor out = tensor_of({count, 1}, Ints(count, 7));
+    const std::string entry = "entry " + std::to_string(count - 2) + ", [1, 3]";
+    EXPECT_REFUSED(sparse_reshape(indices, {2, 3}, {6}, {.out = out}), entry);
+    EXPECT_REFUSED(plan::sparse_reshape(indices.spec(), {2, 3}, {6}).run(indices, out), entry);
+    EXPECT_EQ(values(out), Ints(count, 7));
+  }
+}
+
 TEST(SparseReshape, RefusesBadArguments) {
   const Tensor entry = one_entry(Ints{0, 0});
   EXPECT_REFUSED(sparse_reshape(Tensor::empty(int64, {0, 2}), {0, 4}, {-1, 0}), "ambiguous");

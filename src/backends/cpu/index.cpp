@@ -15,7 +15,6 @@ namespace {
 
 bool suits_vectors(const IndexPlan& plan) {
   return machine().simd != nullptr && plan.entry_count >= kIndexBatch && plan.src.rank > 0 &&
-         plan.dst.rank > 0 &&
          std::none_of(plan.groups.begin(), plan.groups.end(),
                       [](const IndexGroup& group) { return group.bits > 64; });
 }
@@ -100,6 +99,7 @@ class BatchWriter {
   BatchWriter() = default;
   explicit BatchWriter(const IndexPlan& plan) {
     const IndexMatrix& dst = plan.dst;
+    if (dst.rank == 0) return;
     from_columns_ =
         best_tile_function(plain_copy(dst.index_bytes, backwards(batch_to_columns(dst))));
     if (!outgrows_cache(plan) || machine().simd->stream == nullptr) return;
@@ -115,7 +115,7 @@ class BatchWriter {
 
   void write(const Simd& simd, const std::byte* columns, std::byte* dst,
              Prefetcher& prefetcher) const {
-    if (stream_.runs.empty()) return from_columns_(columns, dst);
+    if (stream_.runs.empty()) return from_columns_ ? from_columns_(columns, dst) : void();
     Scratch& scratch = thread_scratch();
     if (from_columns_) from_columns_(std::exchange(columns, scratch.slab), scratch.slab);
     simd.stream(stream_, columns, dst, prefetcher, scratch.partial_lines);
@@ -149,7 +149,8 @@ class IndexRewriter {
       while (bad >= 0 && bad < known && !first_bad.compare_exchange_weak(known, bad)) {
       }
     };
-    parallelize(executor, ceil_div(count, kIndexBatch), bytes_of(plan_->dst, count), run_batches);
+    const int64_t bytes = bytes_of(plan_->dst.rank > 0 ? plan_->dst : plan_->src, count);
+    parallelize(executor, ceil_div(count, kIndexBatch), bytes, run_batches);
     return first_bad < count ? first_bad.load() : -1;
   }
 

@@ -130,7 +130,7 @@ TEST_F(CudaCalls, OnlyTheRangeCheckWaits) {
   EXPECT_EQ(state().transfers + state().waits, 0);
   sparse_reshape(indices, {4, 6}, {24}, {.out = out});
   EXPECT_EQ(state().waits, 1);
-  EXPECT_EQ(state().launches, 2);
+  EXPECT_EQ(state().launches, 3);  // The check has its own, so that a bad index leaves `out`.
   EXPECT_EQ(state().allocations, 0);
 }
 
