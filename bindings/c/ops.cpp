@@ -30,7 +30,8 @@ restride_status forward(std::string_view op_name, Words words, const DLTensor* o
     required(plan, "plan") = nullptr;
     const OpCall call(op_name, words, options);
     const Plan made = plan_of(call, out, options);
-    *plan = new restride_plan{made, {nullptr, call.x->device, 0, call.x->dtype, {}, {}, 0}};
+    *plan = new restride_plan{
+        made, {nullptr, call.x->device, 0, call.x->dtype, {}, {}, 0}, {convert_in(options)}};
   });
 }
 

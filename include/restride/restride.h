@@ -350,7 +350,7 @@ RESTRIDE_C_API restride_status restride_permute(const DLTensor* x, const int64_t
 RESTRIDE_C_API restride_status restride_slice(const DLTensor* x, int64_t axis, const int64_t* start,
                                               const int64_t* stop, int64_t step,
                                               restride_view* view);
-/* In these two views an element may stand in many places, so do not write through them. */
+/* In these two views an element may stand in many places. Such a view is refused as `out`. */
 RESTRIDE_C_API restride_status restride_broadcast_to(const DLTensor* x, const int64_t* shape,
                                                      int rank, restride_view* view);
 /* `size` and `step` have one number, or one for each of `axes`. A NULL `step` is 1. NULL `axes` are

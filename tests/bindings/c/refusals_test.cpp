@@ -83,6 +83,40 @@ TEST(CRefuses, BadOptions) {
   EXPECT_EQ(values<float>(out.tensor), std::vector<float>{2});
 }
 
+TEST(CRefuses, AConversionThatARunWouldIgnore) {
+  const Dl x(tensor_of<float>({1}, {1}));
+  const Dl out(tensor_of<float>({1}, {7}));
+  const float scales[] = {2, 3};
+  const restride_convert doubled{{kDLFloat, 32, 1}, &scales[0], 1, nullptr, 0, 0};
+  const restride_convert tripled{{kDLFloat, 32, 1}, &scales[1], 1, nullptr, 0, 0};
+  restride_options options[2] = {};
+  options[0].convert = &doubled;
+  options[1].convert = &tripled;
+  restride_plan* plans[3] = {};
+  EXPECT_OK(restride_plan_copy(&x, nullptr, nullptr, &plans[0]));
+  EXPECT_OK(restride_plan_copy(&x, nullptr, &options[0], &plans[1]));
+  EXPECT_OK(restride_plan_join(&plans[1], 1, plans[0], nullptr, nullptr, &plans[2]));
+  for (const restride_plan* plan : plans) {
+    EXPECT_FAILS(restride_plan_run(plan, &x, &out, &options[1]), "a run cannot change it");
+    EXPECT_FAILS(restride_plan_run_list(plan, &x, 1, &out, &options[1]), "a run cannot change it");
+  }
+  EXPECT_EQ(values<float>(out.tensor), std::vector<float>{7});
+  EXPECT_OK(restride_plan_run(plans[1], &x, &out, &options[0]));
+  EXPECT_OK(restride_plan_run(plans[2], &x, &out, &options[0]));
+  EXPECT_EQ(values<float>(out.tensor), std::vector<float>{2});
+  for (restride_plan* plan : plans) restride_plan_destroy(plan);
+}
+
+TEST(CRefuses, AViewThatRepeatsElementsAsOut) {
+  const Dl x(iota({2, 2}));
+  const Dl base(iota({3}));
+  const int64_t size = 2;
+  restride_view view;
+  EXPECT_OK(restride_windows(&base, &size, 1, nullptr, 0, nullptr, 0, &view));
+  EXPECT_FAILS(restride_copy(&x, &view.tensor, nullptr), "overlaps itself");
+  EXPECT_EQ(values(base.tensor), Ints({0, 1, 2}));
+}
+
 TEST(CRefuses, BadLists) {
   const Dl x(iota({2}));
   const Dl out(iota({2, 2}));
