@@ -59,6 +59,11 @@ class RESTRIDE_API Device {
 
   /// Returns a handle, as the pointer that owns it.
   virtual std::shared_ptr<void> allocate(int64_t bytes, void* stream) const = 0;
+  /// The same for memory between a plan's passes. Only work on `stream` touches it, and it is
+  /// released as soon as that work is queued.
+  virtual std::shared_ptr<void> allocate_temporary(int64_t bytes, void* stream) const {
+    return allocate(bytes, stream);
+  }
   /// Each of these two is ordered after the stream's earlier work, and waits for the transfer.
   virtual void upload(const void* from, Address to, int64_t bytes, void* stream) const = 0;
   virtual void download(Address from, void* to, int64_t bytes, void* stream) const = 0;

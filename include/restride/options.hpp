@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,10 @@ struct Convert {
   std::optional<int64_t> axis = {};
 };
 
+/// Returns so many bytes on the plan's device, for use between its passes. They are released as
+/// soon as the work on them is queued, so on a GPU they may be reused only in the stream's order.
+using TemporaryAllocator = std::function<std::shared_ptr<void>(int64_t bytes)>;
+
 /// The last argument of a copying op. Name the fields, in this order: `{.out = frame}`.
 struct Options {
   /// Where the result goes. It may be strided, but may overlap neither itself nor the input.
@@ -40,6 +45,8 @@ struct Options {
   std::string_view kernel = {};
   /// Supplies the memory of a fresh result, in place of the device.
   std::function<Tensor(const TensorSpec&)> allocate = {};
+  /// The same for the temporaries of a plan of several passes.
+  TemporaryAllocator allocate_temporary = {};
 };
 
 /// The options that shape a plan.
@@ -55,6 +62,7 @@ struct RunOptions {
   Executor* executor = nullptr;
   void* stream = nullptr;
   bool check_indices = true;
+  TemporaryAllocator allocate_temporary = {};
 };
 
 }  // namespace restride

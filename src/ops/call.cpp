@@ -149,8 +149,10 @@ Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const O
 
 Tensor execute(const Plan& plan, std::span<const Tensor> inputs, const Options& options) {
   Tensor out = output_for(plan, options);
-  Plan::State::of(plan).run(inputs, out, {options.executor, options.stream, options.check_indices},
-                            !options.out);
+  Plan::State::of(plan).run(
+      inputs, out,
+      {options.executor, options.stream, options.check_indices, options.allocate_temporary},
+      !options.out);
   return out;
 }
 

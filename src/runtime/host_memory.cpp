@@ -23,8 +23,7 @@ constexpr size_t kMostHeldBytes = size_t{32} << 20;
 // Nothing is kept where the system cannot take it back.
 size_t cache_limit() {
 #ifdef MADV_FREE
-  constexpr int kMostMebibytes = std::min<size_t>(1 << 20, SIZE_MAX >> 21);
-  return size_t{1 << 20} * number_in("RESTRIDE_CACHE_MB", 0, kMostMebibytes).value_or(256);
+  return cache_bound();
 #else
   return 0;
 #endif
@@ -71,6 +70,11 @@ std::shared_ptr<void> try_allocate_host(int64_t bytes) {
 }
 
 }  // namespace
+
+size_t cache_bound() {
+  constexpr int kMostMebibytes = std::min<size_t>(1 << 20, SIZE_MAX >> 21);
+  return size_t{1 << 20} * number_in("RESTRIDE_CACHE_MB", 0, kMostMebibytes).value_or(256);
+}
 
 std::shared_ptr<void> allocate_host(int64_t bytes) {
   if (auto memory = try_allocate_host(bytes)) return memory;

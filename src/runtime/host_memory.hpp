@@ -13,6 +13,9 @@ namespace restride {
 // Uninitialised memory, aligned to 64 bytes. Throws OutOfMemory if there is not enough.
 std::shared_ptr<void> allocate_host(int64_t bytes);
 
+// How many freed bytes a device may keep for later: RESTRIDE_CACHE_MB, or 256 MiB.
+size_t cache_bound();
+
 // What malloc gave, and the aligned part of it that is used.
 struct HostBlock {
   void* allocation;

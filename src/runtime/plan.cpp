@@ -8,13 +8,21 @@
 namespace restride {
 namespace {
 
+std::shared_ptr<void> allocate_temporary(const Device& device, int64_t bytes,
+                                         const RunOptions& options) {
+  if (!options.allocate_temporary) return device.allocate_temporary(bytes, options.stream);
+  std::shared_ptr<void> memory = options.allocate_temporary(bytes);
+  if (!memory && bytes > 0) fail<OutOfMemory>("allocate_temporary gave no {} bytes", bytes);
+  return memory;
+}
+
 void run_passes(const Plan::State& state, std::span<const Tensor> xs, const Tensor& out,
                 const RunOptions& options) {
   const size_t last = state.passes.size() - 1;
   std::vector<std::shared_ptr<void>> temporaries(last);
   for (size_t i = 0; i < last; ++i) {
     const PreparedPass& prepared = state.passes[i];
-    temporaries[i] = state.device().allocate(prepared.pass().temporary_bytes, options.stream);
+    temporaries[i] = allocate_temporary(state.device(), prepared.pass().temporary_bytes, options);
     prepared.run({xs, temporaries, {temporaries[i].get(), 0}, options});
     for (size_t earlier = 0; earlier <= i; ++earlier) {
       if (state.passes[earlier].pass().last_reader <= i) temporaries[earlier].reset();

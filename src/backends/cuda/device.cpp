@@ -2,22 +2,46 @@
 
 #include <algorithm>
 #include <deque>
+#include <mutex>
 
 #include "backends/cuda/kernels.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "base/check.hpp"
+#include "runtime/host_memory.hpp"
 
 namespace restride::cuda {
 namespace {
 
-// On any other GPU, cudaFree would start a context there.
-void free_on(int index, void* memory) noexcept {
-  try {
-    const DeviceScope scope(index);
-    cudaFree(memory);
-  } catch (const Error&) {
-    // The runtime has shut down, and taken its memory with it.
+// On any other GPU, `release` would start a context there.
+template <class Release>
+std::shared_ptr<void> owned_on(int index, void* memory, Release release) {
+  return {memory, [index, release](void* pointer) noexcept {
+            try {
+              const DeviceScope scope(index);
+              release(pointer);
+            } catch (const Error&) {
+              // The runtime has shut down, and taken its memory with it.
+            }
+          }};
+}
+
+// A GPU's default pool is the program's to tune, and gives all back whenever the host waits.
+cudaMemPool_t create_pool(int index) {
+  cudaMemPoolProps properties{};
+  properties.allocType = cudaMemAllocationTypePinned;
+  properties.location = {cudaMemLocationTypeDevice, index};
+  uint64_t kept_bytes = cache_bound();
+  // The first temporary may be wanted amid a capture, and a graph need not replay these calls.
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  check(cudaThreadExchangeStreamCaptureMode(&mode), "relax the capture mode");
+  cudaMemPool_t pool = nullptr;
+  cudaError_t status = cudaMemPoolCreate(&pool, &properties);
+  if (status == cudaSuccess) {
+    status = cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes);
   }
+  cudaThreadExchangeStreamCaptureMode(&mode);
+  check(status, "create a memory pool");
+  return pool;
 }
 
 class Gpu final : public Device {
@@ -26,6 +50,7 @@ class Gpu final : public Device {
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "describe a GPU");
     architecture_ = properties.major * 10 + properties.minor;
+    has_pools_ = properties.memoryPoolsSupported != 0;
     description_ = text("{}, sm_{}, {} MiB", static_cast<const char*>(properties.name),
                         architecture_, properties.totalGlobalMem >> 20);
   }
@@ -42,10 +67,19 @@ class Gpu final : public Device {
   std::shared_ptr<void> allocate(int64_t bytes, void* /*stream*/) const override {
     const DeviceScope scope(index_);
     void* memory = nullptr;
-    const cudaError_t status = cudaMalloc(&memory, std::max<int64_t>(bytes, 1));
-    if (status != cudaSuccess)
-      check(status, text("allocate {} bytes on {}", bytes, name()).c_str());
-    return {memory, [index = index_](void* pointer) { free_on(index, pointer); }};
+    check_allocation(cudaMalloc(&memory, std::max<int64_t>(bytes, 1)), bytes);
+    return owned_on(index_, memory, [](void* pointer) { cudaFree(pointer); });
+  }
+
+  // In the stream's order, so nothing waits. In a capture, the two calls become nodes of the graph.
+  std::shared_ptr<void> allocate_temporary(int64_t bytes, void* stream) const override {
+    if (!has_pools_) return allocate(bytes, stream);
+    const DeviceScope scope(index_);
+    auto* const queue = static_cast<cudaStream_t>(stream);
+    void* memory = nullptr;
+    check_allocation(cudaMallocFromPoolAsync(&memory, std::max<int64_t>(bytes, 1), pool(), queue),
+                     bytes);
+    return owned_on(index_, memory, [queue](void* pointer) { cudaFreeAsync(pointer, queue); });
   }
 
   void upload(const void* from, Address to, int64_t bytes, void* stream) const override {
@@ -56,6 +90,18 @@ class Gpu final : public Device {
   }
 
  private:
+  void check_allocation(cudaError_t status, int64_t bytes) const {
+    if (status == cudaSuccess) return;
+    check(status, text("allocate {} bytes on {}", bytes, name()).c_str());
+  }
+
+  // Made at first need, since that starts a context.
+  cudaMemPool_t pool() const {
+    const std::lock_guard lock(pool_mutex_);
+    if (pool_ == nullptr) pool_ = create_pool(index_);
+    return pool_;
+  }
+
   void transfer(void* to, const void* from, int64_t bytes, cudaMemcpyKind kind,
                 void* stream) const {
     if (bytes == 0) return;
@@ -67,7 +113,10 @@ class Gpu final : public Device {
 
   int index_;
   int architecture_ = 0;
+  bool has_pools_ = false;
   std::string description_;
+  mutable std::mutex pool_mutex_;
+  mutable cudaMemPool_t pool_ = nullptr;
 };
 
 int count_gpus() {

@@ -2,6 +2,8 @@
 #include "emulator/emulator.hpp"
 #include "gpu_fixture.hpp"
 #include "restride/restride.hpp"
+#include "runtime/host_memory.hpp"
+#include "support/helpers.hpp"
 
 namespace restride::test {
 namespace {
@@ -95,6 +97,55 @@ TEST_F(CudaCalls, ALargeBoxKeepsItsOwnKernel) {
 TEST_F(CudaCalls, AForcedKernelTakesOneBoxAtATime) {
   const std::vector images(5, TensorSpec(uint8, {8, 8}, find_device("cuda")));
   EXPECT_EQ(count_launches(plan::stack(images, 0, {.kernel = "general"})), 5);
+}
+
+// A second conversion takes a second pass. 200 becomes 127, and then 254.
+class TwoPasses {
+ public:
+  explicit TwoPasses(const char* device)
+      : x_(tensor_of<uint8_t>({2}, {1, 200}).to(find_device(device))),
+        out_(Tensor::empty(int32, {2}, x_.device())),
+        plan_(plan::fuse(x_.spec(), [](const Tensor& x) {
+          return copy(copy(x, {.convert = Convert{int8}}), {.convert = Convert{int32, {2}}});
+        })) {}
+
+  void run(const RunOptions& options) const { plan_.run(x_, out_, options); }
+  Ints result() const { return values(out_); }
+
+ private:
+  Tensor x_;
+  Tensor out_;
+  Plan plan_;
+};
+
+TEST_F(CudaCalls, TemporariesComeFromAPoolInTheStreamsOrderAndCanBeCaptured) {
+  const TwoPasses passes("cuda:0");
+  state() = {.capturing_stream = stream()};
+  passes.run({.stream = stream()});
+  EXPECT_EQ(state().launches, 2);
+  EXPECT_EQ(state().allocations + state().transfers + state().waits, 0);
+  EXPECT_EQ(state().pool_allocations, 1);
+  EXPECT_EQ(state().pool_threshold, cache_bound());
+  EXPECT_TRUE(state().pooled.empty());
+  EXPECT_EQ(state().capture_mode, cudaStreamCaptureModeGlobal);
+  EXPECT_EQ(passes.result(), Ints({2, 254}));
+}
+
+TEST_F(CudaCalls, AGpuWithoutPoolsStillHasTemporaries) {
+  const TwoPasses passes("cuda:1");
+  passes.run({.stream = stream()});
+  EXPECT_EQ(passes.result(), Ints({2, 254}));
+}
+
+TEST_F(CudaCalls, TheCallerMaySupplyTemporaries) {
+  const TwoPasses passes("cuda:0");
+  const Tensor spare = Tensor::empty(uint8, {2}, find_device("cuda:0"));
+  state() = {};
+  passes.run({.allocate_temporary = [&](int64_t) { return spare.owner(); }});
+  EXPECT_EQ(state().allocations + state().pool_allocations, 0);
+  EXPECT_EQ(passes.result(), Ints({2, 254}));
+  EXPECT_EQ(values<uint8_t>(spare), std::vector<uint8_t>({1, 127}));
+  EXPECT_THROW(passes.run({.allocate_temporary = [](int64_t) { return nullptr; }}), OutOfMemory);
 }
 
 TEST_F(CudaCalls, DevicesDoNotMix) {

@@ -40,6 +40,25 @@ TEST_F(CudaGpu, AGraphOutlivesThePlanThatItCaptured) {
   cudaStreamDestroy(stream);
 }
 
+TEST_F(CudaGpu, AGraphOwnsTheTemporariesOfTwoPasses) {
+  const uint8_t bytes[] = {1, 200};
+  const Tensor x = Tensor::borrow(bytes, {2}).to(gpu());
+  const Tensor out = Tensor::empty(int32, {2}, gpu());
+  const Plan plan = plan::fuse(x.spec(), [](const Tensor& y) {
+    return copy(copy(y, {.convert = Convert{int8}}), {.convert = Convert{int32, {2}}});
+  });
+  ASSERT_EQ(cudaStreamBeginCapture(cudaStreamPerThread, cudaStreamCaptureModeGlobal), cudaSuccess);
+  plan.run(x, out, {.stream = cudaStreamPerThread});
+  cudaGraph_t graph = nullptr;
+  ASSERT_EQ(cudaStreamEndCapture(cudaStreamPerThread, &graph), cudaSuccess);
+  cudaGraphExec_t replay = nullptr;
+  ASSERT_EQ(cudaGraphInstantiateWithFlags(&replay, graph, 0), cudaSuccess);
+  for (int i = 0; i < 2; ++i) ASSERT_EQ(cudaGraphLaunch(replay, cudaStreamPerThread), cudaSuccess);
+  EXPECT_EQ(out.to(host(), cudaStreamPerThread).data<int32_t>()[1], 254);
+  cudaGraphExecDestroy(replay);
+  cudaGraphDestroy(graph);
+}
+
 // Needs 10 GB on the GPU and 15 GB on the host.
 TEST_F(CudaGpu, HugeTranspose) {
   const Tensor x = Tensor::empty(uint8, {70001, 70003});

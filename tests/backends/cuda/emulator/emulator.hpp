@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <vector>
 
 #include "emulator/traffic.hpp"
@@ -22,6 +23,7 @@ struct State {
   int driver_version = CUDART_VERSION;
   cudaError_t next_launch_status = cudaSuccess;
   cudaStream_t capturing_stream = nullptr;
+  cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
   // If not 0, only about so many blocks of a grid run, from the first to the last.
   int sampled_blocks = 0;
   Traffic* traffic = nullptr;
@@ -31,7 +33,11 @@ struct State {
   std::vector<int> covered_devices = {};  // Those that a pushed context has put aside.
   unsigned started_contexts = 0;          // One bit for each GPU.
   int launches = 0;
-  int allocations = 0;
+  int allocations = 0;  // By cudaMalloc.
+  // What has come from a pool and is not yet freed, with its stream.
+  std::map<void*, cudaStream_t> pooled = {};
+  int pool_allocations = 0;
+  uint64_t pool_threshold = 0;  // Of the pool that was used last.
   int transfers = 0;
   int waits = 0;
   int launch_device = -1;

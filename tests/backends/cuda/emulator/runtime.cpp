@@ -20,7 +20,7 @@ namespace {
 
 using restride::emulator::state;
 
-// The last is too old for the kernels.
+// The second has no memory pools, and the last is too old for the kernels.
 constexpr int kMajorVersions[] = {9, 8, 7};
 constexpr size_t kMemoryBytes = size_t{1} << 30;
 
@@ -68,6 +68,21 @@ void* driver_function(const char* name) {
 // The runtime starts a context on the current GPU for any call that does work.
 void use_current_device() { state().started_contexts |= 1U << state().current_device; }
 
+// A call that a graph would not replay is an error during a capture, unless the thread allows it.
+bool spoils_capture() {
+  return state().capturing_stream != nullptr &&
+         state().capture_mode != cudaStreamCaptureModeRelaxed;
+}
+
+cudaError_t allocate_bytes(void** memory, size_t bytes) {
+  use_current_device();
+  const bool fits = bytes <= kMemoryBytes && posix_memalign(memory, 256, bytes) == 0;
+  return fits ? cudaSuccess : cudaErrorMemoryAllocation;
+}
+
+// The first GPU's pool is the address of this.
+uint64_t release_threshold = 0;
+
 }  // namespace
 
 // The toolkit's header names the parameters in its own style.
@@ -97,6 +112,7 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
   *properties = {};
   std::snprintf(properties->name, sizeof(properties->name), "Emulator");
   properties->major = kMajorVersions[device];
+  properties->memoryPoolsSupported = device == 0 ? 1 : 0;
   properties->totalGlobalMem = kMemoryBytes;
   return cudaSuccess;
 }
@@ -119,18 +135,48 @@ cudaError_t cudaGetDriverEntryPoint(const char* name, void** function, unsigned 
 }
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
-  use_current_device();
   ++state().allocations;
-  if (bytes > kMemoryBytes || posix_memalign(memory, 256, bytes) != 0) {
-    return cudaErrorMemoryAllocation;
-  }
-  return cudaSuccess;
+  return spoils_capture() ? cudaErrorStreamCaptureUnsupported : allocate_bytes(memory, bytes);
 }
 
 cudaError_t cudaFree(void* memory) {
   use_current_device();
   std::free(memory);
   return cudaSuccess;
+}
+
+cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
+  std::swap(*mode, state().capture_mode);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolCreate(cudaMemPool_t* pool, const cudaMemPoolProps* properties) {
+  use_current_device();
+  if (spoils_capture()) return cudaErrorStreamCaptureUnsupported;
+  if (properties->location.id != 0) return cudaErrorNotSupported;
+  *pool = reinterpret_cast<cudaMemPool_t>(&release_threshold);
+  return cudaSuccess;
+}
+
+cudaError_t cudaMemPoolSetAttribute(cudaMemPool_t pool, cudaMemPoolAttr attribute, void* value) {
+  if (attribute != cudaMemPoolAttrReleaseThreshold) return cudaErrorInvalidValue;
+  std::memcpy(pool, value, sizeof(uint64_t));
+  return cudaSuccess;
+}
+
+cudaError_t cudaMallocFromPoolAsync(void** memory, size_t bytes, cudaMemPool_t pool,
+                                    cudaStream_t stream) {
+  ++state().pool_allocations;
+  state().pool_threshold = *reinterpret_cast<uint64_t*>(pool);
+  const cudaError_t status = allocate_bytes(memory, bytes);
+  if (status == cudaSuccess) state().pooled[*memory] = stream;
+  return status;
+}
+
+cudaError_t cudaFreeAsync(void* memory, cudaStream_t stream) {
+  if (state().pooled.at(memory) != stream) return cudaErrorInvalidValue;
+  state().pooled.erase(memory);
+  return cudaFree(memory);
 }
 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind /*kind*/,
