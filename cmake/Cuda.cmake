@@ -4,7 +4,9 @@ set(oldest_cuda 12.1) # For C++20, and for kernel arguments of more than 4 KiB.
 set(has_own_architectures ON)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(has_own_architectures OFF)
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  # A Jetson runs no other GPU's machine code, and the driver compiles only PTX that is no newer
+  # than its GPU. The kernels use nothing past sm_80, whose PTX thus serves every later one.
+  set(CMAKE_CUDA_ARCHITECTURES 75 80 90-real)
 endif()
 
 # Left alone, nvcc takes the first g++ on the PATH, which may lack C++20 or have another library.

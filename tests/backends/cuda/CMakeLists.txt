@@ -23,6 +23,12 @@ if(TARGET restride_cli)
     PASS_REGULAR_EXPRESSION "cuda is unavailable: [^\n]*(NVIDIA driver|find a GPU)")
 endif()
 
+# A GPU that has no machine code of its own, such as a Jetson's, needs PTX that is not newer.
+if(NOT has_own_architectures AND CMAKE_EXPORT_COMPILE_COMMANDS)
+  add_test(NAME cuda_oldest_ptx COMMAND ${CMAKE_COMMAND} -E cat ${CMAKE_BINARY_DIR}/compile_commands.json)
+  set_tests_properties(cuda_oldest_ptx PROPERTIES PASS_REGULAR_EXPRESSION "code=.compute_75,")
+endif()
+
 if(BUILD_SHARED_LIBS OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   message(STATUS "restride: the CUDA emulator needs Linux and a static library; leaving it out")
   return()
