@@ -7,6 +7,7 @@
 #include "files.hpp"
 #include "io/file_mover.hpp"
 #include "io/npy.hpp"
+#include "ops/call.hpp"
 #include "overflow.hpp"
 #include "progress.hpp"
 #include "values.hpp"
@@ -124,8 +125,10 @@ void move_indices(const Request& request, const Arrays& arrays, const Dims& shap
   in_file(arrays.files[0], [&] {
     Progress progress(result.byte_count());
     CountingExecutor counting(result.byte_count(), [&](int64_t done) { progress.advance(done); });
-    plan.run(indices, Tensor::borrow(data, result),
-             {.executor = progress.is_shown() ? &counting : nullptr});
+    // As a fresh result, since a failure drops the file: the indices are then read only once.
+    execute(plan, {&indices, 1},
+            {.executor = progress.is_shown() ? &counting : nullptr,
+             .allocate = [&](const TensorSpec& spec) { return Tensor::borrow(data, spec); }});
   });
   arrays.check_unchanged();
   if (!output.is_standard_output()) print(comma_separated(plan.dense_shape()) + '\n');
