@@ -20,8 +20,6 @@ class RESTRIDE_API Plan {
   Plan(const Plan&) = default;
   Plan& operator=(const Plan&) = default;
 
-  /// The first input, and all of them.
-  const TensorSpec& input() const;
   const std::vector<TensorSpec>& inputs() const;
   const TensorSpec& output() const;
 

@@ -1,7 +1,6 @@
 #include "runtime/output_checks.hpp"
 
 #include "base/check.hpp"
-#include "base/dtype.hpp"
 #include "geometry/overlap.hpp"
 #include "restride/device.hpp"
 
@@ -45,17 +44,6 @@ bool is_identical(const TensorSpec& a, const TensorSpec& b) {
   return true;
 }
 
-// No conversion gives such a dtype, so a plan with such an output only moves bits.
-bool is_only_moved(DType dtype) {
-  return is_opaque(dtype) || dtype == float8_e4m3fn || dtype == float8_e5m2;
-}
-
-// That plan serves any other such dtype of its size. Returns `planned` as it is for `x`.
-TensorSpec adapted(const TensorSpec& planned, DType x, DType output) {
-  if (!is_only_moved(x) || !is_only_moved(output) || x.size != output.size) return planned;
-  return {x, planned.shape(), planned.byte_strides(), planned.device()};
-}
-
 Overlap overlap_of(const Tensor& x, const Tensor& out) {
   const Address from = x.address();
   const Address to = out.address();
@@ -70,19 +58,15 @@ std::string name_input(size_t index, size_t count) {
   return count == 1 ? "the input" : text("input {}", index);
 }
 
-// `adapted` applies to a single input only: several would have to agree with each other.
 void check_tensors(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
                    const Tensor& out, const TensorSpec& output) {
   if (xs.size() != inputs.size()) fail("it takes {} inputs, not {}", inputs.size(), xs.size());
-  const DType dtype = xs.size() == 1 ? xs[0].dtype() : bool8;
   // On a tiny tensor these checks cost more than the move, so the usual case comes first.
   for (size_t i = 0; i < xs.size(); ++i) {
     if (is_identical(xs[i].spec(), inputs[i])) continue;
-    check_matches_plan(xs[i].spec(), adapted(inputs[i], dtype, output.dtype()),
-                       name_input(i, xs.size()));
+    check_matches_plan(xs[i].spec(), inputs[i], name_input(i, xs.size()));
   }
-  if (is_identical(out.spec(), output) && xs[0].dtype() == inputs[0].dtype()) return;
-  check_matches_plan(out.spec(), adapted(output, dtype, output.dtype()), "out");
+  if (!is_identical(out.spec(), output)) check_matches_plan(out.spec(), output, "out");
 }
 
 }  // namespace

@@ -162,7 +162,6 @@ Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs
   return finish_plan(std::move(state), options.kernel);
 }
 
-const TensorSpec& Plan::input() const { return state_->inputs[0]; }
 const std::vector<TensorSpec>& Plan::inputs() const { return state_->inputs; }
 const TensorSpec& Plan::output() const { return state_->output; }
 const Dims& Plan::dense_shape() const { return state_->dense_shape; }

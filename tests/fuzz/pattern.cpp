@@ -63,7 +63,7 @@ void fuzz(std::string_view input) {
     return plan::rearrange({int64, a.shape}, a.pattern, a.sizes);
   });
   if (!plan) return;
-  const int64_t count = plan->input().element_count();
+  const int64_t count = plan->inputs()[0].element_count();
   require(plan->output().element_count() == count, "the number of elements changed");
   if (count <= 256) check_dense_against_sparse(a);
 }

@@ -222,7 +222,7 @@ TEST(C, MessagesNameTheCallersDtype) {
   }
 }
 
-TEST(C, APlanForOneFloat8ServesTheOthersUnlessItConverts) {
+TEST(C, APlanServesOnlyItsOwnFloat8) {
   Dl x(tensor_of<uint8_t>({2}, {0x38, 0xc0}));
   Dl moved(tensor_of<uint8_t>({2}, {0, 0}));
   Dl floats(tensor_of<float>({2}, {0, 0}));
@@ -240,29 +240,14 @@ TEST(C, APlanForOneFloat8ServesTheOthersUnlessItConverts) {
   for (const uint8_t code : {12, 14}) {
     x.dtype.code = code;
     moved.dtype = x.dtype;
-    EXPECT_OK(restride_plan_run(move, &x, &moved, nullptr));
+    EXPECT_FAILS(restride_plan_run(move, &x, &moved, nullptr), "not float8_e4m3fn");
     EXPECT_FAILS(restride_plan_run(widen, &x, &floats, nullptr), "not float8_e4m3fn");
   }
-  EXPECT_EQ(values<uint8_t>(moved.tensor), values<uint8_t>(x.tensor));
   x.dtype.code = 12;
   EXPECT_OK(restride_copy(&x, &floats, &options));
   EXPECT_EQ(values<float>(floats.tensor), (std::vector<float>{0.5, -2}));
   restride_plan_destroy(move);
   restride_plan_destroy(widen);
-}
-
-TEST(C, APlanServesEveryUnknownDtypeOfItsSize) {
-  Dl x(iota({2}));
-  Dl out(minus_ones({2}));
-  x.dtype = out.dtype = {10, 8, 4};
-  restride_plan* plan = nullptr;
-  EXPECT_OK(restride_plan_copy(&x, nullptr, nullptr, &plan));
-  x.dtype.code = 12;
-  EXPECT_FAILS(restride_plan_run(plan, &x, &out, nullptr), "out has dtype float8_e4m3fnx4");
-  out.dtype.code = 12;
-  EXPECT_OK(restride_plan_run(plan, &x, &out, nullptr));
-  EXPECT_EQ(values(out.tensor), (Ints{0, 1}));
-  restride_plan_destroy(plan);
 }
 
 TEST(C, ConvertsAlongAnAxisAndPadsInTheOutputsDtype) {
