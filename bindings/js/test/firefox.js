@@ -21,6 +21,12 @@ const code = await bundle(`
     checkChains(rs, 'wasm', 600);
     checkEveryOp(rs, 'webgl', 5);
     checkChains(rs, 'webgl', 100);
+    const lent = await init({ gl: document.createElement('canvas').getContext('webgl2') });
+    for (const dtype of ['float32', 'int32']) {
+      const image = lent.tensor([1, 2], [2], dtype).toTexture();
+      const values = lent.fromTexture(image, [2], dtype).dataSync().join();
+      if (values !== '1,2') throw new Error('a texture gave ' + values);
+    }
   } catch (error) {
     report = String(error);
   }
