@@ -163,14 +163,17 @@ Call prepare_regrouping(const Regrouping& regrouping, const Buffer& indices, boo
   return {nullptr, plan_regrouping("a sparse move", regrouping, old, {.out = out}), check_indices};
 }
 
-Buffer run(const Call& call, nb::handle x, const Buffer* out) {
+Buffer run_with(const Call& call, nb::handle x, Options options) {
   return with_inputs(x, [&](Inputs<Tensor> inputs, const Buffer& first) {
-    Options options{.stream = to_pointer(first.stream)};
-    if (out != nullptr) options.out = out->tensor;
+    options.stream = to_pointer(first.stream);
     std::optional<HostThreads> threads = first.threads;
     if (threads) options.executor = &*threads;
     return Buffer{call.run(inputs.items, options)};
   });
+}
+
+Buffer run(const Call& call, nb::handle x, const Buffer* out) {
+  return run_with(call, x, out != nullptr ? Options{.out = out->tensor} : Options{});
 }
 
 const Plan& plan_of(const Call& call) { return std::get<Plan>(call.prepared); }
@@ -178,8 +181,10 @@ const Plan& plan_of(const Call& call) { return std::get<Plan>(call.prepared); }
 void fill_fresh(const Call& call, nb::handle x, uintptr_t start) {
   const TensorSpec& spec = plan_of(call).output();
   if (&spec.device() == &host()) ask_for_huge_pages(start, spec.byte_count());
-  const Buffer out{Tensor::borrow(to_pointer(start), spec)};
-  run(call, x, &out);
+  const auto there = [start](const TensorSpec& fresh) {
+    return Tensor::borrow(to_pointer(start), fresh);
+  };
+  run_with(call, x, {.allocate = there});
 }
 
 nb::object view_of(const Call& call) {
