@@ -48,7 +48,10 @@ class Buffer:
         device: str,
         stream: int,
         /,
-    ) -> None: ...
+        allocate: Callable[[int], tuple[object, int]] | None = None,
+    ) -> None:
+        """`allocate` gives an owner and an address for each temporary, in the stream's order."""
+
     @staticmethod
     def from_numpy(array: np.ndarray[Any, Any], /) -> Buffer: ...
     @staticmethod

@@ -1,5 +1,6 @@
 """CuPy's arrays, on CuPy's current stream and with memory from its allocator."""
 
+from functools import partial
 from typing import Any
 
 import cupy
@@ -28,7 +29,14 @@ def borrow(x: Any) -> Buffer:
     with x.device:
         stream = cupy.cuda.get_current_stream().ptr
     device = f"cuda:{x.device.id}"
-    return Buffer(x.data.ptr, core_dtype(x.dtype), x.shape, x.strides, 1, device, stream)
+    allocate = partial(_allocate, x.device)
+    return Buffer(x.data.ptr, core_dtype(x.dtype), x.shape, x.strides, 1, device, stream, allocate)
+
+
+def _allocate(device: Any, size: int) -> tuple[object, int]:
+    with device:
+        memory = cupy.cuda.alloc(size)
+    return memory, memory.ptr
 
 
 def borrow_out(op: Op, out: Any) -> Buffer:

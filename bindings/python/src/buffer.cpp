@@ -32,18 +32,21 @@ struct Buffer {
   std::optional<DlpackType> dlpack_type = {};  // Known if it came through DLPack.
   bool is_copy = false;
   std::optional<HostThreads> threads = {};
+  nb::object allocate = nb::none();  // Its library's, from bytes to an owner and an address.
 };
 
 void* to_pointer(uintptr_t address) { return reinterpret_cast<void*>(address); }
 
 void describe_memory(Buffer* self, uintptr_t pointer, nb::handle dtype, nb::handle shape,
-                     nb::handle strides, int64_t stride_unit, nb::handle device, uintptr_t stream) {
+                     nb::handle strides, int64_t stride_unit, nb::handle device, uintptr_t stream,
+                     const nb::object& allocate) {
   const std::string_view device_name = to_text(device, "device");
   const TensorSpec spec(
       to_dtype(dtype), to_dims(shape, "shape"),
       bindings::byte_strides(to_dims(strides, "strides"), DType::opaque(stride_unit)),
       device_name == "cpu" ? host() : find_device(device_name));
   new (self) Buffer{Tensor::borrow(to_pointer(pointer), spec), dtype[2], nb::none(), stream};
+  self->allocate = allocate;
 }
 
 // For a CPU tensor of PyTorch's. `start_team` is the address of a StartTeam, or 0.
@@ -168,6 +171,12 @@ Buffer run_with(const Call& call, nb::handle x, Options options) {
     options.stream = to_pointer(first.stream);
     std::optional<HostThreads> threads = first.threads;
     if (threads) options.executor = &*threads;
+    if (!first.allocate.is_none() && call.has_temporaries()) {
+      options.allocate_temporary = [&first](int64_t bytes) {
+        const nb::object block = first.allocate(bytes);
+        return std::shared_ptr<void>(to_pointer(nb::cast<uintptr_t>(block[1])), [block](void*) {});
+      };
+    }
     return Buffer{call.run(inputs.items, options)};
   });
 }
@@ -216,7 +225,8 @@ nb::object gradients_of(const Call& call, const nb::tuple& wanted) {
 void bind_buffer(nb::module_& module) {
   nb::class_<Buffer>(module, "Buffer", nb::is_weak_referenceable())
       .def("__init__", describe_host_memory)
-      .def("__init__", describe_memory)
+      .def("__init__", describe_memory, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg("allocate") = nb::none())
       .def_static("from_capsule", from_capsule)
       .def_static("from_numpy", from_numpy)
       .def("to_producer", to_producer)

@@ -195,10 +195,16 @@ nb::object prepare(nb::handle op, Inputs<Tensor> inputs, const nb::tuple& argume
   return kept;
 }
 
+bool Call::has_temporaries() const {
+  return plan() != nullptr && Plan::State::of(*plan()).passes.size() > 1;
+}
+
 Tensor Call::run(std::span<const Tensor> inputs, Options& options) const {
   if (plan() == nullptr) return finish_call(*op, prepared, inputs, options);
   options.check_indices = check_indices;
-  if (plan()->output().byte_count() < kLargeBytes) return execute(*plan(), inputs, options);
+  if (plan()->output().byte_count() < kLargeBytes || options.allocate_temporary) {
+    return execute(*plan(), inputs, options);
+  }
   const ReleasedGil released;
   return execute(*plan(), inputs, options);
 }

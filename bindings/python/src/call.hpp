@@ -30,7 +30,8 @@ struct Call {
 
   const Plan* plan() const { return std::get_if<Plan>(&prepared); }
   bool is_sparse() const { return op != nullptr && op->takes == Takes::Indices; }
-  // Needs the GIL, and releases it around large work.
+  bool has_temporaries() const;
+  // Needs the GIL, and releases it around large work, unless Python is to allocate temporaries.
   Tensor run(std::span<const Tensor> inputs, Options& options) const;
 };
 

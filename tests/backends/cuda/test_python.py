@@ -82,6 +82,34 @@ def test_a_graph_replays_a_conversion():
     assert torch.equal(out.cpu(), rs.rearrange(x.cpu(), PATTERN, p=2, q=2, convert=convert))
 
 
+@rs.fuse
+def two_passes(x):
+    return rs.copy(rs.copy(x, convert="int8"), convert=rs.Convert("int32", 2))
+
+
+def test_temporaries_come_from_each_librarys_allocator():
+    x, out = images(), images(torch.int32)
+    before = torch.cuda.memory_stats()["allocation.all.allocated"]
+    two_passes(x, out=out)
+    assert torch.cuda.memory_stats()["allocation.all.allocated"] == before + 1
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        two_passes(cupy.from_dlpack(x), out=cupy.from_dlpack(out))
+    torch.cuda.synchronize()
+    assert pool.free_bytes() >= x.numel()
+
+
+def test_a_graph_replays_two_passes():
+    x = torch.zeros_like(images())
+    out = two_passes(x)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        two_passes(x, out=out)
+    x.copy_(images())
+    graph.replay()
+    assert torch.equal(out, 2 * images(torch.int32))
+
+
 def test_gradients_stay_on_the_gpu():
     x = images().requires_grad_()
     result = rs.pixel_shuffle(x, 2)

@@ -24,7 +24,13 @@ def borrow(x: Tensor) -> Buffer:
         threads = torch.get_num_threads()
         return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), threads, _openmp.start_team)
     stream = torch.cuda.current_stream(x.device).cuda_stream
-    return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], str(x.device), stream)
+    place = (str(x.device), stream, lambda size: allocate(x.device, size))
+    return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], *place)
+
+
+def allocate(device: torch.device, size: int) -> tuple[object, int]:
+    memory = torch.empty(size, dtype=torch.uint8, device=device)
+    return memory, memory.data_ptr()
 
 
 def run(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
