@@ -183,8 +183,9 @@ class Grouping {
   }
 
   // After this choice, the runtime's InsertCastTransformer runs a float16 node in float32 if it has
-  // no float16 kernel, or if none of its neighbours has. It then drops the casts between such nodes,
-  // the model's own too. So a move of ours changes where its neighbours round, and whether they do.
+  // no float16 kernel, or if none of its neighbours has. It then drops the casts between such
+  // nodes, the model's own too. So a move of ours changes where its neighbours round, and whether
+  // they do.
   static bool changes_rounding(const Group& group) {
     if (dtype_of_value(result_of(group[0])) != float16) return false;
     const auto reads_another_node = [&](Node member) {
