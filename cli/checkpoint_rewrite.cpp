@@ -223,7 +223,7 @@ void CheckpointRewrite::write(std::deque<io::OutputFile>& outputs) const {
         const CheckpointEntry& old = *layouts_[i].old_entries[k];
         io::FilePlace place = starts[i];
         place.offset += layouts_[i].entries[k].begin;
-        const auto check = [&old](const CopyPlan& copy, const Tensor& source) {
+        const auto check = [&old](const BoxCopy& copy, const Tensor& source) {
           in_tensor(old, [&] { check_overflow(copy, source, Saturates::Scaled); });
         };
         mover.add(plan(shard, old, unused).passes,

@@ -94,10 +94,10 @@ void add_conversion_flags(CLI::App& app, const Op& op, std::optional<Convert>& c
   CLI::Option* dtype = add_here("--dtype", "NAME", "Convert to one of " + result_type_names(),
                                 [made](Word v) { made().dtype = parse_any_dtype(v); });
   add_here("--scale", "X,...", "Multiply by a number or a fraction, or by one per index of an axis",
-           [made](Word v) { made().scale = parse_floats(v); })
+           [made](Word v) { made().double_scale = parse_reals(v); })
       ->needs(dtype);
   add_here("--bias", "X,...", "Then add this, in the same way", [made](Word v) {
-    made().bias = parse_floats(v);
+    made().double_bias = parse_reals(v);
   })->needs(dtype);
   add_here("--scale-axis", "N",
            op.takes == Takes::List ? "That axis, in the result" : "That axis, in the input",

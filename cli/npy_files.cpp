@@ -59,7 +59,8 @@ Arrays read_arrays(const Request& request, std::deque<io::InputFile>& inputs) {
     const std::string_view file = input.map();
     in_file(input, [&] {
       const io::NpyArray array = io::read_npy(file);
-      if (converts || request.shape) check_is_numeric(array);
+      if (request.shape || (converts && !in_native_order(array.tensor.dtype())))
+        check_is_numeric(array);
       arrays.tensors.push_back(array.tensor);
       arrays.descriptor = array.descriptor;
     });
@@ -97,7 +98,7 @@ void move_dense(const Request& request, const Arrays& arrays) {
   data.offset = std::ssize(header);
   Progress progress(result.byte_count());
   io::FileMover mover(output, [&](int64_t bytes) { progress.advance(bytes); });
-  const auto check = [&](const CopyPlan& copy, const Tensor& source) {
+  const auto check = [&](const BoxCopy& copy, const Tensor& source) {
     in_call([&] { return names_of(arrays.files); },
             [&] { check_overflow(copy, source, Saturates::ScaledOrFloats); });
   };

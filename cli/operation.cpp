@@ -43,6 +43,7 @@ Argument parse_argument(const Parameter& parameter, Words words) {
     case Type::Element:
       return to_argument(parse_scalar(only_word(words)));
     case Type::Name:
+    case Type::Tensor:
     case Type::Pattern:
       break;
   }

@@ -10,6 +10,7 @@
 #include "base/check.hpp"
 #include "plan/simplify.hpp"
 #include "runtime/prepared_pass.hpp"
+#include "steps/conversion.hpp"
 
 namespace restride::cli {
 namespace {
@@ -20,7 +21,6 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // A part is converted and then searched while it is in the cache. 16 bits can count its elements.
 constexpr int64_t kPartElements = 0xff00;
 
-bool is_integer(DType dtype) { return dtype.kind == Kind::Int || dtype.kind == Kind::UInt; }
 bool is_wide_float(DType dtype) { return dtype.kind == Kind::Float || dtype.kind == Kind::BFloat; }
 
 // The numbers that round to one of a dtype's finite values. Ties go to the even neighbour, which
@@ -51,16 +51,19 @@ bool is_meant_to_clip(DType from, DType to, bool is_scaled, Saturates saturates)
          (is_scaled || (saturates == Saturates::ScaledOrFloats && !is_integer(from)));
 }
 
+bool is_scaled(const BoxCopy& copy) { return copy.scaling.formula != Formula::Cast; }
+
 // False if no value of the source's dtype could.
-bool may_overflow(const Conversion& conversion) {
+bool may_overflow(const BoxCopy& copy) {
+  const Conversion& conversion = copy.plan.conversion.value();
   const Range from = range_of(conversion.from);
   const Range to = range_of(conversion.to);
   if (!is_wide_float(conversion.to) && !is_integer(conversion.from)) return true;  // A NaN does.
-  if (conversion.scale.empty()) return !to.holds(from);
-  for (size_t i = 0; i < conversion.scale.size(); ++i) {
+  if (!is_scaled(copy)) return !to.holds(from);
+  const auto& [scales, biases] = copy.scaling.constants->doubles;
+  for (auto [i, end] = scales_used(copy.plan); i < end; ++i) {
     // Twice the reach leaves room for any rounding.
-    const double reach =
-        2 * (from.high * std::abs(conversion.scale[i]) + std::abs(conversion.bias[i]));
+    const double reach = 2 * (from.high * std::abs(scales[i]) + std::abs(biases[i]));
     if (!to.holds(reach) || !to.holds(-reach)) return true;
   }
   return false;
@@ -85,25 +88,21 @@ uint32_t count_exponents(std::span<const Bits> floats, Top exponent) {
 // The copy's elements as another dtype, end to end in the order of its loops.
 class Converted {
  public:
-  Converted(CopyPlan copy, const Tensor& source, DType dtype, bool is_scaled)
-      : elements_(Tensor::empty(dtype, {element_count(copy)})) {
-    Conversion& conversion = copy.conversion.value();
-    conversion.to = dtype;
-    if (!is_scaled) {
-      conversion.scale.clear();
-      conversion.bias.clear();
-      conversion.first_index = 0;
-    }
+  Converted(BoxCopy box, const Tensor& source, DType dtype, bool keeps_scales)
+      : elements_(Tensor::empty(dtype, {element_count(box.plan)})) {
+    CopyPlan& copy = box.plan;
+    copy.conversion.value().to = dtype;
+    if (!keeps_scales) box.scaling = {};
     copy.dst_offset = 0;
     int64_t stride = dtype.size;
     for (auto loop = copy.loops.rbegin(); loop != copy.loops.rend(); ++loop) {
       loop->dst_stride = std::exchange(stride, stride * loop->extent);
-      if (!is_scaled) loop->scale_stride = 0;
+      if (!keeps_scales) loop->scale_stride = 0;
     }
-    if (conversion.from == dtype && conversion.scale.empty()) copy.conversion.reset();
+    if (copy.conversion->from == dtype && !is_scaled(box)) copy.conversion.reset();
     simplify(copy);
-    PreparedPass(Pass{{{std::move(copy), 0}}}, host(), {})
-        .run({{&source, 1}, {}, elements_.address(), {}});
+    prepare_pass({{std::move(box)}}, host())
+        ->run({std::array{source.address()}, std::array{elements_.address()}});
   }
 
   size_t size() const { return elements_.shape()[0]; }
@@ -127,8 +126,8 @@ class Converted {
 };
 
 // A float overflows to an infinity, so there are then more of those than before.
-void check_floats(const CopyPlan& part, const Tensor& source) {
-  const Conversion& conversion = part.conversion.value();
+void check_floats(const BoxCopy& part, const Tensor& source) {
+  const Conversion& conversion = part.plan.conversion.value();
   const Converted results(part, source, conversion.to, true);
   const uint32_t specials = results.count_specials();
   if (specials == 0) return;
@@ -136,13 +135,13 @@ void check_floats(const CopyPlan& part, const Tensor& source) {
   if (specials == originals.count_specials()) return;
   for (size_t i = 0; i < originals.size(); ++i) {
     if (results.count_specials(i, 1) == originals.count_specials(i, 1)) continue;
-    refuse_number(originals.as<double>()[i], !conversion.scale.empty(), conversion.to);
+    refuse_number(originals.as<double>()[i], is_scaled(part), conversion.to);
   }
 }
 
 // Saturation leaves no trace in the result, so this looks at the numbers before they are narrowed.
-void check_range(const CopyPlan& part, const Tensor& source) {
-  const Conversion& conversion = part.conversion.value();
+void check_range(const BoxCopy& part, const Tensor& source) {
+  const Conversion& conversion = part.plan.conversion.value();
   const Converted wide(part, source, float64, true);
   const std::span<const double> numbers = wide.as<double>();
   const auto fits = [range = range_of(conversion.to)](double x) { return range.holds(x); };
@@ -150,21 +149,22 @@ void check_range(const CopyPlan& part, const Tensor& source) {
   for (const double number : numbers) misfit = fits(number) ? misfit : 1;
   if (misfit == 0) return;
   const size_t i = std::find_if_not(numbers.begin(), numbers.end(), fits) - numbers.begin();
-  refuse_number(Converted(part, source, float64, false).as<double>()[i], !conversion.scale.empty(),
+  refuse_number(Converted(part, source, float64, false).as<double>()[i], is_scaled(part),
                 conversion.to);
 }
 
 // The loops before `depth` have one step each.
-void check_in_parts(const CopyPlan& copy, size_t depth, const Tensor& source) {
-  if (element_count(copy) <= kPartElements) {
-    const bool has_infinities = is_wide_float(copy.conversion.value().to);
+void check_in_parts(const BoxCopy& copy, size_t depth, const Tensor& source) {
+  const int64_t count = element_count(copy.plan);
+  if (count <= kPartElements) {
+    const bool has_infinities = is_wide_float(copy.plan.conversion.value().to);
     return has_infinities ? check_floats(copy, source) : check_range(copy, source);
   }
-  const int64_t extent = copy.loops[depth].extent;
-  const int64_t steps = std::max<int64_t>(kPartElements / (element_count(copy) / extent), 1);
+  const int64_t extent = copy.plan.loops[depth].extent;
+  const int64_t steps = std::max<int64_t>(kPartElements / (count / extent), 1);
   for (int64_t first = 0; first < extent; first += steps) {
-    CopyPlan part = copy;
-    narrow(part, depth, first, std::min(steps, extent - first));
+    BoxCopy part = copy;
+    narrow(part.plan, depth, first, std::min(steps, extent - first));
     check_in_parts(part, depth + 1, source);
   }
 }
@@ -172,10 +172,7 @@ void check_in_parts(const CopyPlan& copy, size_t depth, const Tensor& source) {
 // Returns the lowest and the highest that come of these numbers, and those that are not finite.
 std::vector<double> convert_margins(const std::vector<double>& numbers, DType from,
                                     const step::Convert& convert, Saturates saturates) {
-  const auto at = [](const auto& list, size_t i, double absent) -> double {
-    return list.empty() ? absent : list[std::min(i, list.size() - 1)];
-  };
-  const size_t count = std::max(convert.scale.size(), convert.bias.size());
+  const int64_t count = std::max(std::ssize(convert.scale), std::ssize(convert.bias));
   const Range range = range_of(convert.dtype);
   const bool clips = is_meant_to_clip(from, convert.dtype, count > 0, saturates);
   std::vector<double> results;
@@ -185,8 +182,8 @@ std::vector<double> convert_margins(const std::vector<double>& numbers, DType fr
       results.push_back(number);
       continue;
     }
-    for (size_t i = 0; i < std::max<size_t>(count, 1); ++i) {
-      double result = number * at(convert.scale, i, 1) + at(convert.bias, i, 0);
+    for (int64_t i = 0; i < std::max<int64_t>(count, 1); ++i) {
+      double result = number * scale_at(convert, i) + bias_at(convert, i);
       if (clips) result = std::clamp(result, range.low + 0.5, range.high - 0.5);
       if (!clips && !range.holds(result)) refuse_number(number, count > 0, convert.dtype);
       reached = {std::min(reached.low, result), std::max(reached.high, result)};
@@ -198,14 +195,14 @@ std::vector<double> convert_margins(const std::vector<double>& numbers, DType fr
 
 }  // namespace
 
-void check_overflow(const CopyPlan& copy, const Tensor& source, Saturates saturates) {
-  const Conversion& conversion = copy.conversion.value();
-  if (is_meant_to_clip(conversion.from, conversion.to, !conversion.scale.empty(), saturates) ||
-      !may_overflow(conversion)) {
+void check_overflow(const BoxCopy& copy, const Tensor& source, Saturates saturates) {
+  const Conversion& conversion = copy.plan.conversion.value();
+  if (is_meant_to_clip(conversion.from, conversion.to, is_scaled(copy), saturates) ||
+      !may_overflow(copy)) {
     return;
   }
   // In the source's order nothing is transposed, and what is repeated is seen once.
-  CopyPlan in_order = copy;
+  CopyPlan in_order = copy.plan;
   std::erase_if(in_order.loops,
                 [](Loop loop) { return loop.src_stride == 0 && loop.scale_stride == 0; });
   for (Loop& loop : in_order.loops) {
@@ -213,7 +210,7 @@ void check_overflow(const CopyPlan& copy, const Tensor& source, Saturates satura
   }
   std::sort(in_order.loops.begin(), in_order.loops.end(),
             [](Loop a, Loop b) { return a.src_stride > b.src_stride; });
-  check_in_parts(in_order, 0, source);
+  check_in_parts(with_plan(copy, in_order), 0, source);
 }
 
 void check_margins_overflow(const Chain& chain, Saturates saturates) {
@@ -223,9 +220,7 @@ void check_margins_overflow(const Chain& chain, Saturates saturates) {
   for (const Node& node : chain.nodes()) {
     const auto* pad = std::get_if<step::Pad>(&node.step);
     if (pad && pad->mode == PadMode::Constant) {
-      const double number = numbers.emplace_back(std::visit(as_double, pad->value));
-      const bool fits = !std::isfinite(number) || range_of(node.dtype).holds(number);
-      if (!fits && !is_integer(node.dtype)) refuse_number(number, false, node.dtype);
+      numbers.push_back(std::visit(as_double, pad->value));
     }
     if (const auto* convert = std::get_if<step::Convert>(&node.step)) {
       numbers =

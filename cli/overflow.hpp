@@ -2,7 +2,7 @@
 // or turn a NaN into 0.
 #pragma once
 
-#include "restride/copy_plan.hpp"
+#include "plan/pass.hpp"
 #include "restride/tensor.hpp"
 #include "steps/chain.hpp"
 
@@ -14,7 +14,7 @@ namespace restride::cli {
 enum class Saturates { Scaled, ScaledOrFloats };
 
 // The elements that a copy with a conversion reads from `source`.
-void check_overflow(const CopyPlan& copy, const Tensor& source, Saturates saturates);
+void check_overflow(const BoxCopy& copy, const Tensor& source, Saturates saturates);
 
 // The constants that the chain pads with and perhaps converts afterwards, which no copy reads.
 void check_margins_overflow(const Chain& chain, Saturates saturates);

@@ -74,6 +74,7 @@ std::string value_name(const Parameter& parameter) {
     case Type::Element:
       return "X";
     case Type::Pattern:
+    case Type::Tensor:
       break;
   }
   return "TEXT";

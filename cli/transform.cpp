@@ -3,7 +3,8 @@
 namespace restride::cli {
 
 bool Transform::converts(DType dtype) const {
-  return convert && (convert->dtype != dtype || !convert->scale.empty() || !convert->bias.empty());
+  return convert && (convert->dtype != dtype || !convert->double_scale.empty() ||
+                     !convert->double_bias.empty());
 }
 
 Value Transform::add_steps(Inputs<Value> inputs, bool may_convert) const {
@@ -30,8 +31,8 @@ Value add_steps(const std::vector<Transform>& transforms, Inputs<Value> inputs) 
 
 std::vector<Pass> passes_of(Value result, std::span<const TensorSpec> inputs) {
   result.chain().set_result(result);
-  return plan_passes(result.chain(), inputs, {result.dtype(), result.extents()},
-                     PastLimit::AddPass);
+  return plan_passes(result.chain(), {result.id()}, inputs,
+                     std::array{TensorSpec(result.dtype(), result.extents())}, PastLimit::AddPass);
 }
 
 }  // namespace restride::cli

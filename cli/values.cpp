@@ -87,10 +87,10 @@ int parse_count(std::string_view digits) {
   return static_cast<int>(count);
 }
 
-std::vector<float> parse_floats(std::string_view list) {
-  std::vector<float> values;
+std::vector<double> parse_reals(std::string_view list) {
+  std::vector<double> values;
   for (const std::string& word : split_at_commas(trim(list, " ()[]"))) {
-    values.push_back(static_cast<float>(parse_fraction(word)));
+    values.push_back(parse_fraction(word));
   }
   if (values.empty()) fail("a number is needed");
   return values;

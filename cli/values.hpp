@@ -31,7 +31,7 @@ std::string comma_separated(const Dims& dims);
 int parse_count(std::string_view digits);
 
 // "0.5,1/255": numbers or fractions, rounded to float32.
-std::vector<float> parse_floats(std::string_view list);
+std::vector<double> parse_reals(std::string_view list);
 
 // Any name that `info` prints: "bfloat16", a checkpoint's "BF16", or a descriptor such as ">i2".
 DType parse_any_dtype(std::string_view name);

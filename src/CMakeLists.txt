@@ -29,6 +29,8 @@ add_library(restride_objects OBJECT
   plan/index_entries.cpp
   plan/index_groups.cpp
   plan/index_stages.cpp
+  plan/pass.cpp
+  plan/pass_list.cpp
   plan/passes.cpp
   plan/simplify.cpp
   runtime/affinity.cpp
@@ -39,7 +41,9 @@ add_library(restride_objects OBJECT
   runtime/plan.cpp
   runtime/prepared_pass.cpp
   runtime/printing.cpp
+  runtime/program.cpp
   runtime/registry.cpp
+  runtime/resolved_pass.cpp
   runtime/tensor.cpp
   runtime/thread_pool.cpp
   steps/chain.cpp

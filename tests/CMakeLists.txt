@@ -34,7 +34,7 @@ restride_add_test(chain_tests LIBRARIES restride_objects SOURCES
   ops/symbolic_test.cpp
   ops/table_test.cpp)
 restride_batch_sources(chain_tests)
-set_target_properties(chain_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 9)
+set_target_properties(chain_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
   runtime/concurrency_test.cpp runtime/executor_test.cpp runtime/host_memory_test.cpp)

@@ -122,6 +122,8 @@ Argument OpCall::read(const Parameter& parameter, const restride_options* option
       return unless_left_out(
           value, [&] { return to_argument(to_scalar(value, required(x, "x"), options)); });
     }
+    case Type::Tensor:
+      break;
   }
   fail_on_signature(op);
 }

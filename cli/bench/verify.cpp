@@ -208,8 +208,9 @@ struct StepRunner {
     return result;
   }
 
-  Array operator()(const step::Convert& /*convert*/) const {
-    fail("a conversion cannot be checked");
+  template <class Other>
+  Array operator()(const Other& /*step*/) const {
+    fail("only moves can be checked");
   }
 };
 

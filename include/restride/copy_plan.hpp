@@ -17,10 +17,12 @@ struct Loop {
   int64_t src_stride = 0;
   int64_t dst_stride = 0;
   int64_t scale_stride = 0;
+  int64_t table_stride = 0;  ///< Always 0 in the plan that a kernel receives.
 };
 
 /// Each element becomes `float32(x) * scale[i] + bias[i]` as `to`, with the multiplication and
-/// the addition rounded separately. Without scale and bias it is only cast.
+/// the addition rounded separately. Without scale and bias it is only cast. A Convert that needs
+/// other arithmetic is offered to no kernel of a table.
 struct Conversion {
   DType from;
   DType to;
@@ -45,6 +47,7 @@ struct CopyPlan {
   std::optional<Conversion> conversion;
   /// If not empty, the source is this one element and all source strides are 0.
   std::vector<std::byte> fill;
+  int64_t table_offset = 0;  ///< Always 0 in the plan that a kernel receives.
 };
 
 RESTRIDE_API std::string to_string(const CopyPlan& plan);

@@ -16,6 +16,9 @@
 
 namespace restride {
 
+struct Pass;
+class PreparedPass;
+
 /// What one run of a kernel works on. The addresses need not be aligned, and include a CopyPlan's
 /// offsets. For a fill, `src` points at the plan's constant in host memory.
 struct KernelArgs {
@@ -70,6 +73,14 @@ class RESTRIDE_API Device {
 
   /// The device's own table. The first kernel that accepts a plan runs it.
   virtual std::span<const Kernel> kernels() const = 0;
+
+  /// Whether calls may keep their plans for the next call. The device must then live as long as the
+  /// program, and its kernels' functions may be destroyed on any thread.
+  virtual bool keeps_plans() const { return false; }
+
+  /// Makes all the copies of one pass over memory ready to run. This hands them to the table one by
+  /// one. Only the built-in back ends, which know these two types, override it.
+  virtual std::unique_ptr<PreparedPass> prepare(Pass&& pass, std::string_view kernel) const;
 };
 
 /// Puts a kernel ahead of a device's others, for plans made from now on. The text that the kernel

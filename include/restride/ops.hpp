@@ -121,14 +121,22 @@ RESTRIDE_API Plan reshape(const TensorSpec& x, const Dims& shape, const PlanOpti
 RESTRIDE_API Plan flatten(const TensorSpec& x, int64_t start = 0, int64_t end = -1,
                           const PlanOptions& options = {});
 
+/// What a fused function returns: one stand-in, or several.
+struct Results {
+  Results(const Tensor& one) : items{one} {}
+  Results(std::vector<Tensor> list) : items(std::move(list)) {}
+
+  std::vector<Tensor> items;
+};
+
 /// One plan for a whole chain of ops. `function` is called once, with a stand-in for each input: a
 /// tensor with a dtype and a shape but no data, which every dense op takes. A Convert in `options`
-/// applies to its result.
+/// applies to each result.
 RESTRIDE_API Plan fuse(const std::vector<TensorSpec>& inputs,
-                       const std::function<Tensor(const std::vector<Tensor>&)>& function,
+                       const std::function<Results(const std::vector<Tensor>&)>& function,
                        const PlanOptions& options = {});
 RESTRIDE_API Plan fuse(const TensorSpec& input,
-                       const std::function<Tensor(const Tensor&)>& function,
+                       const std::function<Results(const Tensor&)>& function,
                        const PlanOptions& options = {});
 
 }  // namespace plan

@@ -11,17 +11,26 @@
 
 namespace restride {
 
-/// Turns each element into `float32(x) * scale + bias` as `dtype`, in the same pass as the move.
-/// It reads and writes uint8, int8, uint16, int16, int32, int64, float16, bfloat16, float32 and
-/// float64, and also reads bool8, float8_e4m3fn and float8_e5m2. It refuses to go from int32, int64
-/// or float64 to any of the three. Narrowing rounds half to even; to an integer it also saturates,
-/// and NaN gives 0.
+/// Turns each element into `x * scale + bias` as `dtype`, in the same pass as the move. It reads
+/// and writes the integers and floats of every size, and also reads bool8.
+///
+/// A cast is rounded once, half to even. To an integer or a float8 it saturates, and NaN gives the
+/// integer 0. With a scale or a bias the arithmetic is float32, or float64 if either type is that
+/// or an integer of 32 or 64 bits.
 struct Convert {
   DType dtype;
   /// Each is empty (skipped), one number, or one number per index of the input's `axis`.
   std::vector<float> scale = {};
   std::vector<float> bias = {};
   std::optional<int64_t> axis = {};
+  /// In place of `scale` and `bias`, for float64 arithmetic to keep all their digits.
+  std::vector<double> double_scale = {};
+  std::vector<double> double_bias = {};
+
+  /// `(x - mean) / deviation`, as the scale `1 / deviation` and the bias `-mean / deviation`.
+  RESTRIDE_API static Convert normalize(DType dtype, const std::vector<double>& mean,
+                                        const std::vector<double>& deviation,
+                                        std::optional<int64_t> axis = {});
 };
 
 /// Returns so many bytes on the plan's device, for use between its passes. They are released as
@@ -55,6 +64,8 @@ struct PlanOptions {
   std::optional<TensorSpec> out = {};
   std::optional<Convert> convert = {};
   std::string_view kernel = {};
+  /// In place of `out`, for a fused function with several results: all the outputs.
+  std::vector<TensorSpec> outs = {};
 };
 
 /// The options that may differ from one run of a plan to the next.

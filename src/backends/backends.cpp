@@ -3,12 +3,9 @@
 
 #include "backends/cpu/device.hpp"
 #include "backends/cpu/index.hpp"
-#include "backends/cpu/pass.hpp"
 #include "backends/cuda/device.hpp"
-#include "backends/cuda/pass.hpp"
 #include "base/check.hpp"
 #include "runtime/plan_state.hpp"
-#include "runtime/whole_pass.hpp"
 
 #ifdef RESTRIDE_WITH_GLES
 #include "backends/gles/device.hpp"
@@ -38,14 +35,6 @@ int cuda_index(std::string_view name) {
 }  // namespace
 
 const Device& host() { return cpu::device(); }
-
-Choice<CopyFunction> choose_kernel_quickly(const CopyPlan& plan, const Device& device) {
-  return &device == &host() ? cpu::choose_kernel(plan) : Choice<CopyFunction>{};
-}
-
-PassEntry pass_entry(const Device& device) {
-  return &device == &host() ? cpu::prepare_pass : cuda::pass_entry(device);
-}
 
 int64_t rewrite_host_columns(const IndexPlan& plan, std::span<const IndexColumn> columns,
                              std::byte* dst) {

@@ -4,8 +4,11 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <span>
+
+#include "base/check.hpp"
+#include "base/dtype.hpp"
+#include "base/rounding.hpp"
 
 namespace restride {
 namespace {
@@ -28,11 +31,6 @@ uint32_t shift_right_to_even(uint32_t bits, int count) {
 
 constexpr uint32_t kInfinity = 0x7f800000;
 constexpr uint32_t kExponentGap = (127 - 15) << 23;  // Between float32's bias and float16's.
-
-template <class T>
-float to_float(T value) {
-  return static_cast<float>(value);
-}
 
 float to_float(BFloat16 value) { return std::bit_cast<float>(uint32_t{value.bits} << 16); }
 
@@ -67,18 +65,7 @@ uint32_t half_magnitude(float magnitude) {
 }
 
 template <class T>
-T from_float(float value) {
-  if constexpr (std::is_integral_v<T>) {
-    using Limits = std::numeric_limits<T>;
-    if (std::isnan(value)) return 0;
-    // As a float, the highest int32 or int64 rounds up to the first number that is too high.
-    if (value >= static_cast<float>(Limits::max())) return Limits::max();
-    if (value <= static_cast<float>(Limits::lowest())) return Limits::lowest();
-    return static_cast<T>(std::nearbyint(value));
-  } else {
-    return value;
-  }
-}
+T from_float(float value);
 
 template <>
 Float16 from_float(float value) {
@@ -91,6 +78,64 @@ BFloat16 from_float(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   return {static_cast<uint16_t>(std::isnan(value) ? (bits >> 16) | 0x40
                                                   : shift_right_to_even(bits, 16))};
+}
+
+// The float8 with so many bits of fraction and this bias, whose greatest number is `highest`.
+template <int kFraction, int kBias>
+uint8_t float8_bits(float value, float highest) {
+  constexpr float kLeastNormal = 1.0F / (1 << (kBias - 1));
+  const float magnitude = std::min(std::abs(value), highest);
+  uint32_t bits = 0x7f;
+  if (magnitude < kLeastNormal) {
+    bits = static_cast<uint32_t>(std::nearbyint(magnitude / kLeastNormal * (1 << kFraction)));
+  } else if (!std::isnan(value)) {
+    const uint32_t rebiased = std::bit_cast<uint32_t>(magnitude) - ((127 - kBias) << 23);
+    bits = shift_right_to_even(rebiased, 23 - kFraction);
+  }
+  return static_cast<uint8_t>(bits | (std::signbit(value) ? 0x80 : 0));
+}
+
+template <>
+Float8E4M3FN from_float(float value) {
+  return {float8_bits<3, 7>(value, 448)};
+}
+
+template <>
+Float8E5M2 from_float(float value) {
+  return {float8_bits<2, 15>(value, 57344)};
+}
+
+template <class T>
+T from_double(double value) {
+  if constexpr (std::is_integral_v<T>) {
+    return saturate<T>(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(value);
+  } else {
+    return from_float<T>(to_odd_float<bits_to_cut(std::is_same_v<T, BFloat16>)>(value));
+  }
+}
+
+// A double holds every number of the other types.
+template <class Integer>
+void cast_long_integer(Integer x, DType to, std::byte* dst) {
+  ResultTypes::visit(to, [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      store(saturate<T>(x), dst);
+    } else {
+      store(from_double<T>(sizeof(T) == 8 ? static_cast<double>(x) : to_odd_double(x)), dst);
+    }
+  });
+}
+
+template <class T>
+T evaluate(Formula formula, double element, const std::byte* scale_at, const std::byte* bias_at) {
+  const auto x = static_cast<T>(element);
+  const T scale = load<T>(scale_at);
+  const T bias = load<T>(bias_at);
+  if (formula == Formula::Multiply) return x * scale + bias;
+  if (formula == Formula::Dequantize) return (x - bias) * scale;
+  return (formula == Formula::Quantize ? std::nearbyint(x / scale) : x / scale) + bias;
 }
 
 std::string names_of(std::span<const DType> dtypes) {
@@ -106,12 +151,47 @@ std::string names_of(std::span<const DType> dtypes) {
 std::string source_type_names() { return names_of(SourceTypes::kDTypes); }
 std::string result_type_names() { return names_of(ResultTypes::kDTypes); }
 
-float load_as_float(DType dtype, const std::byte* from) {
-  return SourceTypes::visit(dtype, [&]<class T>(T) { return to_float(load<T>(from)); });
+std::optional<DType> in_native_order(DType dtype) {
+  if (!is_opaque(dtype)) return std::nullopt;
+  constexpr char kOrder = std::endian::native == std::endian::little ? '>' : '<';
+  const std::string name = to_string(dtype);
+  using enum DType::Kind;
+  for (const auto& [code, kind] : {std::pair('i', Int), {'u', UInt}, {'f', Float}}) {
+    const DType native{kind, dtype.size};
+    const bool is_named = name == text("{}{}{}", kOrder, code, dtype.size);
+    if (is_named && SourceTypes::index_of(native) >= 0) return native;
+  }
+  return std::nullopt;
 }
 
-void store_float_as(DType dtype, float value, std::byte* to) {
-  ResultTypes::visit(dtype, [&]<class T>(T) { store(from_float<T>(value), to); });
+double load_number(DType dtype, const std::byte* from) {
+  return SourceTypes::visit(dtype, [&]<class T>(T) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      return static_cast<double>(load<T>(from));
+    } else {
+      return double{to_float(load<T>(from))};
+    }
+  });
+}
+
+void store_number(DType dtype, double value, std::byte* to) {
+  ResultTypes::visit(dtype, [&]<class T>(T) { store(from_double<T>(value), to); });
+}
+
+void convert_element(DType from, DType to, Formula formula, const std::byte* src,
+                     const std::byte* scale, const std::byte* bias, std::byte* dst) {
+  if (formula == Formula::Cast && from == int64) {
+    return cast_long_integer(load<int64_t>(src), to, dst);
+  }
+  if (formula == Formula::Cast && from == uint64) {
+    return cast_long_integer(load<uint64_t>(src), to, dst);
+  }
+  double x = load_number(from, src);
+  if (formula != Formula::Cast) {
+    x = arithmetic_type(from, to) == float64 ? evaluate<double>(formula, x, scale, bias)
+                                             : evaluate<float>(formula, x, scale, bias);
+  }
+  store_number(to, x, dst);
 }
 
 }  // namespace restride

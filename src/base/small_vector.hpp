@@ -53,6 +53,11 @@ class SmallVector {
     if (size_ == capacity_) grow();
     data_[size_++] = value;
   }
+  // Adds `count` values that are not set, and returns the first.
+  T* extend(int count) {
+    while (capacity_ - size_ < count) grow();
+    return data_ + std::exchange(size_, size_ + count);
+  }
   template <class Range>
   void append(const Range& values) {
     for (const auto& value : values) push_back(value);

@@ -135,7 +135,7 @@ void cut_into_tiles(const BoxCopy& box, int64_t most_bytes,
     }
     if (rest > 0) return;
     Runs destination = pack(part, kDestination);
-    take({{{std::move(part), box.source}}, std::move(destination)});
+    take({{with_plan(box, std::move(part))}, std::move(destination)});
   }
 }
 
@@ -171,7 +171,7 @@ void cut_into_bands(const Pass& pass, int64_t most_bytes, const std::function<vo
   std::vector<BoxCopy> boxes;
   int64_t row_bytes = 1;
   for (const BoxCopy& box : pass.copies) {
-    const CopyPlan& plan = boxes.emplace_back(BoxCopy{unfolded(box.plan), box.source}).plan;
+    const CopyPlan& plan = boxes.emplace_back(with_plan(box, unfolded(box.plan))).plan;
     row_bytes = std::max(row_bytes, dst_element_bytes(plan));
     for (const Loop& loop : plan.loops) {
       if (loop.dst_stride <= most_bytes) row_bytes = std::max(row_bytes, loop.dst_stride);
@@ -259,7 +259,7 @@ Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t most_bytes) {
     if (box.source < 0 || !is_scattered_over_bands(plan, most_bytes)) continue;
     const int64_t offset = first.temporary_bytes;
     first.temporary_bytes += dst_bytes(plan);
-    first.copies.push_back({laid_in_order(plan, kDestination, offset), box.source});
+    first.copies.push_back(with_plan(box, laid_in_order(plan, kDestination, offset)));
     plan.element_bytes = dst_element_bytes(plan);
     plan.conversion.reset();
     for (Loop& loop : plan.loops) loop.scale_stride = 0;

@@ -64,19 +64,20 @@ class StripRunner {
     pass_.copies.push_back({std::move(fill), -1});
   }
 
-  void add(CopyPlan strip, const FilePlace& file, const Runs& source) {
+  void add(BoxCopy strip, const FilePlace& file, const Runs& source) {
     constexpr int64_t kAlignment = 64;
     if (used_ + source.bytes() > strips_.shape()[0]) run();
     read_runs(file, source, static_cast<char*>(strips_.data()) + used_);
-    strip.src_offset += used_;
-    if (strip.conversion && check_) check_(strip, strips_);
+    strip.source = 0;
+    strip.plan.src_offset += used_;
+    if (strip.plan.conversion && check_) check_(strip, strips_);
     used_ += round_up(source.bytes(), kAlignment);
-    pass_.copies.push_back({std::move(strip), 0});
+    pass_.copies.push_back(std::move(strip));
   }
 
   void run() {
-    PreparedPass(std::exchange(pass_, {}), host(), {})
-        .run({{&strips_, 1}, {}, block_.address(), {}});
+    prepare_pass(std::exchange(pass_, {}), host())
+        ->run({std::array{strips_.address()}, std::array{block_.address()}});
     used_ = 0;
   }
 
@@ -174,7 +175,7 @@ void FileMover::run(const Job& job, Buffers& buffers) {
       continue;
     }
     cut_into_strips(box.plan, sizes_.strip, [&](CopyPlan strip, const Runs& source) {
-      runner.add(std::move(strip), job.sources->places[box.source], source);
+      runner.add(with_plan(box, std::move(strip)), job.sources->places[box.source], source);
     });
   }
   runner.run();

@@ -22,7 +22,7 @@ struct BufferSizes {
 };
 
 // Sees each copy that converts, with the memory that it reads, on any thread. It may throw.
-using ConversionCheck = std::function<void(const CopyPlan& copy, const Tensor& source)>;
+using ConversionCheck = std::function<void(const BoxCopy& copy, const Tensor& source)>;
 
 class FileMover {
  public:

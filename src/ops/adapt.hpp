@@ -30,6 +30,8 @@ T read_as(const Argument& argument) {
     return parse_layout(std::get<std::string_view>(argument));
   } else if constexpr (std::is_same_v<T, Order>) {
     return parse_order(std::get<std::string_view>(argument));
+  } else if constexpr (std::is_same_v<T, DType>) {
+    return parse_dtype(std::get<std::string_view>(argument));
   } else if constexpr (std::is_same_v<T, PadMode>) {
     return parse_pad_mode(std::get<std::string_view>(argument));
   } else {
@@ -49,8 +51,8 @@ Result call_typed(Result (*function)(First, Rest...), const Input& input,
   return function(input, read_as<std::remove_cvref_t<Rest>>(arguments[kPlace])...);
 }
 
-template <class First, class... Rest>
-Value call_typed(Value (*function)(First, Rest...), Values inputs, Arguments arguments) {
+template <class Result, class First, class... Rest>
+Result call_typed(Result (*function)(First, Rest...), Values inputs, Arguments arguments) {
   if constexpr (std::is_same_v<First, Values>) {
     return call_typed(function, inputs, arguments, std::index_sequence_for<Rest...>());
   } else {
@@ -60,7 +62,7 @@ Value call_typed(Value (*function)(First, Rest...), Values inputs, Arguments arg
 
 // Op::steps for a function whose first parameter is a Value or Values.
 template <auto kFunction>
-Value steps_of(Values inputs, Arguments arguments) {
+auto steps_of(Values inputs, Arguments arguments) {
   return call_typed(kFunction, inputs, arguments);
 }
 

@@ -1,5 +1,7 @@
 #include "ops/call.hpp"
 
+#include <bit>
+
 #include "base/check.hpp"
 #include "geometry/shape.hpp"
 #include "ops/fuse.hpp"
@@ -34,8 +36,10 @@ Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
   check_input_count(inputs.items.size());
   const auto converted = [&](Value x) { return convert ? x.convert(*convert) : x; };
   if (op.takes == Takes::List) return converted(op.steps(inputs.items, arguments));
-  const Value x = converted(inputs.is_list ? stack_steps(inputs.items, 0) : inputs.items[0]);
-  return op.steps({&x, 1}, arguments);
+  SmallVector<Value, 3> xs{
+      converted(inputs.is_list ? stack_steps(inputs.items, 0) : inputs.items[0])};
+  if (!inputs.is_list) xs.append(inputs.items.subspan(1));
+  return op.steps({xs.begin(), xs.end()}, arguments);
 }
 
 Value add_checked_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
@@ -57,7 +61,7 @@ Chain chain_of(const Op& op, Inputs<T> inputs, Arguments arguments,
 }
 
 std::optional<View> promised_view(const Op& op, const Chain& chain, const TensorSpec& x) {
-  std::optional<View> view = find_view(chain.nodes(), x);
+  std::optional<View> view = find_view(chain, chain.result(), x);
   // Such a view repeats elements, and so may have more bytes than a size can count.
   if (view && op.promise == Promise::ReadOnlyView) {
     checked_mul(element_count(view->shape), x.dtype().size);
@@ -70,7 +74,6 @@ std::optional<View> promised_view(const Op& op, const Chain& chain, const Tensor
 
 Plan plan_steps(const Op& op, Chain chain, std::vector<TensorSpec> specs,
                 const PlanOptions& options) {
-  check_inputs(specs);
   return plan_chain(op.name, std::move(chain), std::move(specs), options, PastLimit::Refuse);
 }
 
@@ -92,6 +95,11 @@ PreparedCall prepare(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
   return plan_steps(op, std::move(chain), std::move(specs), planning(options));
 }
 
+Tensor view_of(const Tensor& x, const View& view, Access access) {
+  return {TensorSpec(x.dtype(), view.shape, view.byte_strides, x.device()),
+          moved_on(x.address(), view.offset), x.owner(), access};
+}
+
 Tensor output_for(const Plan& plan, const Options& options) {
   if (options.out) return *options.out;
   if (options.allocate) return options.allocate(plan.output());
@@ -104,6 +112,10 @@ Value add_call(const Op& op, Inputs<Value> inputs, Arguments arguments,
                const std::optional<Convert>& convert) {
   return in_op(op, inputs, arguments,
                [&] { return add_checked_steps(op, inputs, arguments, convert); });
+}
+
+std::vector<Value> add_list_call(const Op& op, Value x, Arguments arguments) {
+  return in_op<Value>(op, x, arguments, [&] { return op.list_steps({&x, 1}, arguments); });
 }
 
 Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
@@ -119,17 +131,17 @@ Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
 
 PreparedCall prepare_call(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                           const Options& options) {
-  return in_op(op, inputs, arguments, [&] { return prepare(op, inputs, arguments, options); });
+  return in_op(op, inputs, arguments, [&] {
+    return prepare(op, inputs, arguments, options);
+  });
 }
 
 Tensor finish_call(const Op& op, const PreparedCall& prepared, std::span<const Tensor> inputs,
                    const Options& options) {
   if (const auto* plan = std::get_if<Plan>(&prepared)) return execute(*plan, inputs, options);
-  const View& view = std::get<View>(prepared);
-  const Tensor& x = inputs[0];
-  return {TensorSpec(x.dtype(), view.shape, view.byte_strides, x.device()),
-          moved_on(x.address(), view.offset), x.owner(),
-          op.promise == Promise::ReadOnlyView ? Access::ReadOnly : x.access()};
+  const bool is_frozen = op.promise == Promise::ReadOnlyView;
+  return view_of(inputs[0], std::get<View>(prepared),
+                 is_frozen ? Access::ReadOnly : inputs[0].access());
 }
 
 Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const Options& options) {
@@ -147,10 +159,23 @@ Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const O
   });
 }
 
+std::vector<Tensor> call_list_op(const Op& op, const Tensor& x, Arguments arguments) {
+  const std::shared_ptr<Trace> trace = is_stand_in(x) ? Trace::of({&x, 1}) : nullptr;
+  Chain chain;
+  const Value input = trace ? trace->value_of(x) : chain.add_input(x.dtype(), x.shape());
+  std::vector<Tensor> results;
+  for (const Value part : add_list_call(op, input, arguments)) {
+    results.push_back(trace
+                          ? trace->stand_in(part)
+                          : view_of(x, find_view(chain, part.id(), x.spec()).value(), x.access()));
+  }
+  return results;
+}
+
 Tensor execute(const Plan& plan, std::span<const Tensor> inputs, const Options& options) {
   Tensor out = output_for(plan, options);
   Plan::State::of(plan).run(
-      inputs, out,
+      inputs, {&out, 1},
       {options.executor, options.stream, options.check_indices, options.allocate_temporary},
       !options.out);
   return out;
@@ -167,15 +192,6 @@ bool must_copy(const Op& op, bool is_list, bool has_out, bool converts, std::opt
 void check_input_count(size_t count) {
   if (count == 0) fail("the list is empty");
   if (count > kMaxInputs) fail("the number of inputs exceeds the limit of {}", kMaxInputs);
-}
-
-void check_inputs(std::span<const TensorSpec> inputs) {
-  check_input_count(inputs.size());
-  for (size_t i = 1; i < inputs.size(); ++i) {
-    if (&inputs[i].device() == &inputs[0].device()) continue;
-    fail("input {} is on {}, but input 0 is on {}", i, inputs[i].device().name(),
-         inputs[0].device().name());
-  }
 }
 
 PlanOptions planning(const Options& options) {

@@ -26,11 +26,13 @@ struct Inputs {
 Value add_call(const Op& op, Inputs<Value> inputs, Arguments arguments,
                const std::optional<Convert>& convert);
 
+// The same for an op that gives a list.
+std::vector<Value> add_list_call(const Op& op, Value x, Arguments arguments);
+
 // The plan of a call. It always copies, even for an op that is a view.
 Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
              const PlanOptions& options);
 
-// All of a call that does not depend on where its tensors lie, so that it can be kept.
 using PreparedCall = std::variant<View, Plan>;
 
 PreparedCall prepare_call(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
@@ -42,6 +44,8 @@ Tensor finish_call(const Op& op, const PreparedCall& prepared, std::span<const T
 Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                const Options& options = {});
 
+std::vector<Tensor> call_list_op(const Op& op, const Tensor& x, Arguments arguments);
+
 // Runs a plan into options.out or fresh memory, and returns that.
 Tensor execute(const Plan& plan, std::span<const Tensor> inputs, const Options& options);
 
@@ -49,10 +53,8 @@ Tensor execute(const Plan& plan, std::span<const Tensor> inputs, const Options& 
 // write a result even if a view would do.
 bool must_copy(const Op& op, bool is_list, bool has_out, bool converts, std::optional<bool> copy);
 
-// These refuse an empty list and a list past the limit. The second also refuses inputs on different
-// devices.
+// Refuses an empty list and a list past the limit.
 void check_input_count(size_t count);
-void check_inputs(std::span<const TensorSpec> inputs);
 
 // The part of the options that a plan needs.
 PlanOptions planning(const Options& options);

@@ -39,7 +39,14 @@ constinit std::atomic<StandInDevice*> stand_in_device = nullptr;
 const Chain& chain_of(const Plan& plan) {
   const Plan::State& state = Plan::State::of(plan);
   if (!state.chain) fail("{} rewrites indices, and is no dense op", state.op);
+  if (state.outputs.size() > 1) fail("a plan with several results cannot be joined");
   return *state.chain;
+}
+
+void convert_results(Chain& chain, const Convert& convert) {
+  std::vector<Value> converted;
+  for (const int id : chain.results()) converted.push_back(Value(chain, id).convert(convert));
+  chain.set_results(converted);
 }
 
 void check_join(std::span<const Plan* const> firsts, const Plan& last) {
@@ -71,7 +78,7 @@ void check_join(std::span<const Plan* const> firsts, const Plan& last) {
 bool is_stand_in(const Tensor& x) { return &x.device() == stand_in_device.load(); }
 
 Trace::Trace(std::vector<TensorSpec> inputs) : inputs_(std::move(inputs)), chain_(Chain()) {
-  in_call([] { return std::string("fuse"); }, [&] { check_inputs(inputs_); });
+  in_call([] { return std::string("fuse"); }, [&] { check_input_count(inputs_.size()); });
   for (const TensorSpec& x : inputs_) chain_->add_input(x.dtype(), x.shape());
 }
 
@@ -110,22 +117,27 @@ Value Trace::value_of(const Tensor& x) {
   return {*chain_, static_cast<int>(id)};
 }
 
-Plan Trace::plan(const Tensor& result, const PlanOptions& options) {
-  const Value value =
-      in_call([] { return std::string("the result of fuse"); }, [&] { return value_of(result); });
-  value.chain().set_result(value);
+Plan Trace::plan(Tensors results, const PlanOptions& options) {
+  std::vector<Value> values;
+  in_call([] { return std::string("the result of fuse"); },
+          [&] {
+            check_input_count(results.items.size());
+            for (const Tensor& result : results.items) values.push_back(value_of(result));
+          });
+  values[0].chain().set_results(values);
   return plan_fused(*std::exchange(chain_, std::nullopt), std::move(inputs_), options);
 }
 
 Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options) {
-  const Value result(chain, chain.result());
-  const Dims shape = result.extents();
+  const Dims shape = chain.nodes()[chain.result()].shape;
+  const auto plan = [&] {
+    if (options.convert) convert_results(chain, *options.convert);
+    return plan_chain("fuse", std::move(chain), std::move(inputs), options, PastLimit::AddPass);
+  };
   return in_call([&] { return text("fuse, with a result of {}", shape); },
                  [&] {
-                   check_inputs(inputs);
-                   if (options.convert) chain.set_result(result.convert(*options.convert));
-                   return plan_chain("fuse", std::move(chain), std::move(inputs), options,
-                                     PastLimit::AddPass);
+                   check_input_count(inputs.size());
+                   return plan();
                  });
 }
 
@@ -152,13 +164,13 @@ Plan join_plans(std::span<const Plan* const> firsts, const Plan& last, const Pla
 }
 
 Plan plan::fuse(const std::vector<TensorSpec>& inputs,
-                const std::function<Tensor(const std::vector<Tensor>&)>& function,
+                const std::function<Results(const std::vector<Tensor>&)>& function,
                 const PlanOptions& options) {
   const auto trace = std::make_shared<Trace>(inputs);
-  return trace->plan(function(trace->inputs()), options);
+  return trace->plan(function(trace->inputs()).items, options);
 }
 
-Plan plan::fuse(const TensorSpec& input, const std::function<Tensor(const Tensor&)>& function,
+Plan plan::fuse(const TensorSpec& input, const std::function<Results(const Tensor&)>& function,
                 const PlanOptions& options) {
   const auto of_first = [&](const std::vector<Tensor>& xs) { return function(xs[0]); };
   return fuse(std::vector{input}, of_first, options);

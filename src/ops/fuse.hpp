@@ -28,15 +28,16 @@ class Trace : public std::enable_shared_from_this<Trace> {
   // Refuses anything but a stand-in of this trace, and that too once it has been planned.
   Value value_of(const Tensor& x);
 
-  // Ends the trace. A Convert in the options applies to the result.
-  Plan plan(const Tensor& result, const PlanOptions& options);
+  // Ends the trace. A Convert in the options applies to each result.
+  Plan plan(Tensors results, const PlanOptions& options);
 
  private:
   std::vector<TensorSpec> inputs_;
   std::optional<Chain> chain_;
 };
 
-// The plan of a traced chain. It is never refused for its boxes.
+// The plan of a traced chain, which the cache of plans knows by its content. It is never refused
+// for its boxes.
 Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options);
 
 // One plan that does what `firsts` do and then `last`, whose input i is the output of firsts[i].

@@ -101,11 +101,11 @@ Plan plan_regrouping(std::string_view op, const Regrouping& regrouping, const Te
   const Dims& new_shape = regrouping.new_shape();
   const TensorSpec fresh(index_type(indices.dtype(), new_shape, options),
                          {entries, new_shape.size()}, indices.device());
-  auto state = std::make_shared<Plan::State>(op, std::vector{indices}, fresh, options);
+  auto state = std::make_shared<Plan::State>(op, std::vector{indices}, std::vector{fresh}, options);
   state->dense_shape = new_shape;
   if (entries > 0) {
     state->indexing = std::make_unique<PreparedIndexing>();
-    state->indexing->plan = {entries, matrix_of(indices), matrix_of(state->output),
+    state->indexing->plan = {entries, matrix_of(indices), matrix_of(state->outputs[0]),
                              regrouping.shape(), regrouping.groups()};
   }
   return finish_plan(std::move(state), options.kernel);

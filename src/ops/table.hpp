@@ -27,12 +27,21 @@ enum class Type {
   BlockMargins,  // MarginList: none, or a pair for each number of the parameter before it.
   AxisMargins,   // MarginList: a pair for each axis of the input.
   Element,       // Scalar
-  Block,  // Shape, one for each spatial axis. A bare integer would not say how many those are.
+  Block,   // Shape, one for each spatial axis. A bare integer would not say how many those are.
+  Tensor,  // TensorArgument
+};
+
+// One of the call's inputs, which follow the first in the order of their parameters. Or else a
+// number, or a tensor whose values become a part of the chain.
+struct TensorArgument {
+  int input = -1;
+  double number = 0;
+  const Tensor* constant = nullptr;
 };
 
 // std::monostate is an argument that was left out. Text must outlive the call.
-using Argument =
-    std::variant<std::monostate, Size, Shape, std::string_view, NamedSizes, MarginList, Scalar>;
+using Argument = std::variant<std::monostate, Size, Shape, std::string_view, NamedSizes, MarginList,
+                              Scalar, TensorArgument>;
 using Arguments = std::span<const Argument>;
 
 struct Parameter {
@@ -74,6 +83,8 @@ struct Op {
   Promise promise = Promise::Copy;
   // A dense op checks its arguments and adds its steps to the inputs' chain.
   Value (*steps)(Values inputs, Arguments arguments) = nullptr;
+  // The same, for one that gives a list of views.
+  std::vector<Value> (*list_steps)(Values inputs, Arguments arguments) = nullptr;
   // A sparse op plans the rewriting of its indices.
   Plan (*plan_indices)(const TensorSpec& indices, Arguments arguments,
                        const PlanOptions&) = nullptr;

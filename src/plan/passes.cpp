@@ -1,8 +1,10 @@
 #include "plan/passes.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "geometry/shape.hpp"
+#include "plan/pass_list.hpp"
 #include "plan/simplify.hpp"
 #include "steps/conversion.hpp"
 #include "steps/mapping.hpp"
@@ -16,6 +18,10 @@ constexpr std::string_view kGapsCut = "the gaps in out cut across the axes befor
 constexpr std::string_view kManyBoxes = "the next step would leave too many boxes, or too thin";
 constexpr std::string_view kManySteps = "too many steps would each go through all of its boxes";
 constexpr std::string_view kSecondConversion = "its elements are converted a second time";
+constexpr std::string_view kByteOrder = "its bytes are put in the machine's order";
+constexpr std::string_view kUnevenAxis = "take needs an axis whose elements lie evenly spaced";
+constexpr std::string_view kOperandForm = "a scale or a zero point needs another dtype or layout";
+constexpr std::string_view kScaledPadding = "its padding is converted by scales that may change";
 
 // Starting a box costs about as much as moving this many bytes once more.
 constexpr int64_t kThinBoxBytes = 2048;
@@ -27,12 +33,6 @@ constexpr int64_t kFreeVisits = 1 << 20;
 constexpr int64_t kVisitsPerStep = 16;
 
 using Bytes = std::vector<std::byte>;
-
-int64_t byte_count(const Extents& shape, DType dtype) {
-  int64_t bytes = dtype.size;
-  for (const int64_t size : shape) bytes = checked_mul(bytes, size);
-  return bytes;
-}
 
 // The shape and the strides of a tensor, with the axes that continue each other merged.
 std::pair<Extents, Extents> merged_axes(const TensorSpec& spec) {
@@ -52,57 +52,46 @@ std::pair<Extents, Extents> merged_axes(const TensorSpec& spec) {
   return {shape, strides};
 }
 
-// A box's conversion holds only the stretch of the scale and the bias that the box uses.
-Conversion conversion_for(const Box& box, DType from) {
-  int64_t lowest = box.scale_offset;
-  int64_t highest = box.scale_offset;
-  for (const Factor& factor : box.factors) {
-    (factor.scale_stride < 0 ? lowest : highest) += (factor.size - 1) * factor.scale_stride;
-  }
-  Conversion conversion = conversion_of(*box.convert, from, lowest, highest + 1);
-  conversion.first_index = box.scale_offset - lowest;
-  return conversion;
-}
+// A scale or a bias that is a tensor.
+struct PlacedOperand {
+  Operand operand;
+  Extents strides;  // In elements, for each axis.
+};
 
 // Follows the chain with one Mapping for each value. A reshape may cut boxes, so it is put off
 // until a later step needs the new axes. A contiguous output never needs them.
 class Composer {
  public:
-  Composer(const Chain& chain, std::span<const TensorSpec> inputs, PastLimit past_limit)
+  Composer(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
+           PastLimit past_limit)
       : chain_(chain),
+        results_(results),
         inputs_(inputs),
         past_limit_(past_limit),
         limit_(kMaxBoxesPerInput * inputs.size()),
-        uses_(chain.use_counts()),
-        visits_left_(kFreeVisits + kVisitsPerStep * uses_.size()) {}
+        uses_(chain.use_counts(results, Chain::Operands::NoIndices)),
+        visits_left_(kFreeVisits + kVisitsPerStep * uses_.size()),
+        passes_(inputs) {}
 
-  std::vector<Pass> compose(const TensorSpec& output) {
-    if (output.element_count() == 0) return std::vector<Pass>(1);
+  std::vector<Pass> compose(std::span<const TensorSpec> outputs) {
     mappings_.reserve(uses_.size());
     for (int id = 0; id < uses_.size(); ++id) {
       mappings_.push_back(uses_[id] > 0 ? map_node(chain_.nodes()[id]) : Mapping());
     }
-    write_output(mappings_.back(), output);
-    find_last_readers();
-    return std::move(passes_);
+    for (int i = 0; i < results_.size(); ++i) write_output(results_[i], outputs[i], i);
+    return passes_.finish();
   }
 
  private:
-  void find_last_readers() {
-    for (size_t reader = 1; reader < passes_.size(); ++reader) {
-      for (const BoxCopy& box : passes_[reader].copies) {
-        const auto temporary = box.source - std::ssize(inputs_);
-        if (temporary >= 0) passes_[temporary].last_reader = reader;
-      }
-    }
-  }
-
   Mapping map_node(const Node& node) {
+    const auto* taking = std::get_if<step::Take>(&node.step);
+    if (taking != nullptr) table_size_ += node.shape[taking->axis];
     if (has_zero(node.shape)) return Mapping(node.shape);
     byte_count(node.shape, node.dtype);  // No offset within the result can then overflow.
-    for (const int operand : node.operands) count_visits(operand);
+    const std::span operands(node.operands.begin(), taking != nullptr ? 1 : node.operands.size());
+    for (const int operand : operands) count_visits(operand);
     Mapping result = std::visit([&](const auto& step) { return map(step, node); }, node.step);
-    for (const int operand : node.operands) {
+    for (const int operand : operands) {
       if (--uses_[operand] == 0) mappings_[operand].boxes() = std::vector<Box>();
     }
     return result;
@@ -112,7 +101,8 @@ class Composer {
     const size_t count = mappings_[id].boxes().size();
     if (count <= kFewBoxes) return;
     visits_left_ -= static_cast<int64_t>(count);
-    if (visits_left_ < 0) write_temporary(mappings_[id], chain_.nodes()[id].dtype, kManySteps);
+    if (visits_left_ < 0)
+      passes_.write_temporary(mappings_[id], chain_.nodes()[id].dtype, kManySteps);
   }
 
   Mapping map(const step::Input& input, const Node& node) const {
@@ -153,7 +143,7 @@ class Composer {
   // From the last axis to the first, so that the margins of the first are whole planes.
   Mapping map(const step::Pad& pad, const Node& node) {
     Mapping result = take_in_shape(node.operands[0]);
-    const int constant = add_constant(pad.element);
+    const int constant = passes_.add_constant(pad.element);
     for (int axis = node.shape.size() - 1; axis >= 0; --axis) {
       const int64_t before = pad.margins[axis].before.value();
       const int64_t after = pad.margins[axis].after.value();
@@ -174,62 +164,149 @@ class Composer {
     Mapping result(none);
     for (const int operand : node.operands) {
       Mapping& part = mappings_[operand];
-      if (count > limit_ && part.boxes().size() > 1) write_temporary(part, node.dtype, kManyBoxes);
+      if (count > limit_ && part.boxes().size() > 1)
+        passes_.write_temporary(part, node.dtype, kManyBoxes);
       result.append(take(operand), join.axis);
     }
     return result;
   }
 
+  Mapping map(const step::Take& taking, const Node& node) {
+    Mapping& before = in_shape(node.operands[0]);
+    if (!before.can_take(taking.axis)) passes_.write_temporary(before, node.dtype, kUnevenAxis);
+    Mapping mapping = take(node.operands[0]);
+    const int64_t count = node.shape[taking.axis];
+    mapping.take(taking.axis, table_size_ - count, count,
+                 taking.fill ? std::optional(passes_.add_constant(taking.element)) : std::nullopt);
+    return mapping;
+  }
+
   Mapping map(const step::Convert& convert, const Node& node) {
-    const int operand = node.operands[0];
-    const DType from = chain_.nodes()[operand].dtype;
-    Mapping& before = convert.axis < 0 ? mappings_[operand] : in_shape(operand);
-    const auto is_converted = [](const Box& box) { return box.convert != nullptr; };
-    if (std::any_of(before.boxes().begin(), before.boxes().end(), is_converted)) {
-      write_temporary(before, from, kSecondConversion);
-    }
+    const int id = node.operands[0];
+    const bool has_operands = node.operands.size() > 1;
+    DType from = chain_.nodes()[id].dtype;
+    if (convert.axis >= 0 || has_operands) in_shape(id);
+    Mapping before = unconverted(id, from);
+    if (convert.formula == Formula::Cast && from == convert.dtype) return before;
+    if (has_operands) return convert_by_operands(std::move(before), convert, node, from);
+    const int64_t first =
+        passes_.add_scales(convert, convert.axis < 0 ? 1 : node.shape[convert.axis]);
+    const int number = passes_.add_conversion(convert);
+    Extents strides(before.shape().size(), 0);
+    if (convert.axis >= 0) strides[convert.axis] = 1;
     return cut(before, from, node, kManyBoxes, [&](Mapping& mapping, size_t limit) {
-      convert_boxes(mapping, convert, from, limit);
+      std::vector<Box>& boxes = mapping.boxes();
+      for (Box& box : std::exchange(boxes, {})) {
+        if (box.is_constant) {
+          convert_fill(std::move(box), convert, from, limit, boxes);
+        } else {
+          convert_box(boxes.emplace_back(std::move(box)), number, first, strides);
+        }
+      }
     });
   }
 
-  void convert_boxes(Mapping& mapping, const step::Convert& convert, DType from, size_t limit) {
-    std::vector<Box>& boxes = mapping.boxes();
-    for (Box& box : std::exchange(boxes, {})) {
-      if (box.is_constant) {
-        convert_fill(std::move(box), convert, from, limit, boxes);
-        continue;
-      }
-      box.convert = &convert;
-      box.scale_offset = convert.axis < 0 ? 0 : box.origin[convert.axis];
-      for (Factor& f : box.factors) f.scale_stride = f.axis == convert.axis ? f.stride : 0;
-      boxes.push_back(std::move(box));
+  // A value's mapping, with boxes that can still be converted. `dtype` becomes the one they read.
+  Mapping unconverted(int id, DType& dtype) {
+    Mapping& mapping = mappings_[id];
+    const auto is_converted = [](const Box& box) { return box.conversion >= 0; };
+    if (std::any_of(mapping.boxes().begin(), mapping.boxes().end(), is_converted)) {
+      passes_.write_temporary(mapping, dtype, kSecondConversion);
     }
+    Mapping result = take(id);
+    if (const std::optional<DType> native = in_native_order(dtype)) {
+      passes_.write_temporary(result, dtype = *native, kByteOrder);
+      passes_.swap_bytes_of_temporary(dtype.size);
+    }
+    return result;
+  }
+
+  static void convert_box(Box& box, int conversion, int64_t first, const Extents& strides) {
+    box.conversion = conversion;
+    box.scale_offset =
+        std::inner_product(box.origin.begin(), box.origin.end(), strides.begin(), first);
+    for (Factor& f : box.factors) f.scale_stride = f.stride * strides[f.axis];
+  }
+
+  // The scale and the bias share one index, so where both have many numbers they must lie alike.
+  Mapping convert_by_operands(Mapping mapping, const step::Convert& convert, const Node& node,
+                              DType from) {
+    const auto is_fill = [](const Box& box) { return box.is_constant; };
+    if (std::any_of(mapping.boxes().begin(), mapping.boxes().end(), is_fill)) {
+      passes_.write_temporary(mapping, from, kScaledPadding);
+    }
+    const DType type = arithmetic_type(from, convert.dtype);
+    const PlacedOperand number{{-1, passes_.add_scales(convert, 1), false},
+                               Extents(node.shape.size(), 0)};
+    const auto place = [&](bool is_tensor, int id, bool repacks) {
+      return is_tensor ? place_operand(id, type, repacks) : number;
+    };
+    PlacedOperand scale = place(convert.takes_scale, node.operands[1], false);
+    PlacedOperand bias = place(convert.takes_bias, node.operands.back(), false);
+    if (scale.operand.is_indexed && bias.operand.is_indexed && scale.strides != bias.strides) {
+      scale = place(true, node.operands[1], true);
+      bias = place(true, node.operands[2], true);
+    }
+    const int conversion = passes_.add_conversion(convert, {scale.operand, bias.operand});
+    for (Box& box : mapping.boxes()) {
+      convert_box(box, conversion, 0, scale.operand.is_indexed ? scale.strides : bias.strides);
+    }
+    return mapping;
+  }
+
+  // Reads a value where it lies if that is a strided array of this type, and else writes it as one.
+  PlacedOperand place_operand(int id, DType type, bool repacks) {
+    Mapping mapping = in_shape(id);
+    if (repacks || chain_.nodes()[id].dtype != type || !is_array(mapping, type.size)) {
+      ++uses_[id];  // It may be placed again.
+      mapping = cast(id, type);
+      --uses_[id];
+      passes_.write_temporary(mapping, type, kOperandForm);
+    }
+    const Box& box = mapping.boxes()[0];
+    PlacedOperand placed{{box.source, box.source_offset / type.size, !box.factors.empty()},
+                         Extents(mapping.shape().size(), 0)};
+    for (const Factor& f : box.factors) placed.strides[f.axis] = f.source_stride / type.size;
+    return placed;
+  }
+
+  static bool is_array(const Mapping& mapping, int64_t element_bytes) {
+    const Box& box = mapping.boxes()[0];
+    const auto is_axis = [&](const Factor& f) {
+      return f.size == mapping.shape()[f.axis] && f.source_stride % element_bytes == 0;
+    };
+    return mapping.boxes().size() == 1 && !box.is_constant && box.conversion < 0 && !box.lookup &&
+           box.source_offset % element_bytes == 0 &&
+           std::all_of(box.factors.begin(), box.factors.end(), is_axis);
+  }
+
+  Mapping cast(int id, DType to) {
+    const Node& node = chain_.nodes()[id];
+    if (node.dtype == to) return take(id);
+    const step::Convert convert{to, Formula::Cast, {}, {}, -1};
+    return map(convert, {convert, {id}, to, node.shape});
   }
 
   // No kernel converts a fill, so its constant is converted here. The box is cut wherever the scale
   // and the bias make the result change.
   void convert_fill(Box box, const step::Convert& convert, DType from, size_t limit,
                     std::vector<Box>& pieces) {
-    const Bytes element = constants_[box.source];
-    const auto converted_at = [&](int64_t i) { return convert_element(convert, from, i, element); };
+    const Bytes element = passes_.constant(box.source);
+    const auto converted_at = [&](int64_t i) {
+      return convert_constant(convert, from, i, element);
+    };
     if (convert.axis < 0) {
-      box.source = add_constant(converted_at(0));
+      box.source = passes_.add_constant(converted_at(0));
       return pieces.push_back(std::move(box));
     }
     const int64_t end = box.origin[convert.axis] + reach(box, convert.axis) + 1;
     for (int64_t begin = box.origin[convert.axis], next = 0; begin < end; begin = next) {
-      box.source = add_constant(converted_at(begin));
+      box.source = passes_.add_constant(converted_at(begin));
       next = begin + 1;
-      while (next < end && converted_at(next) == constants_.back()) ++next;
+      while (next < end && converted_at(next) == passes_.constant(box.source)) ++next;
       crop_box(box, convert.axis, begin, next, pieces);
       if (pieces.size() > limit) throw TooManyBoxes{};
     }
-  }
-
-  int add_constant(Bytes element) {
-    constants_.push_back(std::move(element));
-    return static_cast<int>(constants_.size()) - 1;
   }
 
   // A value's mapping, which is moved from if this is its last use.
@@ -252,7 +329,9 @@ class Composer {
 
   template <class Change>
   Mapping cut_operand(const Node& node, const Change& change) {
-    return cut(in_shape(node.operands[0]), node.dtype, node, kManyBoxes, change);
+    const int id = node.operands[0];
+    if (past_limit_ == PastLimit::Refuse) return cut_or_refuse(take_in_shape(id), change);
+    return cut(in_shape(id), node.dtype, node, kManyBoxes, change);
   }
 
   // Makes a change that may cut boxes, on the way to the result of `node`.
@@ -263,8 +342,7 @@ class Composer {
     return cut_or_add_pass(mapping, dtype, byte_count(node.shape, node.dtype), reason, change);
   }
 
-  // The limit applies to copies and to fills separately. A single op reads each value only once, so
-  // its mapping can be moved from.
+  // The limit applies to copies and to fills separately.
   template <class Change>
   Mapping cut_or_refuse(Mapping mapping, const Change& change) const {
     try {
@@ -296,88 +374,48 @@ class Composer {
       change(changed, limit);
       if (changed.boxes().size() > limit) throw TooManyBoxes{};
     } catch (const TooManyBoxes&) {
-      write_temporary(mapping, dtype, reason);
+      passes_.write_temporary(mapping, dtype, reason);
       changed = mapping;
       change(changed, SIZE_MAX);
     }
     return changed;
   }
 
-  void write_temporary(Mapping& mapping, DType dtype, std::string_view reason) {
-    const Extents strides = contiguous_strides(mapping.shape(), dtype.size);
-    const auto source = static_cast<int>(inputs_.size() + passes_.size());
-    passes_.push_back({copies_of(mapping, strides), byte_count(mapping.shape(), dtype), reason});
-    temporary_dtypes_.push_back(dtype);
-    mapping = Mapping(source, mapping.shape(), strides);
-  }
-
-  void write_output(Mapping& mapping, const TensorSpec& output) {
+  void write_output(int id, const TensorSpec& output, int number) {
+    if (output.element_count() == 0) return;
+    Mapping mapping = cast(id, output.dtype());
     if (output.is_contiguous()) {
-      const Extents strides = contiguous_strides(mapping.shape(), output.dtype().size);
-      return passes_.push_back({copies_of(mapping, strides)});
+      return passes_.write_output(mapping, contiguous_strides(mapping.shape(), output.dtype().size),
+                                  number);
     }
     if (mapping.shape() == Extents(output.shape())) {
-      return passes_.push_back({copies_of(mapping, output.byte_strides())});
+      return passes_.write_output(mapping, output.byte_strides(), number);
     }
     const auto merged = merged_axes(output);
     const Mapping reshaped =
         cut_or_add_pass(mapping, output.dtype(), output.byte_count(), kGapsCut,
                         [&](Mapping& m, size_t limit) { m.reshape(merged.first, limit); });
-    passes_.push_back({copies_of(reshaped, merged.second)});
-  }
-
-  std::vector<BoxCopy> copies_of(const Mapping& mapping, const Extents& strides) const {
-    std::vector<BoxCopy> copies;
-    copies.reserve(mapping.boxes().size());
-    for (const Box& box : mapping.boxes()) {
-      copies.push_back({plan_box(box, strides), box.is_constant ? -1 : box.source});
-    }
-    return copies;
-  }
-
-  CopyPlan plan_box(const Box& box, const Extents& strides) const {
-    CopyPlan plan;
-    if (box.is_constant) {
-      plan.fill = constants_[box.source];
-      plan.element_bytes = std::ssize(plan.fill);
-    } else {
-      const auto temporary = box.source - std::ssize(inputs_);
-      const DType dtype =
-          temporary < 0 ? inputs_[box.source].dtype() : temporary_dtypes_[temporary];
-      plan.element_bytes = dtype.size;
-      plan.src_offset = box.source_offset;
-      if (box.convert != nullptr) plan.conversion = conversion_for(box, dtype);
-    }
-    for (int axis = 0; axis < strides.size(); ++axis) {
-      plan.dst_offset += box.origin[axis] * strides[axis];
-    }
-    plan.loops.reserve(box.factors.size());
-    for (const Factor& f : box.factors) {
-      plan.loops.push_back({f.size, f.source_stride, f.stride * strides[f.axis], f.scale_stride});
-    }
-    simplify(plan);
-    return plan;
+    passes_.write_output(reshaped, merged.second, number);
   }
 
   const Chain& chain_;
+  const NodeIds& results_;
   std::span<const TensorSpec> inputs_;
   PastLimit past_limit_;
   size_t limit_;
   SmallVector<int> uses_;  // How often each value is still to be read.
   int64_t visits_left_;
   std::vector<Mapping> mappings_;
-  std::vector<Bytes> constants_;
-  std::vector<DType> temporary_dtypes_;
-  std::vector<Pass> passes_;
+  int64_t table_size_ = 0;
+  PassList passes_;
 };
 
 // Most single ops are a view of the input, read in order. On a small tensor, making a Mapping to
 // find their one box would cost more than the move.
-std::optional<CopyPlan> copy_of_view(const Chain& chain, const TensorSpec& input,
+std::optional<CopyPlan> copy_of_view(const Chain& chain, int result, const TensorSpec& input,
                                      const TensorSpec& output) {
-  if (output.element_count() == 0 || !output.is_contiguous()) return std::nullopt;
-  const size_t last = chain.before_last_reshapes();
-  const std::optional<View> view = find_view({chain.nodes().data(), last + 1}, input);
+  if (!output.is_contiguous() || output.dtype() != input.dtype()) return std::nullopt;
+  const std::optional<View> view = find_view(chain, chain.before_last_reshapes(result), input);
   if (!view) return std::nullopt;
   std::optional<CopyPlan> plan(std::in_place);
   plan->element_bytes = input.dtype().size;
@@ -394,16 +432,32 @@ std::optional<CopyPlan> copy_of_view(const Chain& chain, const TensorSpec& input
 
 }  // namespace
 
-std::vector<Pass> plan_passes(const Chain& chain, std::span<const TensorSpec> inputs,
-                              const TensorSpec& output, PastLimit past_limit) {
-  if (inputs.size() == 1) {
-    if (std::optional<CopyPlan> plan = copy_of_view(chain, inputs[0], output)) {
+std::vector<int> find_takes(const Chain& chain, const NodeIds& results) {
+  std::vector<int> takes;
+  const auto is_take = [](const Node& node) {
+    return std::holds_alternative<step::Take>(node.step);
+  };
+  if (std::none_of(chain.nodes().begin(), chain.nodes().end(), is_take)) return takes;
+  const SmallVector<int> uses = chain.use_counts(results, Chain::Operands::NoIndices);
+  for (int id = 0; id < uses.size(); ++id) {
+    if (uses[id] > 0 && is_take(chain.nodes()[id])) takes.push_back(id);
+  }
+  return takes;
+}
+
+std::vector<Pass> plan_passes(const Chain& chain, const NodeIds& results,
+                              std::span<const TensorSpec> inputs,
+                              std::span<const TensorSpec> outputs, PastLimit past_limit) {
+  const auto is_empty = [](const TensorSpec& spec) { return spec.element_count() == 0; };
+  if (std::all_of(outputs.begin(), outputs.end(), is_empty)) return std::vector<Pass>(1);
+  if (inputs.size() == 1 && outputs.size() == 1) {
+    if (std::optional<CopyPlan> plan = copy_of_view(chain, results[0], inputs[0], outputs[0])) {
       std::vector<Pass> passes(1);
       passes[0].copies.push_back({std::move(*plan), 0});
       return passes;
     }
   }
-  return Composer(chain, inputs, past_limit).compose(output);
+  return Composer(chain, results, inputs, past_limit).compose(outputs);
 }
 
 }  // namespace restride

@@ -1,6 +1,7 @@
 #include "plan/simplify.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/arithmetic.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 bool can_merge(const Loop& outer, const Loop& inner) {
   return continues(outer.src_stride, inner.src_stride, inner.extent) &&
          continues(outer.dst_stride, inner.dst_stride, inner.extent) &&
-         continues(outer.scale_stride, inner.scale_stride, inner.extent);
+         continues(outer.scale_stride, inner.scale_stride, inner.extent) &&
+         continues(outer.table_stride, inner.table_stride, inner.extent);
 }
 
 void merge_neighbours(std::vector<Loop>& loops) {
@@ -25,6 +27,7 @@ void merge_neighbours(std::vector<Loop>& loops) {
 void fold_contiguous_run(CopyPlan& plan) {
   if (plan.conversion || plan.loops.empty()) return;
   const Loop inner = plan.loops.back();
+  if (inner.table_stride != 0) return;
   if (inner.src_stride != plan.element_bytes || inner.dst_stride != plan.element_bytes) return;
   plan.element_bytes *= inner.extent;
   plan.loops.pop_back();
@@ -33,6 +36,7 @@ void fold_contiguous_run(CopyPlan& plan) {
 void start_further_on(CopyPlan& plan, const Loop& loop, int64_t steps) {
   plan.src_offset += steps * loop.src_stride;
   plan.dst_offset += steps * loop.dst_stride;
+  plan.table_offset += steps * loop.table_stride;
   if (plan.conversion) plan.conversion->first_index += steps * loop.scale_stride;
 }
 
@@ -40,7 +44,7 @@ void start_further_on(CopyPlan& plan, const Loop& loop, int64_t steps) {
 
 void reverse(Loop& loop, CopyPlan& plan) {
   start_further_on(plan, loop, loop.extent - 1);
-  loop = {loop.extent, -loop.src_stride, -loop.dst_stride, -loop.scale_stride};
+  loop = {loop.extent, -loop.src_stride, -loop.dst_stride, -loop.scale_stride, -loop.table_stride};
 }
 
 void narrow(CopyPlan& plan, size_t which, int64_t first, int64_t count) {
@@ -57,6 +61,14 @@ void simplify(CopyPlan& plan) {
             [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
   merge_neighbours(plan.loops);
   fold_contiguous_run(plan);
+}
+
+void swap_bytes(CopyPlan& plan, int64_t size) {
+  if (!plan.fill.empty()) return std::reverse(plan.fill.begin(), plan.fill.end());
+  plan.loops.push_back({std::exchange(plan.element_bytes, 1) / size, size, size});
+  plan.loops.push_back({size, -1, 1});
+  plan.src_offset += size - 1;
+  simplify(plan);
 }
 
 int64_t element_count(const CopyPlan& plan) {

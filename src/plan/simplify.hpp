@@ -15,6 +15,9 @@ void reverse(Loop& loop, CopyPlan& plan);
 // Keeps `count` steps of one loop, from `first`.
 void narrow(CopyPlan& plan, size_t which, int64_t first, int64_t count);
 
+// Makes a plain copy or a fill reverse the bytes of each number of this size.
+void swap_bytes(CopyPlan& plan, int64_t size);
+
 int64_t element_count(const CopyPlan& plan);
 
 inline int64_t dst_element_bytes(const CopyPlan& plan) {

@@ -1,6 +1,10 @@
 #include "runtime/output_checks.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/check.hpp"
+#include "base/thread_spare.hpp"
 #include "geometry/overlap.hpp"
 #include "restride/device.hpp"
 
@@ -20,9 +24,10 @@ void check_same_elements(const TensorSpec& given, const TensorSpec& expected,
   }
 }
 
-void refuse_overlap(Overlap overlap, std::string_view other) {
-  if (overlap == Overlap::Yes) fail("out overlaps {}", other);
-  if (overlap == Overlap::Undecided) fail("out may overlap {}: it is too hard to decide", other);
+void refuse_overlap(Overlap overlap, std::string_view out, std::string_view other) {
+  if (overlap == Overlap::Yes) fail("{} overlaps {}", out, other);
+  if (overlap == Overlap::Undecided)
+    fail("{} may overlap {}: it is too hard to decide", out, other);
 }
 
 void check_matches_plan(const TensorSpec& given, const TensorSpec& planned, std::string_view role) {
@@ -47,6 +52,7 @@ bool is_identical(const TensorSpec& a, const TensorSpec& b) {
 Overlap overlap_of(const Tensor& x, const Tensor& out) {
   const Address from = x.address();
   const Address to = out.address();
+  if (&x.device() != &out.device()) return Overlap::No;
   if (from.handle != to.handle && !x.device().has_pointers()) return Overlap::No;
   const auto place = [](Address a) {
     return reinterpret_cast<uintptr_t>(a.handle) + static_cast<uint64_t>(a.offset);
@@ -58,32 +64,69 @@ std::string name_input(size_t index, size_t count) {
   return count == 1 ? "the input" : text("input {}", index);
 }
 
+std::string name_output(size_t index, size_t count) {
+  return count == 1 ? "out" : text("out {}", index);
+}
+
 void check_tensors(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
-                   const Tensor& out, const TensorSpec& output) {
+                   std::span<const Tensor> outs, std::span<const TensorSpec> outputs) {
   if (xs.size() != inputs.size()) fail("it takes {} inputs, not {}", inputs.size(), xs.size());
+  if (outs.size() != outputs.size()) fail("it has {} outputs, not {}", outputs.size(), outs.size());
   // On a tiny tensor these checks cost more than the move, so the usual case comes first.
   for (size_t i = 0; i < xs.size(); ++i) {
     if (is_identical(xs[i].spec(), inputs[i])) continue;
     check_matches_plan(xs[i].spec(), inputs[i], name_input(i, xs.size()));
   }
-  if (!is_identical(out.spec(), output)) check_matches_plan(out.spec(), output, "out");
+  for (size_t i = 0; i < outs.size(); ++i) {
+    if (is_identical(outs[i].spec(), outputs[i])) continue;
+    check_matches_plan(outs[i].spec(), outputs[i], name_output(i, outs.size()));
+  }
+}
+
+// In the order of their addresses, each output need be compared only with those that it reaches.
+void check_apart(std::span<const Tensor> outs) {
+  const auto start = [&](size_t i) {
+    const Address at = outs[i].address();
+    return reinterpret_cast<intptr_t>(at.handle) + at.offset + outs[i].spec().span_begin();
+  };
+  const ThreadSpare<std::vector<size_t>> order;
+  order->resize(outs.size());
+  std::iota(order->begin(), order->end(), 0);
+  std::sort(order->begin(), order->end(), [&](size_t a, size_t b) { return start(a) < start(b); });
+  for (auto a = order->begin(); a != order->end(); ++a) {
+    const int64_t reach = outs[*a].spec().span_end() - outs[*a].spec().span_begin();
+    for (auto b = a + 1; b != order->end() && start(*b) - start(*a) < reach; ++b) {
+      const Overlap overlap = overlap_of(outs[*a], outs[*b]);
+      if (overlap != Overlap::No) refuse_overlap(overlap, text("out {}", *b), text("out {}", *a));
+    }
+  }
 }
 
 }  // namespace
 
-void check_output_spec(const TensorSpec& out, const TensorSpec& expected) {
-  check_same_elements(out, expected, "out");
-  refuse_overlap(overlap_within(out), "itself");
+void check_output_specs(std::span<const TensorSpec> outs, std::span<const TensorSpec> expected) {
+  if (outs.size() != expected.size()) {
+    fail("there are {} results, but {} outputs", expected.size(), outs.size());
+  }
+  for (size_t i = 0; i < outs.size(); ++i) {
+    const std::string name = name_output(i, outs.size());
+    check_same_elements(outs[i], expected[i], name);
+    refuse_overlap(overlap_within(outs[i]), name, "itself");
+  }
 }
 
-void check_run(std::span<const Tensor> xs, std::span<const TensorSpec> inputs, const Tensor& out,
-               const TensorSpec& output) {
-  check_tensors(xs, inputs, out, output);
-  if (out.access() == Access::ReadOnly) fail("out is read-only");
-  for (size_t i = 0; i < xs.size(); ++i) {
-    const Overlap overlap = overlap_of(xs[i], out);
-    if (overlap != Overlap::No) refuse_overlap(overlap, name_input(i, xs.size()));
+void check_run(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
+               std::span<const Tensor> outs, std::span<const TensorSpec> outputs) {
+  check_tensors(xs, inputs, outs, outputs);
+  for (size_t o = 0; o < outs.size(); ++o) {
+    if (outs[o].access() == Access::ReadOnly) fail("{} is read-only", name_output(o, outs.size()));
+    for (size_t i = 0; i < xs.size(); ++i) {
+      const Overlap overlap = overlap_of(xs[i], outs[o]);
+      if (overlap == Overlap::No) continue;
+      refuse_overlap(overlap, name_output(o, outs.size()), name_input(i, xs.size()));
+    }
   }
+  if (outs.size() > 1) check_apart(outs);
 }
 
 }  // namespace restride

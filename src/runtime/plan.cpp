@@ -8,29 +8,6 @@
 namespace restride {
 namespace {
 
-std::shared_ptr<void> allocate_temporary(const Device& device, int64_t bytes,
-                                         const RunOptions& options) {
-  if (!options.allocate_temporary) return device.allocate_temporary(bytes, options.stream);
-  std::shared_ptr<void> memory = options.allocate_temporary(bytes);
-  if (!memory && bytes > 0) fail<OutOfMemory>("allocate_temporary gave no {} bytes", bytes);
-  return memory;
-}
-
-void run_passes(const Plan::State& state, std::span<const Tensor> xs, const Tensor& out,
-                const RunOptions& options) {
-  const size_t last = state.passes.size() - 1;
-  std::vector<std::shared_ptr<void>> temporaries(last);
-  for (size_t i = 0; i < last; ++i) {
-    const PreparedPass& prepared = state.passes[i];
-    temporaries[i] = allocate_temporary(state.device(), prepared.pass().temporary_bytes, options);
-    prepared.run({xs, temporaries, {temporaries[i].get(), 0}, options});
-    for (size_t earlier = 0; earlier <= i; ++earlier) {
-      if (state.passes[earlier].pass().last_reader <= i) temporaries[earlier].reset();
-    }
-  }
-  state.passes[last].run({xs, temporaries, out.address(), options});
-}
-
 int64_t read_index(const Tensor& indices, int64_t offset, void* stream) {
   const Address at = moved_on(indices.address(), offset);
   int32_t narrow = 0;
@@ -74,19 +51,9 @@ std::string describe_call(const Plan::State& state) {
   return text("{} of {}", state.op, describe_inputs(state.inputs[0].shape(), state.inputs.size()));
 }
 
-std::string describe_pass(const Plan::State& state, size_t number) {
-  const Pass& pass = state.passes[number].pass();
-  const size_t count = pass.copies.size();
-  std::string lines;
-  if (count > 1 || state.passes.size() > 1) {
-    lines = text("pass {} of {}: {} {}", number + 1, state.passes.size(), count,
-                 count == 1 ? "box" : "boxes");
-    if (!pass.reason.empty()) {
-      lines += text(" into a temporary of {} bytes, because {}", pass.temporary_bytes, pass.reason);
-    }
-    lines += "\n";
-  }
-  return lines + state.passes[number].describe_boxes(state.inputs.size());
+std::string describe_specs(std::span<const TensorSpec> specs) {
+  return specs.size() == 1 ? text("{} {}", specs[0].dtype(), specs[0].shape())
+                           : text("{} tensors", specs.size());
 }
 
 }  // namespace
@@ -111,29 +78,37 @@ std::string describe_inputs(const Dims& first_shape, size_t count) {
 }
 
 Plan::State::State(std::string_view op_name, std::vector<TensorSpec> input_specs,
-                   const TensorSpec& fresh_output, const PlanOptions& options)
+                   std::vector<TensorSpec> fresh_outputs, const PlanOptions& options)
     : op(op_name),
       inputs(std::move(input_specs)),
-      output(options.out ? *options.out : fresh_output),
-      dense_shape(fresh_output.shape()),
+      outputs(std::move(fresh_outputs)),
+      dense_shape(outputs[0].shape()),
       forced(!options.kernel.empty()) {
-  if (options.out) check_output_spec(output, fresh_output);
+  if (options.out && !options.outs.empty()) fail("give either out or outs");
+  const auto given = options.out ? std::span(&*options.out, 1) : std::span(options.outs);
+  if (given.empty()) return;
+  check_output_specs(given, outputs);
+  std::copy(given.begin(), given.end(), outputs.begin());
+}
+
+const Plan::State& Plan::State::of(const Plan& plan) {
+  if (!plan) fail("the plan is empty; assign one that restride::plan has made");
+  return *plan.state_;
 }
 
 int64_t Plan::State::footprint() const {
   constexpr int64_t kIndexingBytes = 1024;
-  int64_t bytes = int64_t{sizeof(State)} + std::ssize(inputs) * int64_t{sizeof(TensorSpec)};
-  bytes += chain ? chain->footprint() : kIndexingBytes;
-  for (const PreparedPass& prepared : passes) bytes += prepared.footprint();
-  return bytes;
+  const int64_t specs = std::ssize(inputs) + std::ssize(outputs);
+  return int64_t{sizeof(State)} + specs * int64_t{sizeof(TensorSpec)} +
+         (chain && program ? 2 * chain->footprint() + program->footprint() : kIndexingBytes);
 }
 
-void Plan::State::run(std::span<const Tensor> xs, const Tensor& out, const RunOptions& options,
-                      bool out_is_fresh) const {
+void Plan::State::run(std::span<const Tensor> xs, std::span<const Tensor> outs,
+                      const RunOptions& options, bool are_fresh) const {
   const auto work = [&] {
-    check_run(xs, inputs, out, output);
-    if (!passes.empty()) run_passes(*this, xs, out, options);
-    if (indexing) run_indexing(*indexing, xs[0], out, options, out_is_fresh);
+    check_run(xs, inputs, outs, outputs);
+    if (program) program->run(xs, outs, options);
+    if (indexing) run_indexing(*indexing, xs[0], outs[0], options, are_fresh);
   };
   in_call([&] { return describe_call(*this); }, work);
 }
@@ -152,49 +127,43 @@ Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_ker
 
 Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
                 const PlanOptions& options, PastLimit past_limit) {
-  const Node& result = chain.nodes()[chain.result()];
-  const TensorSpec fresh(result.dtype, result.shape, inputs[0].device());
-  auto state = std::make_shared<Plan::State>(op, std::move(inputs), fresh, options);
-  for (Pass& pass : plan_passes(chain, state->inputs, state->output, past_limit)) {
-    state->passes.emplace_back(std::move(pass), state->device(), options.kernel);
+  const Device& device = device_of(chain, chain.results(), inputs);
+  if (!options.kernel.empty()) named_kernel(device, options.kernel);
+  std::vector<TensorSpec> fresh;
+  fresh.reserve(chain.results().size());
+  for (const int id : chain.results()) {
+    fresh.emplace_back(chain.nodes()[id].dtype, chain.nodes()[id].shape, device);
   }
+  auto state = std::make_shared<Plan::State>(op, std::move(inputs), std::move(fresh), options);
+  state->program.emplace(chain, chain.results(), state->inputs, state->outputs, options.kernel,
+                         past_limit);
   state->chain = std::move(chain);
-  return finish_plan(std::move(state), options.kernel);
+  return Plan(std::move(state));
 }
 
-const std::vector<TensorSpec>& Plan::inputs() const { return state_->inputs; }
-const TensorSpec& Plan::output() const { return state_->output; }
-const Dims& Plan::dense_shape() const { return state_->dense_shape; }
+const TensorSpec& Plan::input() const { return inputs()[0]; }
+const TensorSpec& Plan::output() const { return outputs()[0]; }
+const std::vector<TensorSpec>& Plan::inputs() const { return State::of(*this).inputs; }
+const std::vector<TensorSpec>& Plan::outputs() const { return State::of(*this).outputs; }
+const Dims& Plan::dense_shape() const { return State::of(*this).dense_shape; }
 
-void Plan::run(const Tensor& x, const Tensor& out, const RunOptions& options) const {
-  state_->run({&x, 1}, out, options);
-}
-
-void Plan::run(const std::vector<Tensor>& xs, const Tensor& out, const RunOptions& options) const {
-  state_->run(xs, out, options);
+void Plan::run(Tensors xs, Tensors outs, const RunOptions& options) const {
+  State::of(*this).run(xs.items, outs.items, options);
 }
 
 std::vector<std::string_view> Plan::kernels() const {
-  std::vector<std::string_view> names;
-  for (const PreparedPass& prepared : state_->passes) {
-    for (const BoxCopy& box : prepared.pass().copies) {
-      names.push_back(prepared.kernel_of(box).name);
-    }
-  }
-  if (state_->indexing) names.push_back(state_->indexing->choice.kernel->name);
-  return names;
+  const State& state = State::of(*this);
+  if (state.indexing) return {state.indexing->choice.kernel->name};
+  return state.program ? state.program->kernels() : std::vector<std::string_view>();
 }
 
 std::string Plan::explain() const {
-  const State& state = *state_;
+  const State& state = State::of(*this);
   const Device& device = state.device();
-  const TensorSpec& first = state.inputs[0];
-  const std::string from = state.inputs.size() == 1 ? text("{} {}", first.dtype(), first.shape())
-                                                    : text("{} tensors", state.inputs.size());
-  std::string lines = text("{}: {} -> {} {} on {}", state.op, from, state.output.dtype(),
-                           state.output.shape(), device.name());
+  std::string lines = text("{}: {} -> {} on {}", state.op, describe_specs(state.inputs),
+                           describe_specs(state.outputs), device.name());
   lines += device.description().empty() ? "\n" : text(" ({})\n", device.description());
-  for (size_t i = 0; i < state.passes.size(); ++i) lines += describe_pass(state, i);
+  if (state.program) lines += state.program->explain(state.inputs.size());
   if (const auto& indexing = state.indexing) {
     lines += to_string(indexing->plan) + describe_choice(*indexing->choice.kernel, state.forced);
   }

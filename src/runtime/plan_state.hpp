@@ -7,7 +7,8 @@
 
 #include "plan/index_entries.hpp"
 #include "restride/plan.hpp"
-#include "runtime/prepared_pass.hpp"
+#include "runtime/program.hpp"
+#include "runtime/registry.hpp"
 
 namespace restride {
 
@@ -20,28 +21,29 @@ struct PreparedIndexing {
 };
 
 struct Plan::State {
-  // The output is options.out, if that suits `fresh_output`.
+  // The outputs are those of the options, if they suit the fresh ones.
   State(std::string_view op_name, std::vector<TensorSpec> input_specs,
-        const TensorSpec& fresh_output, const PlanOptions& options);
+        std::vector<TensorSpec> fresh_outputs, const PlanOptions& options);
 
-  static const State& of(const Plan& plan) { return *plan.state_; }
+  // Refuses an empty plan.
+  static const State& of(const Plan& plan);
 
   // Roughly the bytes that the plan keeps, for those who keep many. It errs on the high side.
   int64_t footprint() const;
 
-  // Plan::run, for inputs that lie anywhere. A failure may leave anything in a fresh `out`.
-  void run(std::span<const Tensor> xs, const Tensor& out, const RunOptions& options,
-           bool out_is_fresh = false) const;
+  // Plan::run. A failure may leave anything in fresh outputs.
+  void run(std::span<const Tensor> xs, std::span<const Tensor> outs, const RunOptions& options,
+           bool are_fresh = false) const;
 
-  const Device& device() const { return output.device(); }
+  const Device& device() const { return outputs[0].device(); }
 
   std::string_view op;
   std::vector<TensorSpec> inputs;
-  TensorSpec output;
+  std::vector<TensorSpec> outputs;
   Dims dense_shape;
   bool forced;
-  // A dense plan has passes, and the chain that they came from, so that plans can be joined.
-  std::vector<PreparedPass> passes;
+  // A dense plan has a program, and the chain that it came from, so that plans can be joined.
+  std::optional<Program> program;
   std::optional<Chain> chain;
   // A sparse plan has this instead, unless there are no entries.
   std::unique_ptr<PreparedIndexing> indexing;
@@ -50,7 +52,6 @@ struct Plan::State {
 // Chooses a sparse plan's kernel. That may refer to the IndexPlan, which must thus be complete.
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel);
 
-// The plan of a chain whose inputs are these, which must be on one device.
 Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
                 const PlanOptions& options, PastLimit past_limit);
 

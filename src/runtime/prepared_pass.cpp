@@ -1,15 +1,116 @@
 #include "runtime/prepared_pass.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <map>
 
 #include "base/check.hpp"
 #include "plan/simplify.hpp"
+#include "runtime/registry.hpp"
+#include "runtime/resolved_pass.hpp"
 
 namespace restride {
 namespace {
 
-constexpr size_t kMostCopiesShown = 8;
+// Boxes that each go to a row of a kernel table.
+class BoxByBox final : public PreparedPass {
+ public:
+  // Takes the boxes out of the pass for which one of these rows is chosen.
+  BoxByBox(Pass& pass, const Device& device, Rows rows, std::string_view forced)
+      : forced_(!forced.empty()) {
+    std::erase_if(pass.copies, [&](const BoxCopy& box) {
+      if (!suits_a_kernel_table(box)) return false;
+      Call& call = calls_.emplace_back(Call{box, for_a_kernel_table(box)});
+      call.choice = choose_kernel(call.plan, device, rows, forced);
+      if (call.choice.kernel != nullptr) return true;
+      calls_.pop_back();
+      return false;
+    });
+  }
+
+  bool is_empty() const { return calls_.empty(); }
+
+  void run(const PassArgs& args) const override {
+    for (const Call& call : calls_) {
+      call.choice.function({args.src_of(call.box), args.dst_of(call.box), args.executor,
+                            args.stream, args.check_indices});
+    }
+  }
+
+  std::string report(std::vector<CopyReport>& copies) const override {
+    for (const Call& call : calls_) {
+      const Kernel& kernel = *call.choice.kernel;
+      copies.push_back(
+          {{&call.box, 1}, kernel.name, [&] { return describe_choice(kernel, forced_); }});
+    }
+    return calls_.size() > 1 ? text("{} run one at a time\n", calls_.size()) : "";
+  }
+
+  // What a kernel keeps is hidden in its function.
+  int64_t footprint() const override {
+    constexpr int64_t kCallBytes = 2048;
+    int64_t bytes = kCallBytes * std::ssize(calls_);
+    for (const Call& call : calls_) {
+      bytes += 2 * std::ssize(call.plan.fill);
+      if (call.plan.conversion) bytes += 32 * std::ssize(call.plan.conversion->scale);
+    }
+    return bytes;
+  }
+
+ private:
+  struct Call {
+    BoxCopy box;
+    CopyPlan plan;  // The function may refer to it.
+    Choice<CopyFunction> choice = {};
+  };
+
+  std::deque<Call> calls_;
+  bool forced_;
+};
+
+class InTurn final : public PreparedPass {
+ public:
+  InTurn(std::unique_ptr<PreparedPass> first, std::unique_ptr<PreparedPass> second)
+      : first_(std::move(first)), second_(std::move(second)) {}
+
+  void run(const PassArgs& args) const override {
+    first_->run(args);
+    second_->run(args);
+  }
+  std::string report(std::vector<CopyReport>& copies) const override {
+    const std::string lines = first_->report(copies);
+    return lines + second_->report(copies);
+  }
+  int64_t footprint() const override { return first_->footprint() + second_->footprint(); }
+
+ private:
+  std::unique_ptr<PreparedPass> first_;
+  std::unique_ptr<PreparedPass> second_;
+};
+
+[[noreturn]] void refuse_box(const BoxCopy& box, const Device& device, std::string_view forced) {
+  fail_to_choose(device, forced, to_string(box));
+}
+
+// A kernel that takes a box for one index is likely to want it for each run of indices.
+bool has_taker_of_runs(const Pass& pass, const Device& device) {
+  return std::any_of(pass.copies.begin(), pass.copies.end(), [&](BoxCopy box) {
+    if (!std::exchange(box.lookup, {})) return false;
+    std::erase_if(box.plan.loops, [](const Loop& loop) { return loop.table_stride != 0; });
+    simplify(box.plan);
+    return suits_a_kernel_table(box) &&
+           choose_kernel(for_a_kernel_table(box), device, Rows::Registered, {}).kernel != nullptr;
+  });
+}
+
+std::unique_ptr<PreparedPass> prepare_on_device(Pass pass, const Device& device,
+                                                std::string_view kernel) {
+  if (kernel.empty()) return device.prepare(std::move(pass), {});
+  std::unique_ptr<PreparedPass> prepared = device.prepare(Pass(pass), kernel);
+  if (prepared) return prepared;
+  const auto is_refused = [&](const BoxCopy& box) { return !device.prepare({{box}}, kernel); };
+  refuse_box(*std::find_if(pass.copies.begin(), pass.copies.end() - 1, is_refused), device, kernel);
+}
 
 std::string describe_source(int source, size_t input_count) {
   const auto temporary = source - static_cast<int64_t>(input_count);
@@ -19,129 +120,95 @@ std::string describe_source(int source, size_t input_count) {
 
 }  // namespace
 
-// What a kernel keeps is hidden in its function: mostly tables with an entry for each element of a
-// tile, which is no larger than the copy or than a first-level cache.
-int64_t kernel_footprint(const CopyPlan& plan) {
-  constexpr int64_t kFixedBytes = 1024;
-  constexpr int64_t kEntryBytes = 8;
-  constexpr int64_t kMostEntries = 4096;
-  return kFixedBytes + kEntryBytes * std::min(dst_bytes(plan), kMostEntries);
+Address PassArgs::operand_of(const BoxCopy& box, int which) const {
+  const Operand& operand = box.scaling.operands[which];
+  const Conversion& conversion = box.plan.conversion.value();
+  const DType type = arithmetic_type(conversion.from, conversion.to);
+  if (operand.source >= 0) return moved_on(sources[operand.source], operand.first * type.size);
+  const Constants& constants = *box.scaling.constants;
+  const void* numbers = constants.floats[which].data();
+  if (type == float64) numbers = constants.doubles[which].data();
+  return {const_cast<void*>(numbers), operand.first * type.size};
+}
+
+std::unique_ptr<PreparedPass> Device::prepare(Pass&& pass, std::string_view kernel) const {
+  if (needs_resolving(pass)) return resolved_at_each_run(std::move(pass), *this, kernel);
+  auto prepared = std::make_unique<BoxByBox>(pass, *this, Rows::Own, kernel);
+  if (pass.copies.empty()) return prepared;
+  if (kernel.empty()) refuse_box(pass.copies[0], *this, {});
+  return nullptr;
+}
+
+std::unique_ptr<PreparedPass> prepare_pass(Pass pass, const Device& device,
+                                           std::string_view kernel) {
+  if (!has_registered_kernel(device, kernel)) {
+    return prepare_on_device(std::move(pass), device, kernel);
+  }
+  if (needs_resolving(pass) && (!kernel.empty() || has_taker_of_runs(pass, device))) {
+    return resolved_at_each_run(std::move(pass), device, kernel);
+  }
+  auto registered = std::make_unique<BoxByBox>(pass, device, Rows::Registered, kernel);
+  if (pass.copies.empty()) return registered;
+  if (!kernel.empty()) refuse_box(pass.copies[0], device, kernel);
+  if (registered->is_empty()) registered = nullptr;
+  return in_turn(std::move(registered), prepare_on_device(std::move(pass), device, {}));
+}
+
+std::unique_ptr<PreparedPass> in_turn(std::unique_ptr<PreparedPass> first,
+                                      std::unique_ptr<PreparedPass> second) {
+  if (!first || !second) return first ? std::move(first) : std::move(second);
+  return std::make_unique<InTurn>(std::move(first), std::move(second));
+}
+
+CopyFunction prepare_as_pass(const CopyPlan& plan, const Device& device, std::string_view kernel) {
+  BoxCopy box = from_a_kernel_table(plan);
+  box.plan.src_offset = box.plan.dst_offset = 0;  // A kernel's addresses include them.
+  std::shared_ptr<const PreparedPass> prepared = device.prepare({{std::move(box)}}, kernel);
+  if (!prepared) return {};
+  return [prepared = std::move(prepared)](const KernelArgs& args) {
+    prepared->run({{&args.src, 1}, {&args.dst, 1}, args.executor, args.stream});
+  };
+}
+
+int64_t footprint_of(const Pass& pass) {
+  size_t bytes = pass.copies.capacity() * sizeof(BoxCopy);
+  for (const BoxCopy& box : pass.copies) {
+    bytes += (box.plan.loops.capacity() + 1) * sizeof(Loop) + box.plan.fill.size();
+  }
+  return static_cast<int64_t>(bytes);
+}
+
+std::string describe_boxes(const PreparedPass& pass, size_t input_count) {
+  constexpr size_t kMaxShown = 8;
+  std::vector<CopyReport> copies;
+  std::string lines = pass.report(copies);
+  const auto bytes = [](const CopyReport& c) {
+    return dst_bytes(c.boxes[0].plan) * std::ssize(c.boxes);
+  };
+  std::stable_sort(copies.begin(), copies.end(),
+                   [&](const CopyReport& a, const CopyReport& b) { return bytes(a) > bytes(b); });
+  std::map<std::string_view, size_t> not_shown;
+  for (size_t i = 0; i < copies.size(); ++i) {
+    const auto& [boxes, kernel, describe] = copies[i];
+    if (i >= kMaxShown) {
+      not_shown[kernel] += boxes.size();
+      continue;
+    }
+    lines += describe_source(boxes[0].source, input_count) + to_string(boxes[0]);
+    if (boxes.size() > 1)
+      lines += text("\n  {} such boxes side by side are one copy", boxes.size());
+    lines += describe();
+  }
+  if (not_shown.empty()) return lines;
+  lines += "and more boxes, none of them larger";
+  for (const auto& [name, count] : not_shown) lines += text("; {} by {}", count, name);
+  return lines + "\n";
 }
 
 std::string describe_choice(const Kernel& kernel, bool forced) {
   return text("\n  kernel {}, {} accepts {}\n", kernel.name,
               forced ? "forced; it" : "the first in the table to take the plan; it",
               kernel.accepts);
-}
-
-PreparedPass::PreparedPass(Pass pass, const Device& device, std::string_view forced_kernel)
-    : pass_(std::move(pass)), choices_(pass_.copies.size()), forced_(!forced_kernel.empty()) {
-  if (!forced_ && !choose_registered_kernels(device) && choices_.size() > 1) {
-    if (const PassEntry entry = pass_entry(device)) join_boxes(entry, device);
-  }
-  for (size_t box = 0; box < choices_.size(); ++box) {
-    if (choices_[box].kernel != nullptr) continue;
-    const CopyPlan& plan = pass_.copies[box].plan;
-    choices_[box] = forced_ ? choose_forced_kernel(plan, device, forced_kernel)
-                            : choose_own_kernel(plan, device);
-  }
-}
-
-// Returns whether a kernel that the user registered takes any box.
-bool PreparedPass::choose_registered_kernels(const Device& device) {
-  bool takes_any = false;
-  for (size_t box = 0; box < choices_.size(); ++box) {
-    choices_[box] = choose_registered_kernel(pass_.copies[box].plan, device);
-    takes_any = takes_any || choices_[box].kernel != nullptr;
-  }
-  return takes_any;
-}
-
-void PreparedPass::join_boxes(PassEntry entry, const Device& device) {
-  bundles_ = bundle_boxes(pass_.copies);
-  joint_ = entry(bundles_, device);
-  for (size_t i = 0; i < joint_.kernels.size(); ++i) {
-    for (const BoxCopy& box : bundles_[i].boxes)
-      choices_[number_of(box)].kernel = joint_.kernels[i];
-  }
-}
-
-void PreparedPass::run(const PassArgs& args) const {
-  if (joint_.function) joint_.function(args);
-  const RunOptions& options = args.options;
-  const Choice<CopyFunction>* choice = choices_.data();
-  for (const BoxCopy& box : pass_.copies) {
-    const CopyFunction& function = choice++->function;
-    if (!function) continue;
-    function({args.src_of(box), args.dst_of(box), options.executor, options.stream,
-              options.check_indices});
-  }
-}
-
-int64_t PreparedPass::footprint() const {
-  // A box has a plan with its loops, a choice, a bundle, and a place in the back end's lists.
-  constexpr int64_t kBoxBytes = 512;
-  int64_t bytes = int64_t{sizeof(PreparedPass)} + joint_.footprint;
-  for (const BoxCopy& box : pass_.copies) {
-    const CopyPlan& plan = box.plan;
-    bytes += kBoxBytes + int64_t{sizeof(Loop)} * static_cast<int64_t>(plan.loops.capacity());
-    bytes += std::ssize(plan.fill) + (runs_alone(box) ? kernel_footprint(plan) : 0);
-    // A bundle or a kernel may hold the scale and the bias once more.
-    if (plan.conversion) bytes += 8 * int64_t{sizeof(float)} * std::ssize(plan.conversion->scale);
-  }
-  return bytes;
-}
-
-// The boxes in the groups that kernels get them in, from the largest to the smallest.
-std::vector<PreparedPass::Boxes> PreparedPass::copies_by_size() const {
-  std::vector<Boxes> copies;
-  for (const BoxCopy& box : pass_.copies) {
-    if (runs_alone(box)) copies.emplace_back(&box, 1);
-  }
-  for (const Bundle& bundle : bundles_) {
-    if (!runs_alone(bundle.boxes[0])) copies.push_back(bundle.boxes);
-  }
-  std::stable_sort(copies.begin(), copies.end(), [](Boxes a, Boxes b) {
-    return dst_bytes(a[0].plan) * std::ssize(a) > dst_bytes(b[0].plan) * std::ssize(b);
-  });
-  return copies;
-}
-
-std::string PreparedPass::describe_copy(Boxes boxes, size_t input_count) const {
-  const std::string lines =
-      describe_source(boxes[0].source, input_count) + to_string(boxes[0].plan);
-  const Kernel& kernel = kernel_of(boxes[0]);
-  if (runs_alone(boxes[0])) return lines + describe_choice(kernel, forced_);
-  const std::string bundle =
-      boxes.size() > 1 ? text(", once for a bundle of {} such boxes side by side", boxes.size())
-                       : "";
-  return lines + text("\n  kernel {}{}; it accepts {}\n", kernel.name, bundle, kernel.accepts);
-}
-
-std::string PreparedPass::describe_order() const {
-  const auto count = std::ssize(pass_.copies);
-  const auto alone = std::count_if(pass_.copies.begin(), pass_.copies.end(),
-                                   [&](const BoxCopy& box) { return runs_alone(box); });
-  if (alone == count) return count > 1 ? "they run one at a time\n" : "";
-  if (alone == 0) return text("they run together, {}\n", joint_.describe());
-  return text("{} run together, {}, and {} alone\n", count - alone, joint_.describe(), alone);
-}
-
-std::string PreparedPass::describe_boxes(size_t input_count) const {
-  const std::vector<Boxes> copies = copies_by_size();
-  std::string lines = describe_order();
-  std::map<std::string_view, size_t> not_shown;
-  for (size_t i = 0; i < copies.size(); ++i) {
-    if (i < kMostCopiesShown) {
-      lines += describe_copy(copies[i], input_count);
-    } else {
-      not_shown[kernel_of(copies[i][0]).name] += copies[i].size();
-    }
-  }
-  if (not_shown.empty()) return lines;
-  lines += "and more boxes, none of them larger";
-  for (const auto& [name, count] : not_shown) lines += text("; {} by {}", count, name);
-  return lines + "\n";
 }
 
 }  // namespace restride

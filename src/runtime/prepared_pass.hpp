@@ -1,49 +1,83 @@
-// A pass whose kernels are chosen.
+// A pass that is ready to run. Device::prepare makes it, and is the one entry to a back end.
 #pragma once
 
+#include <functional>
+#include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "runtime/whole_pass.hpp"
+#include "plan/pass.hpp"
+#include "restride/device.hpp"
+#include "runtime/tensor.hpp"
 
 namespace restride {
 
-// The kernels refer to the boxes, which stay where they are when this is moved.
-class PreparedPass {
- public:
-  PreparedPass(Pass pass, const Device& device, std::string_view forced_kernel);
+// What one run of a pass works on.
+struct PassArgs {
+  std::span<const Address> sources;  // The inputs, and then the temporaries.
+  std::span<const Address> destinations;
+  Executor* executor = nullptr;
+  void* stream = nullptr;
+  std::span<const int64_t> table = {};  // In host memory.
+  bool check_indices = true;
 
-  const Pass& pass() const { return pass_; }
-  const Kernel& kernel_of(const BoxCopy& box) const { return *choices_[number_of(box)].kernel; }
-
-  void run(const PassArgs& args) const;
-
-  int64_t footprint() const;
-
-  // Lines for Plan::explain: how the boxes run, and the largest of them with their kernels.
-  std::string describe_boxes(size_t input_count) const;
-
- private:
-  using Boxes = std::span<const BoxCopy>;
-
-  bool choose_registered_kernels(const Device& device);
-  void join_boxes(PassEntry entry, const Device& device);
-  bool runs_alone(const BoxCopy& box) const { return choices_[number_of(box)].function != nullptr; }
-  size_t number_of(const BoxCopy& box) const { return &box - pass_.copies.data(); }
-  std::vector<Boxes> copies_by_size() const;
-  std::string describe_copy(Boxes boxes, size_t input_count) const;
-  std::string describe_order() const;
-
-  Pass pass_;
-  // One for each box. It has no function if the box is a part of the joint run.
-  std::vector<Choice<CopyFunction>> choices_;
-  std::vector<Bundle> bundles_;
-  JointRun joint_;
-  bool forced_;
+  // These two are what KernelArgs would hold for the box.
+  Address src_of(const BoxCopy& box) const {
+    if (box.source < 0) return {const_cast<std::byte*>(box.plan.fill.data()), 0};
+    return moved_on(sources[box.source], box.plan.src_offset);
+  }
+  Address dst_of(const BoxCopy& box) const {
+    return moved_on(destinations[box.destination], box.plan.dst_offset);
+  }
+  // Where index 0 of the scale (0) or the bias (1) lies. A constant is in host memory.
+  Address operand_of(const BoxCopy& box, int which) const;
 };
 
-// A line for Plan::explain, which says why the kernel runs.
+// Boxes that a kernel moves as one copy.
+struct CopyReport {
+  std::span<const BoxCopy> boxes;
+  std::string_view kernel;
+  std::function<std::string()> describe;  // Lines for Plan::explain.
+};
+
+// Many threads may run it at once.
+class PreparedPass {
+ public:
+  PreparedPass() = default;
+  PreparedPass(const PreparedPass&) = delete;
+  PreparedPass& operator=(const PreparedPass&) = delete;
+  virtual ~PreparedPass() = default;
+
+  virtual void run(const PassArgs& args) const = 0;
+
+  // Adds its copies to the list, and returns lines that say how they run together, if need be.
+  virtual std::string report(std::vector<CopyReport>& copies) const = 0;
+
+  // Roughly the bytes that it keeps. It errs on the high side.
+  virtual int64_t footprint() const = 0;
+};
+
+// Offers each box to the kernels that the user has registered, and the others to the device.
+// `kernel` forces one by its name. Device::prepare gives null where that refuses the pass; this
+// throws.
+std::unique_ptr<PreparedPass> prepare_pass(Pass pass, const Device& device,
+                                           std::string_view kernel = {});
+
+// Runs two parts of a pass, one after the other. Either may be null.
+std::unique_ptr<PreparedPass> in_turn(std::unique_ptr<PreparedPass> first,
+                                      std::unique_ptr<PreparedPass> second);
+
+// Kernel::prepare_copy for a row of a back end that takes whole passes.
+CopyFunction prepare_as_pass(const CopyPlan& plan, const Device& device, std::string_view kernel);
+
+int64_t footprint_of(const Pass& pass);
+
+// Lines for Plan::explain: how the boxes run, and the largest of them with their kernels.
+std::string describe_boxes(const PreparedPass& pass, size_t input_count);
+
+// A line for Plan::explain, which says why a row of a table runs.
 std::string describe_choice(const Kernel& kernel, bool forced);
 
 }  // namespace restride

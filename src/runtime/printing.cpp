@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kMostShown = 16;
 
-using ExactTypes = TypeList<int32_t, int64_t, double>;
+using ExactTypes = TypeList<int32_t, int64_t, uint32_t, uint64_t, double>;
 
 template <class T>
 std::string show_as(const std::byte* element) {
@@ -22,12 +22,11 @@ std::string show_as(const std::byte* element) {
 
 // Empty for an element that is no real number.
 std::string show(DType dtype, const std::byte* element) {
-  if (dtype == uint32) return show_as<uint32_t>(element);
-  if (dtype == uint64) return show_as<uint64_t>(element);
   if (ExactTypes::index_of(dtype) >= 0) {
     return ExactTypes::visit(dtype, [&]<class T>(T) { return show_as<T>(element); });
   }
-  return SourceTypes::index_of(dtype) >= 0 ? text("{}", load_as_float(dtype, element)) : "";
+  if (SourceTypes::index_of(dtype) < 0) return "";
+  return text("{}", static_cast<float>(load_number(dtype, element)));
 }
 
 const std::byte* element_at(const Tensor& x, int64_t place) {

@@ -34,6 +34,7 @@ struct AddedKernel {
 };
 
 constinit GrowingList<AddedKernel> added_kernels;
+constinit std::atomic<int64_t> added_kernel_count = 0;
 constinit GrowingList<const Device*> added_devices;
 
 // These three visit kernels in order until `found` returns true.
@@ -63,33 +64,15 @@ const Kernel* find_named(const Device& device, std::string_view name) {
   return find_kernel(device, [&](const Kernel& kernel) { return kernel.name == name; });
 }
 
-[[noreturn]] void fail_to_choose(const Device& device, std::string_view forced,
-                                 const std::string& plan) {
-  if (forced.empty()) fail("no kernel on {} accepts this plan: {}", device.name(), plan);
-  fail("kernel {} accepts {}, and not this plan: {}", forced, named_kernel(device, forced).accepts,
-       plan);
-}
-
 // A predicate for the functions above. It keeps the function of the kernel that accepts the plan.
 template <class Function, class AnyPlan>
 auto accepting(Function (*Kernel::*prepare)(const AnyPlan&, const Device&), const AnyPlan& plan,
-               const Device& device, Function& function) {
-  return [prepare, &plan, &device, &function](const Kernel& kernel) {
-    if (kernel.*prepare != nullptr) function = (kernel.*prepare)(plan, device);
+               const Device& device, std::string_view forced, Function& function) {
+  return [prepare, &plan, &device, forced, &function](const Kernel& kernel) {
+    if (kernel.*prepare == nullptr || (!forced.empty() && kernel.name != forced)) return false;
+    function = (kernel.*prepare)(plan, device);
     return static_cast<bool>(function);
   };
-}
-
-template <class Function, class AnyPlan>
-Choice<Function> choose(Function (*Kernel::*prepare)(const AnyPlan&, const Device&),
-                        const AnyPlan& plan, const Device& device, std::string_view forced) {
-  Choice<Function> choice;
-  const auto accepts = accepting(prepare, plan, device, choice.function);
-  choice.kernel = find_kernel(device, [&](const Kernel& kernel) {
-    return (forced.empty() || kernel.name == forced) && accepts(kernel);
-  });
-  if (choice.kernel == nullptr) fail_to_choose(device, forced, to_string(plan));
-  return choice;
 }
 
 }  // namespace
@@ -101,30 +84,35 @@ const Kernel& named_kernel(const Device& device, std::string_view name) {
   fail("{} has no kernel {}; it has:{}", device.name(), quote(name), names);
 }
 
-Choice<CopyFunction> choose_registered_kernel(const CopyPlan& plan, const Device& device) {
+void fail_to_choose(const Device& device, std::string_view forced, const std::string& plan) {
+  if (forced.empty()) fail("no kernel on {} accepts this plan: {}", device.name(), plan);
+  fail("kernel {} accepts {}, and not this plan: {}", forced, named_kernel(device, forced).accepts,
+       plan);
+}
+
+bool has_registered_kernel(const Device& device, std::string_view name) {
+  const auto is_named = [&](const Kernel& kernel) { return name.empty() || kernel.name == name; };
+  return find_added_kernel(device, is_named) != nullptr;
+}
+
+int64_t registered_kernel_count() { return added_kernel_count.load(std::memory_order_acquire); }
+
+Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device, Rows rows,
+                                   std::string_view forced) {
   Choice<CopyFunction> choice;
+  const auto accepts = accepting(&Kernel::prepare_copy, plan, device, forced, choice.function);
   choice.kernel =
-      find_added_kernel(device, accepting(&Kernel::prepare_copy, plan, device, choice.function));
+      rows == Rows::Own ? find_own_kernel(device, accepts) : find_added_kernel(device, accepts);
   return choice;
-}
-
-Choice<CopyFunction> choose_own_kernel(const CopyPlan& plan, const Device& device) {
-  Choice<CopyFunction> choice = choose_kernel_quickly(plan, device);
-  if (choice.kernel != nullptr) return choice;
-  choice.kernel =
-      find_own_kernel(device, accepting(&Kernel::prepare_copy, plan, device, choice.function));
-  if (choice.kernel == nullptr) fail_to_choose(device, {}, to_string(plan));
-  return choice;
-}
-
-Choice<CopyFunction> choose_forced_kernel(const CopyPlan& plan, const Device& device,
-                                          std::string_view name) {
-  return choose(&Kernel::prepare_copy, plan, device, name);
 }
 
 Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,
                                     std::string_view forced) {
-  return choose(&Kernel::prepare_index, plan, device, forced);
+  Choice<IndexFunction> choice;
+  choice.kernel =
+      find_kernel(device, accepting(&Kernel::prepare_index, plan, device, forced, choice.function));
+  if (choice.kernel == nullptr) fail_to_choose(device, forced, to_string(plan));
+  return choice;
 }
 
 void register_kernel(const Device& device, const Kernel& kernel) {
@@ -136,6 +124,7 @@ void register_kernel(const Device& device, const Kernel& kernel) {
     fail("register_kernel: {} already has a kernel {}", device.name(), quote(kernel.name));
   }
   added_kernels.add({&device, kernel});
+  ++added_kernel_count;
 }
 
 std::vector<Kernel> list_kernels(const Device& device) {

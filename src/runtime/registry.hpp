@@ -14,22 +14,25 @@ struct Choice {
 // Refuses a name that none of the device's kernels has.
 const Kernel& named_kernel(const Device& device, std::string_view name);
 
-// The first kernel that the user has registered and that accepts the plan, or an empty choice.
-Choice<CopyFunction> choose_registered_kernel(const CopyPlan& plan, const Device& device);
+// Whether the user has registered a kernel of this name for the device; or any, if it is empty.
+bool has_registered_kernel(const Device& device, std::string_view name);
 
-// The first kernel of the device's own table that accepts the plan.
-Choice<CopyFunction> choose_own_kernel(const CopyPlan& plan, const Device& device);
+// How many kernels have been registered in all. A plan from before the last may be outdated.
+int64_t registered_kernel_count();
 
-Choice<CopyFunction> choose_forced_kernel(const CopyPlan& plan, const Device& device,
-                                          std::string_view name);
+enum class Rows { Registered, Own };
+
+// The first of these rows that accepts the plan, or an empty choice. If `forced` is not empty, only
+// the row of that name is asked.
+Choice<CopyFunction> choose_kernel(const CopyPlan& plan, const Device& device, Rows rows,
+                                   std::string_view forced);
+
+[[noreturn]] void fail_to_choose(const Device& device, std::string_view forced,
+                                 const std::string& plan);
 
 // The first kernel that accepts the plan; or, if `forced` is not empty, the kernel of that name.
 Choice<IndexFunction> choose_kernel(const IndexPlan& plan, const Device& device,
                                     std::string_view forced);
-
-// The choice that going through the device's own table would give, if its back end has a quicker
-// way to find it. Otherwise an empty choice. It is defined with the list of back ends.
-Choice<CopyFunction> choose_kernel_quickly(const CopyPlan& plan, const Device& device);
 
 std::vector<const Device*> registered_devices();
 

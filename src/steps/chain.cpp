@@ -35,7 +35,7 @@ Value Chain::add_input(DType dtype, const Extents& shape) {
   return add(step::Input{input_count_++}, {}, dtype, Extents(shape));
 }
 
-Value Chain::add(Step&& step, SmallVector<int, 2> operands, DType dtype, Extents&& shape) {
+Value Chain::add(Step&& step, NodeIds operands, DType dtype, Extents&& shape) {
   const size_t assumed = symbols_ ? symbols_->assumptions().size() : 0;
   nodes_.push_back({std::move(step), std::move(operands), dtype, std::move(shape), assumed});
   return {*this, static_cast<int>(nodes_.size()) - 1};
@@ -52,23 +52,31 @@ Value Chain::append(const Chain& other, Values inputs) {
     new_ids.push_back(static_cast<int>(nodes_.size()));
     nodes_.push_back(std::move(node));
   }
-  return {*this, new_ids[other.result_]};
+  return {*this, new_ids[other.result()]};
 }
 
-void Chain::set_result(Value value) { result_ = value.id(); }
+void Chain::set_results(Values values) {
+  results_ = {};
+  for (const Value value : values) results_.push_back(value.id());
+}
 
-SmallVector<int> Chain::use_counts() const {
-  SmallVector<int> counts(result_ + 1, 0);
-  counts[result_] = 1;
-  for (int id = result_; id >= 0; --id) {
+void Chain::set_result(Value value) { set_results({&value, 1}); }
+
+SmallVector<int> Chain::use_counts(const NodeIds& ends, Operands followed) const {
+  if (ends.empty()) return {};
+  SmallVector<int> counts(*std::max_element(ends.begin(), ends.end()) + 1, 0);
+  for (const int id : ends) ++counts[id];
+  for (int id = counts.size() - 1; id >= 0; --id) {
     if (counts[id] == 0) continue;
-    for (const int operand : nodes_[id].operands) ++counts[operand];
+    const Node& node = nodes_[id];
+    const bool skips_indices =
+        followed == Operands::NoIndices && std::holds_alternative<step::Take>(node.step);
+    for (int i = 0; i < (skips_indices ? 1 : node.operands.size()); ++i) ++counts[node.operands[i]];
   }
   return counts;
 }
 
-int Chain::before_last_reshapes() const {
-  int id = result_;
+int Chain::before_last_reshapes(int id) const {
   while (std::holds_alternative<step::Reshape>(nodes_[id].step)) id = nodes_[id].operands[0];
   return id;
 }
@@ -78,7 +86,10 @@ int64_t Chain::footprint() const {
   for (const Node& node : nodes_) {
     if (const auto* pad = std::get_if<step::Pad>(&node.step)) bytes += 2 * pad->element.size();
     if (const auto* convert = std::get_if<step::Convert>(&node.step)) {
-      bytes += (convert->scale.size() + convert->bias.size()) * sizeof(float);
+      bytes += (convert->scale.size() + convert->bias.size()) * sizeof(double);
+    }
+    if (const auto* take = std::get_if<step::Take>(&node.step)) {
+      bytes += take->indices.size() * sizeof(int64_t) + 2 * take->element.size();
     }
   }
   return static_cast<int64_t>(bytes);
@@ -156,11 +167,10 @@ Value Value::roll(int axis, Size shift) const {
 }
 
 Value Value::convert(const Convert& request) const {
-  const int axis = check_convert(request, dtype(), extents());
-  if (axis >= 0) size(axis).fixed();  // The scale or the bias has a number for each index.
-  if (request.scale.empty() && request.bias.empty() && request.dtype == dtype()) return *this;
-  return chain_->add(step::Convert{request.dtype, request.scale, request.bias, axis}, {id_},
-                     request.dtype, Extents(extents()));
+  step::Convert checked = check_convert(request, dtype(), extents());
+  if (checked.axis >= 0) size(checked.axis).fixed();  // There is a number for each index.
+  if (checked.formula == Formula::Cast && request.dtype == dtype()) return *this;
+  return chain_->add(std::move(checked), {id_}, request.dtype, Extents(extents()));
 }
 
 Value concatenate(Values parts, int axis) {
@@ -168,7 +178,7 @@ Value concatenate(Values parts, int axis) {
   if (parts.size() == 1) return first;
   Extents result = first.extents();
   result[axis] = 0;
-  SmallVector<int, 2> operands;
+  NodeIds operands;
   for (const Value part : parts) {
     result[axis] = checked_add(result[axis], part.extents()[axis]);
     operands.push_back(part.id());

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/numbers.hpp"
 #include "geometry/size.hpp"
 #include "restride/arguments.hpp"
 #include "restride/options.hpp"
@@ -64,22 +65,34 @@ struct Roll {
   int axis;
   Size shift;
 };
-// The only step with several operands.
 struct Concatenate {
   int axis;
 };
-// The scale and the bias are each empty, one number, or one for each index of `axis`.
+// Picks indices of an axis. They are the second operand, which has one axis, or else `indices`.
+// With a fill, one that is out of range gives that; without, a negative one counts from the end.
+struct Take {
+  int axis;
+  std::vector<int64_t> indices;
+  std::optional<Scalar> fill;
+  std::vector<std::byte> element;  // The fill's bytes.
+};
+// The scale and the bias are each empty, one number, or one for each index of `axis`. Or either is
+// a further operand, in that order, whose sizes are each the element's or 1.
 struct Convert {
   DType dtype;
-  std::vector<float> scale;
-  std::vector<float> bias;
+  Formula formula;
+  std::vector<double> scale;
+  std::vector<double> bias;
   int axis;  // -1 if both have at most one number.
+  bool takes_scale = false;
+  bool takes_bias = false;
 };
 
 }  // namespace step
 
-using Step = std::variant<step::Input, step::Reshape, step::Permute, step::Slice, step::Broadcast,
-                          step::Window, step::Pad, step::Roll, step::Concatenate, step::Convert>;
+using Step =
+    std::variant<step::Input, step::Reshape, step::Permute, step::Slice, step::Broadcast,
+                 step::Window, step::Pad, step::Roll, step::Concatenate, step::Take, step::Convert>;
 
 // For std::visit: one lambda for each kind of step.
 template <class... Cases>
@@ -96,16 +109,19 @@ struct SliceRange {
 };
 SliceRange range_of(const step::Slice& slice, int64_t axis_size);
 
+using NodeIds = SmallVector<int, 2>;
+
 // A step, the numbers of the earlier nodes that it reads, and a description of its result.
 struct Node {
   Step step;
-  SmallVector<int, 2> operands;
+  NodeIds operands;
   DType dtype;
   Extents shape;
   size_t assumption_count = 0;  // How many of the chain's assumptions were made before it.
 };
 
 class Value;
+using Values = std::span<const Value>;
 
 // Nodes in the order in which they were added, so each comes after its operands.
 class Chain {
@@ -117,22 +133,27 @@ class Chain {
   explicit Chain(Sizing sizing = Sizing::Concrete);
 
   Value add_input(DType dtype, const Extents& shape);
-  Value add(Step&& step, SmallVector<int, 2> operands, DType dtype, Extents&& shape);
+  Value add(Step&& step, NodeIds operands, DType dtype, Extents&& shape);
   // Adds the steps of another chain, which must be concrete, and returns its result.
-  Value append(const Chain& other, std::span<const Value> inputs);
+  Value append(const Chain& other, Values inputs);
 
   const std::vector<Node>& nodes() const { return nodes_; }
   int input_count() const { return input_count_; }
   Symbols* symbols() const { return symbols_.get(); }
   bool is_sparse() const { return is_sparse_; }
 
-  // The node that is the chain's outcome. Nodes that it does not depend on are never run.
-  int result() const { return result_; }
+  // The nodes that are the chain's outcome. Nodes that they do not depend on are never run.
+  const NodeIds& results() const { return results_; }
+  int result() const { return results_[0]; }
+  void set_results(Values values);
   void set_result(Value value);
-  // For each node up to the result, how often it is an operand on the way there. The result has 1.
-  SmallVector<int> use_counts() const;
-  // The earliest node from which only reshapes lead to the result.
-  int before_last_reshapes() const;
+
+  enum class Operands { All, NoIndices };
+  // For each node up to the last of `ends`, how often it is one of them or an operand on the way.
+  SmallVector<int> use_counts(const NodeIds& ends, Operands followed = Operands::All) const;
+  SmallVector<int> use_counts() const { return use_counts(results_); }
+  // The earliest node from which only reshapes lead to this one.
+  int before_last_reshapes(int id) const;
 
   // Roughly the bytes that the chain keeps.
   int64_t footprint() const;
@@ -141,7 +162,7 @@ class Chain {
   std::vector<Node> nodes_;
   std::unique_ptr<Symbols> symbols_;
   int input_count_ = 0;
-  int result_ = -1;
+  NodeIds results_;
   bool is_sparse_;
 };
 
@@ -184,8 +205,6 @@ class Value {
   Chain* chain_;
   int id_;
 };
-
-using Values = std::span<const Value>;
 
 // The parts have one dtype, and differ in size only on `axis`.
 Value concatenate(Values parts, int axis);

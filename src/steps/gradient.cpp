@@ -108,11 +108,13 @@ std::optional<Value> step_back(Value gradient, const Node& node, const Node& ope
         return gradient.slice(join.axis, offset, offset + operand.shape[join.axis]);
       },
       [&](const step::Convert& convert) -> Result {
-        if (!carries_gradients(node.dtype) || !carries_gradients(operand.dtype)) {
+        const bool is_linear = convert.formula <= Formula::Multiply && node.operands.size() == 1;
+        if (!is_linear || !carries_gradients(node.dtype) || !carries_gradients(operand.dtype)) {
           return std::nullopt;
         }
         const auto axis = convert.axis < 0 ? std::nullopt : std::optional<int64_t>(convert.axis);
-        return gradient.convert({operand.dtype, convert.scale, {}, axis});
+        return gradient.convert(
+            {.dtype = operand.dtype, .axis = axis, .double_scale = convert.scale});
       },
       [](const auto&) -> Result { return std::nullopt; }};
   return std::visit(steps, node.step);
@@ -140,6 +142,7 @@ std::optional<Chain> gradient_of(const Chain& chain, int input, const SmallVecto
 }  // namespace
 
 std::optional<Gradients> find_gradients(const Chain& chain, const std::vector<bool>& wanted) {
+  if (chain.results().size() > 1) return std::nullopt;
   const SmallVector<int> uses = chain.use_counts();
   const std::vector<Reader> readers = find_readers(chain, uses);
   Gradients gradients(chain.input_count());

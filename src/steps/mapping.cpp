@@ -24,12 +24,23 @@ int outermost(const Box& box, int axis) {
   return found;
 }
 
+void start_further_on(Box& box, const Factor& factor, int64_t steps) {
+  box.source_offset += steps * factor.source_stride;
+  box.scale_offset += steps * factor.scale_stride;
+  box.table_offset += steps * factor.table_stride;
+}
+
+// A factor that takes `times` steps of another at once.
+Factor multiple_of(const Factor& f, int64_t times, int axis, int64_t size, int64_t stride) {
+  return {
+      axis, size, stride, f.source_stride * times, f.scale_stride * times, f.table_stride * times};
+}
+
 // Keeps the indices [begin, end) of one factor.
 void narrow(Box& box, int place, int64_t begin, int64_t end) {
   Factor& factor = box.factors[place];
   box.origin[factor.axis] += begin * factor.stride;
-  box.source_offset += begin * factor.source_stride;
-  box.scale_offset += begin * factor.scale_stride;
+  start_further_on(box, factor, begin);
   factor.size = end - begin;
   if (factor.size == 1) box.factors.erase(place);
 }
@@ -39,18 +50,17 @@ Box narrowed(Box box, int place, int64_t begin, int64_t end) {
   return box;
 }
 
-// Adds a factor that takes `times` steps of `inner` at once.
 void add_multiple(Box& box, const Factor& inner, int64_t times, int axis, int64_t size,
                   int64_t stride) {
   if (size == 1) return;  // Its strides are unused, and could overflow.
-  box.factors.push_back(
-      {axis, size, stride, inner.source_stride * times, inner.scale_stride * times});
+  box.factors.push_back(multiple_of(inner, times, axis, size, stride));
 }
 
 bool continues(const Factor& outer, const Factor& inner) {
   return outer.axis == inner.axis && restride::continues(outer.stride, inner.stride, inner.size) &&
          restride::continues(outer.source_stride, inner.source_stride, inner.size) &&
-         restride::continues(outer.scale_stride, inner.scale_stride, inner.size);
+         restride::continues(outer.scale_stride, inner.scale_stride, inner.size) &&
+         restride::continues(outer.table_stride, inner.table_stride, inner.size);
 }
 
 // Joins factors that continue each other, so that a later cut may fall anywhere in them.
@@ -337,6 +347,35 @@ void Mapping::pad(PadMode mode, int axis, int64_t before, int64_t after) {
   *this = std::move(result);
 }
 
+bool Mapping::can_take(int axis) const {
+  return std::all_of(boxes_.begin(), boxes_.end(), [&](const Box& box) {
+    const int place = outermost(box, axis);
+    if (box.lookup || place < 0) return !box.lookup && shape_[axis] == 1;
+    return box.factors[place].size == shape_[axis] && box.factors[place].scale_stride == 0;
+  });
+}
+
+void Mapping::take(int axis, int64_t first_entry, int64_t count, std::optional<int> constant) {
+  using enum Lookup::Entries;
+  for (Box& box : boxes_) {
+    const int place = outermost(box, axis);
+    box.lookup = {constant ? Found : All, place < 0 ? 0 : box.factors[place].source_stride};
+    if (place >= 0) box.factors.erase(place);
+  }
+  shape_[axis] = 1;
+  if (constant) {
+    Box& missing = boxes_.emplace_back(whole_box(shape_, Extents(shape_.size(), 0)));
+    missing.is_constant = true;
+    missing.source = *constant;
+    missing.lookup = {Missing, 0};
+  }
+  for (Box& box : boxes_) {
+    box.table_offset = first_entry;
+    if (count > 1) box.factors.push_back({axis, count, 1, 0, 0, 1});
+  }
+  shape_[axis] = count;
+}
+
 void Mapping::append(Mapping&& other, int axis) {
   other.shift(axis, shape_[axis]);
   shape_[axis] += other.shape_[axis];
@@ -356,10 +395,8 @@ void Mapping::flip(int axis) {
     box.origin[axis] = shape_[axis] - 1 - box.origin[axis] - reach(box, axis);
     for (Factor& factor : box.factors) {
       if (factor.axis != axis) continue;
-      box.source_offset += (factor.size - 1) * factor.source_stride;
-      box.scale_offset += (factor.size - 1) * factor.scale_stride;
-      factor.source_stride = -factor.source_stride;
-      factor.scale_stride = -factor.scale_stride;
+      start_further_on(box, factor, factor.size - 1);
+      factor = multiple_of(factor, -1, axis, factor.size, factor.stride);
     }
   }
 }

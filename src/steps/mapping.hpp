@@ -3,20 +3,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "steps/chain.hpp"
+#include "steps/lookup.hpp"
 
 namespace restride {
 
 // An index i in [0, size) that moves i * stride along one of the result's axes, i * source_stride
-// bytes through the source, and i * scale_stride places through a conversion's scale and bias.
+// bytes through the source, i * scale_stride places through a conversion's scale and bias, and
+// i * table_stride entries through the table of indices.
 struct Factor {
   int axis;
   int64_t size;
   int64_t stride;
   int64_t source_stride;
-  int64_t scale_stride;
+  int64_t scale_stride = 0;
+  int64_t table_stride = 0;
 };
 
 // A part of a result that one strided copy can make. Its factors have sizes of 2 or more. Those on
@@ -25,8 +29,10 @@ struct Box {
   bool is_constant = false;
   int source = 0;  // The number of a tensor, or of a constant.
   int64_t source_offset = 0;
-  const step::Convert* convert = nullptr;
+  int conversion = -1;  // Its number, if the elements are converted.
   int64_t scale_offset = 0;
+  Lookup lookup = {};
+  int64_t table_offset = 0;
   Extents origin;  // The box's first index in the result.
   SmallVector<Factor> factors;
 };
@@ -35,7 +41,8 @@ struct Box {
 // left in pieces, and of no more use.
 struct TooManyBoxes {};
 
-// Disjoint boxes that cover a shape. `limit` is the most boxes that a step may leave.
+// Boxes that cover a shape, and of which one writes each element. `limit` is the most boxes that a
+// step may leave.
 class Mapping {
  public:
   Mapping() = default;
@@ -58,6 +65,10 @@ class Mapping {
   // Pads one axis with the constant of that number, or with the tensor's own elements.
   void pad_with(int constant, int axis, int64_t before, int64_t after);
   void pad(PadMode mode, int axis, int64_t before, int64_t after);
+  // Whether each box steps evenly through the whole axis, and has not used the table yet.
+  bool can_take(int axis) const;
+  // The axis then runs through `count` entries of the table. With a constant, they may be missing.
+  void take(int axis, int64_t first_entry, int64_t count, std::optional<int> constant);
   // Puts `other` after this mapping on `axis`.
   void append(Mapping&& other, int axis);
 

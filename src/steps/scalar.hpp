@@ -5,7 +5,7 @@
 
 namespace restride {
 
-// The bytes of one element. Floats are rounded; a value that an integer cannot hold is refused.
+// The bytes of one element. Floats are rounded; a value that the dtype cannot hold is refused.
 std::vector<std::byte> encode_scalar(const Scalar& value, DType dtype);
 
 }  // namespace restride

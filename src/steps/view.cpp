@@ -47,17 +47,18 @@ bool follow(const Node& node, View& view) {
 
 }  // namespace
 
-std::optional<View> find_view(std::span<const Node> nodes, const TensorSpec& input) {
-  std::optional<View> view(std::in_place);
-  view->shape = input.shape();
-  view->byte_strides = input.byte_strides();
-  for (int id = 1; id < std::ssize(nodes) && view; ++id) {
-    const Node& node = nodes[id];
-    const bool is_next = node.operands.size() == 1 && node.operands[0] == id - 1;
-    if (!is_next || node.shape.size() > kMaxRank || !follow(node, *view)) {
+std::optional<View> find_view(const Chain& chain, int id, const TensorSpec& input) {
+  SmallVector<const Node*> path;
+  for (const Node* node = &chain.nodes()[id]; !node->operands.empty();
+       node = &chain.nodes()[node->operands[0]]) {
+    path.push_back(node);
+  }
+  std::optional<View> view(std::in_place, input);
+  for (int i = path.size() - 1; i >= 0 && view; --i) {
+    if (path[i]->shape.size() > kMaxRank || !follow(*path[i], *view)) {
       view.reset();
     } else {
-      view->shape = node.shape;
+      view->shape = path[i]->shape;
     }
   }
   return view;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "restride/tensor.hpp"
 #include "steps/chain.hpp"
@@ -11,12 +10,15 @@ namespace restride {
 
 // Another way to see a tensor's memory, which starts `offset` bytes from its first element.
 struct View {
+  explicit View(const TensorSpec& whole)
+      : shape(whole.shape()), byte_strides(whole.byte_strides()) {}
+
   Dims shape;
   Dims byte_strides;
   int64_t offset = 0;
 };
 
-// The result of the last node, if the nodes form one line from the input and no data has to move.
-std::optional<View> find_view(std::span<const Node> nodes, const TensorSpec& input);
+// A node's result as a view of the input that it comes from, if no data has to move.
+std::optional<View> find_view(const Chain& chain, int id, const TensorSpec& input);
 
 }  // namespace restride

@@ -208,13 +208,19 @@ TEST_F(Overflow, IsFoundWhereverItLiesAndOnlyInWhatIsKept) {
   output_of("restride slice a.npy b.npy --axis 2 --stop -1 --dtype float16");
 }
 
+TEST_F(Overflow, IsFoundBetweenWideIntegers) {
+  save<int64_t>("<i8", {1, int64_t{1} << 31});
+  EXPECT_TRUE(is_refused("copy --dtype int32", "2147483648 does not fit int32"));
+}
+
 TEST_F(Overflow, IsFoundInAMarginAndBetweenSteps) {
   save<float>("<f4", {1e4});
   const auto steps = [&](const std::string& lines) {
     write("steps", lines);
     return "apply steps";
   };
-  EXPECT_TRUE(is_refused("pad --margins 1,0 --value 1e5 --dtype float16", "100000 does not fit"));
+  EXPECT_TRUE(fails("restride pad a.npy b.npy --margins 1,0 --value 1e5 --dtype float16", 1,
+                    "100000 does not fit"));
   const std::string narrow = "\ncopy --dtype float16";
   EXPECT_TRUE(is_refused(steps("pad --margins 1,0 --value -1e9" + narrow), "-1000000000 does not"));
   EXPECT_TRUE(gives<uint16_t>(steps("pad --margins 1,0 --value -inf" + narrow), {0xfc00, 0x70e2}));

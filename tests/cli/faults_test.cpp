@@ -85,7 +85,7 @@ TEST_F(Faults, BadInput) {
   EXPECT_TRUE(fails(transpose("a.npy.gz old"), 1, "zcat"));
   EXPECT_TRUE(fails(transpose("a.npz old"), 1, ".npz"));
   EXPECT_TRUE(fails(transpose("old old"), 1, "must end in"));
-  EXPECT_TRUE(fails(transpose("big.npy old") + " --dtype float32", 1, "big-endian"));
+  EXPECT_TRUE(fails(transpose("big.npy old") + " --dtype complex64", 1, "cannot convert to"));
   EXPECT_TRUE(fails("restride sparse-reshape far.npy old --shape 4 --to 2,2", 1, "entry 1"));
   EXPECT_TRUE(fails("restride depth-to-space in.npy old --block 3 --layout CW", 1, "100 channels"));
 }

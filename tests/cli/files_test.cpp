@@ -175,7 +175,9 @@ TEST_F(Files, MessagesNameTheFilesOwnDtype) {
   write("a.npy", npy(">u2", "(1,)", "ab"));
   EXPECT_TRUE(fails("restride rearrange m.safetensors n.safetensors 'a -> a' --dtype float32", 1,
                     "F8_E8M0"));
-  EXPECT_TRUE(fails("restride rearrange a.npy b.npy 'a -> a' --dtype float32", 1, ">u2"));
+  output_of("restride copy a.npy b.npy --dtype uint16");
+  EXPECT_TRUE(read("b.npy").ends_with("ba"));
+  EXPECT_TRUE(fails("restride copy a.npy b.npy --dtype uint8", 1, "24930 does not fit uint8"));
   EXPECT_EQ(output_of("restride info a.npy"), ">u2 [1]\n");
 }
 

@@ -233,8 +233,7 @@ inline bool write(const Dense& answer, const DLTensor& x, const DLTensor& out,
       std::memcpy(element(out, to), element(x, from), size);
     } else {
       const Convert convert = convert_of(*given, dims_of(x.shape, x.ndim));
-      const float value = oracle::widen(element(x, from), dtype_of(x.dtype));
-      oracle::narrow(oracle::scale_and_bias(value, convert, from), convert.dtype, element(out, to));
+      oracle::convert(convert, from, dtype_of(x.dtype), element(x, from), element(out, to));
     }
   });
   return true;

@@ -17,10 +17,8 @@ using test::ChainCase;
 using test::Random;
 
 std::vector<Pass> passes_of(const Plan& plan) {
-  std::vector<Pass> passes;
-  for (const PreparedPass& prepared : Plan::State::of(plan).passes)
-    passes.push_back(prepared.pass());
-  return passes;
+  const Chain& chain = Plan::State::of(plan).chain.value();
+  return plan_passes(chain, chain.results(), plan.inputs(), plan.outputs(), PastLimit::AddPass);
 }
 
 std::string temporary_name() {

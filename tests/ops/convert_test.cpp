@@ -1,6 +1,7 @@
 // Known answers for Convert. They also hold the oracle's scalar definition to account.
 #include <cmath>
 
+#include "base/dtype.hpp"
 #include "support/helpers.hpp"
 #include "support/scalar_convert.hpp"
 
@@ -24,6 +25,17 @@ Floats converted_floats(const Tensor& x, const Convert& convert) {
   return values<float>(copy(x, {.convert = convert}));
 }
 
+// The oracle must agree.
+template <class To, class From>
+To converted(From number, const Convert& convert) {
+  const To result = values<To>(copy(Tensor::borrow(&number, {1}), {.convert = convert}))[0];
+  To by_oracle{};
+  oracle::convert(convert, {0}, dtype_of<From>(), reinterpret_cast<const std::byte*>(&number),
+                  reinterpret_cast<std::byte*>(&by_oracle));
+  EXPECT_EQ(result, by_oracle);
+  return result;
+}
+
 // The elements are given as any type of the dtype's size. Zeros must have the right sign.
 template <class Bits>
 void expect_floats(DType dtype, const std::vector<Bits>& elements, const Floats& expected) {
@@ -34,7 +46,9 @@ void expect_floats(DType dtype, const std::vector<Bits>& elements, const Floats&
     return std::isnan(b) ? std::isnan(a) : a == b && std::signbit(a) == std::signbit(b);
   };
   for (size_t i = 0; i < elements.size(); ++i) {
-    const float by_oracle = oracle::widen(reinterpret_cast<const std::byte*>(&elements[i]), dtype);
+    float by_oracle = 0;
+    oracle::convert({float32}, {}, dtype, reinterpret_cast<const std::byte*>(&elements[i]),
+                    reinterpret_cast<std::byte*>(&by_oracle));
     EXPECT_PRED2(same, actual[i], expected.at(i)) << to_string(dtype) << " number " << i;
     EXPECT_PRED2(same, by_oracle, expected.at(i)) << to_string(dtype) << " number " << i;
   }
@@ -90,12 +104,47 @@ TEST(Convert, ReadsBoolsAndFloat8) {
       {0, -0.0, 0x1p-16, 0x3p-16, 0x1p-14, 1, 57344, INFINITY, -INFINITY, NAN, NAN});
 }
 
-TEST(Convert, RefusesToLoseDigitsThatBothTypesHave) {
-  for (const DType from : {int32, int64, float64}) {
-    for (const DType to : {int32, int64, float64}) {
-      EXPECT_REFUSED(copy(Tensor::empty(from, {2}), {.convert = Convert{to}}), "would lose digits");
-    }
-  }
+TEST(Convert, RoundsOnceBetweenAnyTwoTypes) {
+  EXPECT_EQ(converted<uint16_t>(1 + 0x1p-11 + 0x1p-40, {float16}), 0x3c01);
+  EXPECT_EQ(converted<uint16_t>(0x1p-134 + 0x1p-180, {bfloat16}), 1);
+  EXPECT_EQ(converted<uint16_t>((int64_t{257} << 54) + 1, {bfloat16}), 0x5e81);
+  EXPECT_EQ(converted<int16_t>(2.5000000001, {int16}), 3);
+  EXPECT_EQ(converted<int32_t>(int64_t{1} << 40, {int32}), INT32_MAX);
+  EXPECT_EQ(converted<int32_t>(int64_t{16777217}, {int32}), 16777217);
+  EXPECT_EQ(converted<int64_t>(INT32_MAX, {int64}), INT32_MAX);
+  EXPECT_EQ(converted<int64_t>(UINT64_MAX, {int64}), INT64_MAX);
+  EXPECT_EQ(converted<uint64_t>(INT64_MAX - 1, {uint64}), uint64_t{INT64_MAX} - 1);
+  EXPECT_EQ(converted<uint32_t>(-1, {uint32}), 0U);
+  EXPECT_EQ(converted<double>(UINT32_MAX, {float64}), 4294967295.0);
+}
+
+TEST(Convert, ComputesInFloat64WhereEitherTypeIsWide) {
+  EXPECT_EQ(converted<double>(uint8_t{1}, {.dtype = float64, .double_scale = {1.0 / 255}}),
+            1.0 / 255);
+  EXPECT_EQ(converted<int32_t>(16777217, {int32, {}, {2}}), 16777219);
+  EXPECT_EQ(converted<float>(uint8_t{3}, {.dtype = float32, .double_scale = {0.1}}), 3 * 0.1F);
+  EXPECT_EQ(converted<double>(5.0, Convert::normalize(float64, {1}, {8})), 0.5);
+}
+
+TEST(Convert, SaturatesToFloat8) {
+  expect_narrowing<uint8_t>(float8_e4m3fn, {1, 17, 19, 448, 1e9, -INFINITY, 0x1p-10, 0x3p-10, NAN},
+                            {0x38, 0x58, 0x5a, 0x7e, 0x7e, 0xfe, 0, 2, 0x7f});
+  expect_narrowing<uint8_t>(float8_e5m2, {1, 9, 11, 61440, -INFINITY, 0x3p-17},
+                            {0x3c, 0x48, 0x4a, 0x7b, 0xfb, 2});
+}
+
+TEST(Convert, ReadsTheOtherByteOrder) {
+  uint8_t bytes[] = {1, 2, 0xff, 0xfe};
+  const Tensor x = Tensor::borrow(bytes, TensorSpec(named_dtype(">i2", 2), {2}));
+  EXPECT_EQ(values<int16_t>(copy(x, {.convert = Convert{int16}})), std::vector<int16_t>({258, -2}));
+  const auto padded = [](const Tensor& y) {
+    return copy(pad(y, {{1, 0}}, PadMode::Constant, int64_t{7}),
+                {.convert = Convert{float32, {2}}});
+  };
+  EXPECT_EQ(values<float>(run_plan(plan::fuse(x.spec(), padded), {x})), Floats({14, 516, -4}));
+  EXPECT_REFUSED(pad(x, {{1, 0}}, PadMode::Constant, int64_t{70000}), "70000 does not fit int16");
+  EXPECT_REFUSED(pad(Tensor::empty(float16, {1}), {{1, 0}}, PadMode::Constant, 1e5),
+                 "does not fit float16");
 }
 
 TEST(Convert, RoundsTheProductBeforeItAdds) {
@@ -125,10 +174,11 @@ TEST(Convert, LeavesThePaddingValueAlone) {
 
 TEST(Convert, RefusesBadArguments) {
   const Tensor x = Tensor::empty(uint8, {2, 3});
-  EXPECT_REFUSED(converted_floats(Tensor::empty(uint32, {2}), {float32}),
-                 "cannot convert from uint32");
+  EXPECT_REFUSED(converted_floats(Tensor::empty(complex64, {2}), {float32}),
+                 "cannot convert from complex64");
   EXPECT_REFUSED(converted_floats(x, {bool8}), "cannot convert to bool");
-  EXPECT_REFUSED(converted_floats(x, {float8_e5m2}), "cannot convert to float8_e5m2");
+  EXPECT_REFUSED(converted_floats(x, {float32, {1}, {}, {}, {1}}), "as floats and as doubles");
+  EXPECT_REFUSED(Convert::normalize(float32, {1, 2}, {1, 2, 3}), "2 means for 3 deviations");
   EXPECT_REFUSED(converted_floats(x, {float32, {1, 2, 3}}), "needs an axis");
   EXPECT_REFUSED(converted_floats(x, {float32, {}, {1, 2, 3}, 0}), "axis 0 has size 2");
   EXPECT_REFUSED(converted_floats(x, {float32, {1}, {}, 2}), "axis 2 is out of range");

@@ -87,11 +87,12 @@ TEST(Fuse, RefusesTensorsThatAreNotItsOwn) {
 TEST(Fuse, RefusesWhatItsOpsRefuse) {
   static const HandleDevice other("other");
   EXPECT_REFUSED_IN_FUSE(reshape(flip(x), {4}), "reshape of [2, 3] to [4]: the old shape has 6");
-  EXPECT_REFUSED_IN_FUSE(copy(x, {.convert = Convert{int64}}), "from int32 to int64");
+  EXPECT_REFUSED_IN_FUSE(copy(x, {.convert = Convert{bool8}}), "cannot convert to bool");
   const auto first = [](const std::vector<Tensor>& xs) { return xs[0]; };
   const TensorSpec x(int32, {2});
   EXPECT_REFUSED(plan::fuse(std::vector<TensorSpec>(), first), "fuse: the list is empty");
-  EXPECT_REFUSED(plan::fuse({x, {int32, {2}, other}}, first), "fuse: input 1 is on other");
+  EXPECT_REFUSED(plan::fuse({x, {int32, {2}, other}}, [](const auto& xs) { return stack(xs); }),
+                 "input 1 is on other");
   EXPECT_REFUSED(plan::fuse(std::vector{x}, first, {.out = TensorSpec(int32, {3})}),
                  "fuse, with a result of [2]: out has shape [3]");
 }

@@ -18,7 +18,7 @@ TEST(Oracle, AgreesWithEachDenseOpThatConverts) {
   for (const std::string_view op : dense_op_names()) {
     const auto generate = [&](Random& random) {
       const DType from = random_convertible_dtype(random);
-      const DType to = random_result_dtype(random, from);
+      const DType to = random_result_dtype(random);
       const DenseCall call = random_call(random, op, to);
       std::optional<Convert> convert;
       if (call.call.plan) convert = random_convert(random, to, call.converted_shape());

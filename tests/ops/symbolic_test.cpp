@@ -108,7 +108,10 @@ class Replay {
   }
   Value add(const step::Convert& convert, const Node& node) const {
     const auto axis = convert.axis < 0 ? std::nullopt : std::optional<int64_t>(convert.axis);
-    return first(node).convert({convert.dtype, convert.scale, convert.bias, axis});
+    return first(node).convert({convert.dtype, {}, {}, axis, convert.scale, convert.bias});
+  }
+  [[noreturn]] Value add(const step::Take& /*take*/, const Node& /*node*/) const {
+    throw Refusal{};
   }
 
   const Chain& traced_;

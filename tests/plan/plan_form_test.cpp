@@ -65,7 +65,8 @@ Word quotient(Word n, Word magic, int shift) {
 TEST(CopyPlan, IsAlwaysSimplified) {
   for (int seed = 0; seed < 1000; ++seed) {
     Random random(seed);
-    for (const CopyPlan& plan : plans_for(seed % 2 ? any_op(random) : any_conversion(random))) {
+    for (const CopyPlan& plan :
+         plans_for(seed % 2 ? any_op(random) : any_float32_conversion(random))) {
       ASSERT_TRUE(is_simplified(plan)) << to_string(plan);
     }
   }

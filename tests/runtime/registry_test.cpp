@@ -46,7 +46,7 @@ TEST(Registry, ADeviceThatRunsBothKindsOfPlanHasEveryOp) {
   register_kernel(device, kGeneral);
   Checker checker(device, Kernels::Chosen);
   EXPECT_EQ(checker.check_random(any_op, 200), "");
-  EXPECT_EQ(checker.check_random(any_conversion, 50), "");
+  EXPECT_EQ(checker.check_random(any_float32_conversion, 50), "");
   EXPECT_EQ(checker.check_random(any_sparse_op, 50), "");
 
   const Tensor x = iota({2, 2}).to(device);

@@ -62,7 +62,7 @@ void apply(const Definition& definition, int64_t padding, const std::optional<Co
     }
     const std::byte* from = &source[input.offset_of(in)];
     if (convert) {
-      narrow(scale_and_bias(widen(from, dtype), *convert, in), convert->dtype, to);
+      oracle::convert(*convert, in, dtype, from, to);
     } else {
       std::memcpy(to, from, dtype.size);
     }

@@ -124,11 +124,8 @@ DType random_convertible_dtype(Random& random) {
   return oracle::kSources[random.bits() % oracle::kSources.size()];
 }
 
-DType random_result_dtype(Random& random, DType from) {
-  while (true) {
-    const DType to = oracle::kResults[random.bits() % oracle::kResults.size()];
-    if (oracle::converts(from, to)) return to;
-  }
+DType random_result_dtype(Random& random) {
+  return oracle::kResults[random.bits() % oracle::kResults.size()];
 }
 
 Convert random_convert(Random& random, DType to, const Dims& shape) {
@@ -198,7 +195,7 @@ Case scattered(Random& random, Case plain) {
 }
 
 Case converted(Random& random, Case plain) {
-  const DType to = random_result_dtype(random, plain.dtype);
+  const DType to = random_result_dtype(random);
   plain.convert = random_convert(random, to, plain.input.shape);
   return plain;
 }
@@ -210,6 +207,13 @@ Case any_kernel(Random& random) {
 }
 
 Case any_large_kernel(Random& random) { return scattered_kernel_case(random, 2 << 20); }
+
+Case any_float32_conversion(Random& random) {
+  while (true) {
+    Case c = any_conversion(random);
+    if (!oracle::computes_in_double(c.dtype, c.output_dtype())) return c;
+  }
+}
 
 Case any_conversion(Random& random) {
   const DType from = random_convertible_dtype(random);

@@ -42,7 +42,7 @@ Case converted(Random& random, Case plain);
 // Mostly 1, 2, 4 or 8 bytes; otherwise up to 40.
 DType random_dtype(Random& random);
 DType random_convertible_dtype(Random& random);
-DType random_result_dtype(Random& random, DType from);
+DType random_result_dtype(Random& random);
 
 // Mostly with scale and bias, often per axis.
 Convert random_convert(Random& random, DType to, const Dims& shape);
@@ -80,6 +80,7 @@ Case any_op(Random& random);
 Case any_kernel(Random& random);        // Up to about 32 KiB.
 Case any_large_kernel(Random& random);  // Up to about 2 MiB.
 Case any_conversion(Random& random);
+Case any_float32_conversion(Random& random);  // All that a kernel table is offered.
 SparseCase any_sparse_op(Random& random);
 
 }  // namespace restride::test

@@ -56,7 +56,7 @@ class ChainBuilder {
     const DType from = chain_.dtype_of(last);
     const Dims shape = chain_.shape_of(last);
     const bool converts = converts_ && is_convertible(from) && random_.one_in(3);
-    const DType to = converts ? random_result_dtype(random_, from) : from;
+    const DType to = converts ? random_result_dtype(random_) : from;
     const std::optional<DenseCall> call = random_call(random_, random_link_op(random_), to, shape);
     if (!call || (converts && !call->call.plan) || !is_small(call->definition.shape)) return false;
     --links_left_;
@@ -80,7 +80,7 @@ class ChainBuilder {
   Operand other_part(DType dtype, const Dims& shape) {
     if (links_left_ == 0 || !random_.one_in(3)) return old_or_new(dtype, shape);
     const DType from = random_convertible_dtype(random_);
-    if (converts_ && is_result(dtype) && oracle::converts(from, dtype) && random_.one_in(2)) {
+    if (converts_ && is_result(dtype) && random_.one_in(2)) {
       const Operand x = old_or_new(from, shape);
       return add_link({copy_call(shape), {x}, random_convert(random_, dtype, shape)});
     }

@@ -18,7 +18,7 @@ Array random_array(Random& random, DType dtype, const Dims& shape, bool is_ordin
 }
 
 Example dense_example(Random& random, std::string_view op, DType dtype, bool converts) {
-  const DType to = converts ? random_result_dtype(random, dtype) : dtype;
+  const DType to = converts ? random_result_dtype(random) : dtype;
   const DenseCall call = random_call(random, op, to);
   std::string text = describe(call.call) + " of " + to_string(dtype);
   std::vector<Array> inputs;

@@ -36,9 +36,10 @@ Bytes hard_floats() {
     floats.insert(floats.end(),
                   {std::nextafter(value, -INFINITY), value, std::nextafter(value, INFINITY)});
   };
-  // Each power of two, where int32 and int64 saturate and an int64's halves meet.
-  for (int exponent = 0; exponent < 66; ++exponent) {
-    for (const double multiple : {1.0, -1.0, 1.5, -1.5, 1.25, -1.75}) {
+  // Each power of two, where integers saturate, and the ties of the float8s.
+  for (int exponent = -18; exponent < 66; ++exponent) {
+    for (const double multiple :
+         {1.0, -1.0, 1.5, -1.5, 1.25, -1.75, 1.125, -1.375, 1.0625, 1.8125}) {
       add_around(std::ldexp(multiple, exponent));
     }
   }
@@ -59,18 +60,22 @@ Bytes hard_floats() {
   return bytes_of(floats);
 }
 
-// At each length, the integers that lie halfway between two floats, and those beside them. Rounding
-// twice, as through a double, goes wrong for the neighbours.
+// At each length, the integers that lie halfway between two floats or bfloat16s, and those beside
+// them. Rounding twice, as through a double, goes wrong for the neighbours.
 template <class T>
 Bytes hard_integers() {
   using Limits = std::numeric_limits<T>;
   std::vector<T> integers{0, Limits::min(), Limits::max()};
   for (int top = 0; top < Limits::digits; ++top) {
     const T power = T{1} << top;
-    const T half_unit = power >> 24;
-    for (const T tie : {power, power + half_unit, power + 3 * half_unit, power - half_unit / 2}) {
-      for (const T offset : {T{-1}, T{0}, T{1}, half_unit / 2, half_unit >> 9}) {
-        integers.insert(integers.end(), {tie + offset, -(tie + offset)});
+    for (const int digits : {8, 24}) {
+      const T half_unit = power >> digits;
+      const T ties[] = {power, power + half_unit, power + 3 * half_unit, power - half_unit / 2};
+      for (const T tie : ties) {
+        for (const T number :
+             {tie - 1, tie, tie + 1, tie + half_unit / 2, tie + (half_unit >> 9)}) {
+          integers.insert(integers.end(), {number, 0 - number});
+        }
       }
     }
   }
@@ -83,7 +88,8 @@ Bytes hard_doubles() {
   std::vector<double> doubles{
       0, -0.0, INFINITY, -INFINITY, NAN, Limits::max(), Limits::denorm_min()};
   for (int exponent = -152; exponent <= 128; ++exponent) {
-    for (const double multiple : {1.0, 1.5, 1 + 0x1p-24, 1 + 0x3p-24, 2 - 0x1p-24}) {
+    for (const double multiple : {1.0, 1.5, 1.25, 1 + 0x1p-4, 1 + 0x1p-8, 1 + 0x1p-11, 1 + 0x1p-24,
+                                  1 + 0x3p-24, 2 - 0x1p-24}) {
       const double tie = std::ldexp(multiple, exponent);
       for (const double value : {std::nextafter(tie, 0.0), tie, std::nextafter(tie, 2 * tie)}) {
         doubles.insert(doubles.end(), {value, -value});
@@ -95,7 +101,9 @@ Bytes hard_doubles() {
 
 Bytes hard_inputs(DType dtype) {
   if (dtype == int32) return hard_integers<int32_t>();
+  if (dtype == uint32) return hard_integers<uint32_t>();
   if (dtype == int64) return hard_integers<int64_t>();
+  if (dtype == uint64) return hard_integers<uint64_t>();
   if (dtype == float64) return hard_doubles();
   if (dtype == float32) return hard_floats();
   return dtype.size == 1 ? every_bit_pattern<uint8_t>() : every_bit_pattern<uint16_t>();
@@ -114,7 +122,6 @@ std::string check_every_pair_of_types(Checker& checker) {
   for (const DType from : oracle::kSources) {
     Case c = hard_case(from);
     for (const DType to : oracle::kResults) {
-      if (!oracle::converts(from, to)) continue;
       for (const Convert& convert : {Convert{to}, Convert{to, {0.3F}, {-1.7F}}}) {
         c.convert = convert;
         if (std::string failure = checker.check(c); !failure.empty()) return failure;

@@ -18,10 +18,10 @@ Operand add_link(ChainCase& chain, const DenseCall& call, const Operands& operan
   return chain.result();
 }
 
-// Now and then a Convert for the call's input, which has this dtype.
-std::optional<Convert> maybe_convert(Random& random, bool may, DType from, const DenseCall& call) {
+// Now and then a Convert for the call's input.
+std::optional<Convert> maybe_convert(Random& random, bool may, const DenseCall& call) {
   if (!may || random.one_in(2)) return {};
-  return random_convert(random, random_result_dtype(random, from), call.converted_shape());
+  return random_convert(random, random_result_dtype(random), call.converted_shape());
 }
 
 PadMode random_pad_mode(Random& random) {
@@ -75,7 +75,7 @@ ChainCase any_bundle(Random& random) {
   const bool converts = random.one_in(2);
   const DType from = converts ? random_convertible_dtype(random) : random_dtype(random);
   const bool converts_each = converts && random.one_in(2);
-  const DType to = converts_each ? random_result_dtype(random, from) : from;
+  const DType to = converts_each ? random_result_dtype(random) : from;
   const Placement placement = random_placement(random, shape, from.size, Role::Input);
   const Margins margins = random_margins(random, shape.size(), random.pick({0, 0, 2}));
   const PadMode mode = random_pad_mode(random);
@@ -97,7 +97,7 @@ ChainCase any_bundle(Random& random) {
   const Dims part = chain.shape_of(parts[0]);
   const DenseCall join =
       stacks ? stack_call(part, count, -1) : concatenate_call(std::vector(count, part), -1);
-  add_link(chain, join, parts, maybe_convert(random, converts && !converts_each, to, join));
+  add_link(chain, join, parts, maybe_convert(random, converts && !converts_each, join));
   return with_any_output(random, chain);
 }
 
@@ -126,7 +126,7 @@ ChainCase any_batch(Random& random) {
   const Operand batch =
       add_link(chain, stack_call(shape, count, random.pick({0, 0, 1, 2})), images);
   const DenseCall last = random_permute_call(random, chain.shape_of(batch));
-  add_link(chain, last, {batch}, maybe_convert(random, converts && !converts_each, from, last));
+  add_link(chain, last, {batch}, maybe_convert(random, converts && !converts_each, last));
   return with_any_output(random, chain);
 }
 
@@ -142,8 +142,7 @@ ChainCase any_thin_margins(Random& random) {
   const Operand x =
       add_input(chain, dtype, random_placement(random, shape, dtype.size, Role::Input));
   const DenseCall padding = pad_call(shape, margins, random_pad_mode(random), 0);
-  const Operand padded =
-      add_link(chain, padding, {x}, maybe_convert(random, converts, dtype, padding));
+  const Operand padded = add_link(chain, padding, {x}, maybe_convert(random, converts, padding));
   if (random.one_in(2))
     add_link(chain, random_permute_call(random, padding.definition.shape), {padded});
   return with_any_output(random, chain);
@@ -156,7 +155,7 @@ ChainCase any_short_rows(Random& random) {
   Margins margins = random_margins(random, shape.size(), 2);
   if (!random.one_in(5)) margins.front() = {0, 0};
   const DenseCall padding = pad_call(shape, margins, random_pad_mode(random), 0);
-  const std::optional<Convert> convert = maybe_convert(random, converts, dtype, padding);
+  const std::optional<Convert> convert = maybe_convert(random, converts, padding);
   const Placement placement = random_placement(random, shape, dtype.size, Role::Input);
 
   ChainCase chain;

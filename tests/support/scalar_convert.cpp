@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 namespace restride::test::oracle {
 namespace {
@@ -20,65 +19,81 @@ void store(T value, std::byte* element) {
   std::memcpy(element, &value, sizeof(T));
 }
 
-// An IEEE 754 binary format of 16 bits.
+// A binary float of 8 or 16 bits.
 struct ShortFloat {
+  int sign;
   int fraction_bits;
   int lowest_exponent;  // That of the smallest normal number.
+  int highest;          // The bits of the greatest finite number.
+  bool has_infinity;
+  bool saturates;
 
-  int infinity() const { return 0x7fff >> fraction_bits << fraction_bits; }
-
-  float decode(int bits) const {
-    const float sign = bits >= 0x8000 ? -1.0F : 1.0F;
-    const int magnitude = bits & 0x7fff;
-    if (magnitude > infinity()) return std::numeric_limits<float>::quiet_NaN();
-    if (magnitude == infinity()) return sign * std::numeric_limits<float>::infinity();
+  double decode(int bits) const {
+    const int magnitude = bits % sign;
     const int binade = std::max((magnitude >> fraction_bits) - 1, 0);
-    const auto steps = static_cast<float>(magnitude - (binade << fraction_bits));
-    return sign * std::ldexp(steps, lowest_exponent + binade - fraction_bits);
+    double value =
+        std::ldexp(magnitude - (binade << fraction_bits), lowest_exponent + binade - fraction_bits);
+    if (magnitude > highest)
+      value = has_infinity && magnitude == highest + 1 ? HUGE_VAL : std::nan("");
+    return bits >= sign ? -value : value;
   }
 
-  uint16_t encode(float value) const {
-    const int sign = std::signbit(value) ? 0x8000 : 0;
-    if (std::isnan(value)) return 0x7fff;
-    if (std::isinf(value)) return sign + infinity();
-    if (value == 0) return sign;
-    const int exponent = std::max(std::ilogb(value), lowest_exponent);
-    const double steps = std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
-    const int magnitude = ((exponent - lowest_exponent) << fraction_bits) + static_cast<int>(steps);
-    return sign + std::min(magnitude, infinity());
+  int encode(double value) const {
+    if (std::isnan(value)) return sign - 1;
+    int magnitude = value == 0 ? 0 : highest + 1;
+    if (value != 0 && std::abs(value) < 0x1p200) {
+      const int exponent = std::max(std::ilogb(value), lowest_exponent);
+      const double steps = std::nearbyint(std::ldexp(std::abs(value), fraction_bits - exponent));
+      magnitude = ((exponent - lowest_exponent) << fraction_bits) + static_cast<int>(steps);
+    }
+    return (std::signbit(value) ? sign : 0) +
+           std::min(magnitude, saturates ? highest : highest + 1);
   }
 };
 
-constexpr ShortFloat kFloat16{10, -14};
-constexpr ShortFloat kBFloat16{7, -126};
-
-// A sign, then an exponent with this bias, then so many bits of fraction.
-float finite_float8(int bits, int fraction_bits, int bias) {
-  const int exponent = bits % 128 >> fraction_bits;
-  const float fraction =
-      std::ldexp(static_cast<float>(bits % (1 << fraction_bits)), -fraction_bits);
-  const float magnitude =
-      exponent == 0 ? std::ldexp(fraction, 1 - bias) : std::ldexp(1 + fraction, exponent - bias);
-  return bits >= 128 ? -magnitude : magnitude;
+ShortFloat short_float(DType dtype) {
+  if (dtype == float16) return {0x8000, 10, -14, 0x7bff, true, false};
+  if (dtype == bfloat16) return {0x8000, 7, -126, 0x7f7f, true, false};
+  if (dtype == float8_e5m2) return {0x80, 2, -14, 0x7b, true, true};
+  return {0x80, 3, -6, 0x7e, false, true};
 }
 
-float decode_e4m3fn(int bits) { return bits % 128 == 127 ? NAN : finite_float8(bits, 3, 7); }
+bool is_whole(DType dtype) {
+  return dtype.kind == DType::Kind::Int || dtype.kind == DType::Kind::UInt;
+}
 
-float decode_e5m2(int bits) {
-  if (bits % 128 == 124) return bits >= 128 ? -INFINITY : INFINITY;
-  return bits % 128 > 124 ? NAN : finite_float8(bits, 2, 15);
+struct Whole {
+  bool is_negative;
+  uint64_t magnitude;
+};
+
+// These two take the machine to be little-endian.
+Whole load_whole(const std::byte* element, DType dtype) {
+  const bool is_negative =
+      dtype.kind == DType::Kind::Int && element[dtype.size - 1] >= std::byte{128};
+  uint64_t bits = is_negative ? UINT64_MAX : 0;
+  std::memcpy(&bits, element, dtype.size);
+  return {is_negative, is_negative ? 0 - bits : bits};
+}
+
+void store_whole(Whole whole, DType dtype, std::byte* element) {
+  const bool is_signed = dtype.kind == DType::Kind::Int;
+  const uint64_t highest = UINT64_MAX >> (64 - 8 * dtype.size + (is_signed ? 1 : 0));
+  const uint64_t bits = whole.is_negative
+                            ? 0 - std::min(whole.magnitude, is_signed ? highest + 1 : 0)
+                            : std::min(whole.magnitude, highest);
+  std::memcpy(element, &bits, dtype.size);
 }
 
 // These two round by hand, so that the casts at their ends are exact.
-float nearest_float(int64_t value) {
-  const uint64_t magnitude = value < 0 ? 0 - static_cast<uint64_t>(value) : value;
+double nearest(Whole whole, int digits) {
   uint64_t unit = 1;
-  while (magnitude / unit >= 1 << 24) unit *= 2;
-  uint64_t units = magnitude / unit;
-  const uint64_t twice_rest = magnitude % unit * 2;
+  while (whole.magnitude / unit >= uint64_t{1} << digits) unit *= 2;
+  uint64_t units = whole.magnitude / unit;
+  const uint64_t twice_rest = whole.magnitude % unit * 2;
   if (twice_rest > unit || (twice_rest == unit && units % 2 == 1)) ++units;
-  const float rounded = static_cast<float>(units) * static_cast<float>(unit);
-  return value < 0 ? -rounded : rounded;
+  const double rounded = static_cast<double>(units) * static_cast<double>(unit);
+  return whole.is_negative ? -rounded : rounded;
 }
 
 float nearest_float(double value) {
@@ -89,61 +104,70 @@ float nearest_float(double value) {
   return static_cast<float>(rounded);
 }
 
-template <class T>
-T saturate(float value) {
-  if (std::isnan(value)) return 0;
-  using Limits = std::numeric_limits<T>;
-  const double rounded = std::nearbyint(value);
-  if (rounded >= std::ldexp(1.0, Limits::digits)) return Limits::max();
-  return rounded < static_cast<double>(Limits::min()) ? Limits::min() : static_cast<T>(rounded);
+std::optional<double> parameter(const std::vector<float>& floats,
+                                const std::vector<double>& doubles, const Convert& convert,
+                                const Dims& index) {
+  const size_t count = floats.size() + doubles.size();
+  if (count == 0) return std::nullopt;
+  const int64_t at =
+      count == 1 ? 0 : index[*convert.axis < 0 ? *convert.axis + index.size() : *convert.axis];
+  return floats.empty() ? doubles.at(at) : floats.at(at);
 }
 
-float parameter(const std::vector<float>& values, const Convert& convert, const Dims& index) {
-  if (values.size() == 1) return values[0];
-  return values.at(index[*convert.axis < 0 ? *convert.axis + index.size() : *convert.axis]);
+template <class T>
+T scale_and_bias(double value, std::optional<double> scale, std::optional<double> bias) {
+  volatile T rounded = static_cast<T>(value);  // No compiler fuses across a volatile store.
+  if (scale) rounded = rounded * static_cast<T>(*scale);
+  if (bias) rounded = rounded + static_cast<T>(*bias);
+  return rounded;
 }
 
 }  // namespace
 
-bool converts(DType from, DType to) {
-  const auto is_wide = [](DType d) { return d == int32 || d == int64 || d == float64; };
-  return !is_wide(from) || !is_wide(to);
-}
-
-float widen(const std::byte* element, DType dtype) {
+double widen(const std::byte* element, DType dtype) {
   if (dtype == bool8) return load<uint8_t>(element) == 0 ? 0 : 1;
-  if (dtype == uint8) return load<uint8_t>(element);
-  if (dtype == int8) return load<int8_t>(element);
-  if (dtype == uint16) return load<uint16_t>(element);
-  if (dtype == int16) return load<int16_t>(element);
-  if (dtype == float16) return kFloat16.decode(load<uint16_t>(element));
-  if (dtype == bfloat16) return kBFloat16.decode(load<uint16_t>(element));
-  if (dtype == int32) return nearest_float(int64_t{load<int32_t>(element)});
-  if (dtype == int64) return nearest_float(load<int64_t>(element));
-  if (dtype == float64) return nearest_float(load<double>(element));
-  if (dtype == float8_e4m3fn) return decode_e4m3fn(load<uint8_t>(element));
-  if (dtype == float8_e5m2) return decode_e5m2(load<uint8_t>(element));
-  return load<float>(element);
+  if (is_whole(dtype)) return nearest(load_whole(element, dtype), 53);
+  if (dtype == float64) return load<double>(element);
+  if (dtype == float32) return load<float>(element);
+  return short_float(dtype).decode(dtype.size == 1 ? load<uint8_t>(element)
+                                                   : load<uint16_t>(element));
 }
 
-void narrow(float value, DType dtype, std::byte* element) {
-  if (dtype == uint8) return store(saturate<uint8_t>(value), element);
-  if (dtype == int8) return store(saturate<int8_t>(value), element);
-  if (dtype == uint16) return store(saturate<uint16_t>(value), element);
-  if (dtype == int16) return store(saturate<int16_t>(value), element);
-  if (dtype == int32) return store(saturate<int32_t>(value), element);
-  if (dtype == int64) return store(saturate<int64_t>(value), element);
-  if (dtype == float64) return store(double{value}, element);
-  if (dtype == float16) return store(kFloat16.encode(value), element);
-  if (dtype == bfloat16) return store(kBFloat16.encode(value), element);
-  store(value, element);
+void narrow(double value, DType dtype, std::byte* element) {
+  if (is_whole(dtype)) {
+    const double rounded = std::isnan(value) ? 0 : std::abs(std::nearbyint(value));
+    return store_whole({value < 0, rounded < 0x1p64 ? static_cast<uint64_t>(rounded) : UINT64_MAX},
+                       dtype, element);
+  }
+  if (dtype == float64) return store(value, element);
+  if (dtype == float32) return store(nearest_float(value), element);
+  const int bits = short_float(dtype).encode(value);
+  std::memcpy(element, &bits, dtype.size);
 }
 
-float scale_and_bias(float value, const Convert& convert, const Dims& index) {
-  volatile float rounded = value;  // No compiler fuses two operations across a volatile store.
-  if (!convert.scale.empty()) rounded = rounded * parameter(convert.scale, convert, index);
-  if (!convert.bias.empty()) rounded = rounded + parameter(convert.bias, convert, index);
-  return rounded;
+bool computes_in_double(DType from, DType to) {
+  const auto is_wide = [](DType d) { return d == float64 || (is_whole(d) && d.size >= 4); };
+  return is_wide(from) || is_wide(to);
+}
+
+void convert(const Convert& convert, const Dims& index, DType from, const std::byte* element,
+             std::byte* result) {
+  const DType to = convert.dtype;
+  const auto scale = parameter(convert.scale, convert.double_scale, convert, index);
+  const auto bias = parameter(convert.bias, convert.double_bias, convert, index);
+  double value = widen(element, from);
+  if (scale || bias) {
+    value = computes_in_double(from, to) ? scale_and_bias<double>(value, scale, bias)
+                                         : scale_and_bias<float>(value, scale, bias);
+  } else if (from == to) {
+    return void(std::memcpy(result, element, to.size));
+  } else if (is_whole(from) && is_whole(to)) {
+    return store_whole(load_whole(element, from), to, result);
+  } else if (is_whole(from) && to != float64) {
+    value =
+        nearest(load_whole(element, from), to == float32 ? 24 : short_float(to).fraction_bits + 1);
+  }
+  narrow(value, to, result);
 }
 
 }  // namespace restride::test::oracle

@@ -8,22 +8,24 @@
 
 namespace restride::test::oracle {
 
-inline constexpr std::array kResults = {uint8, int8,    uint16,   int16,   int32,
-                                        int64, float16, bfloat16, float32, float64};
-inline constexpr std::array kSources = {uint8, int8,          uint16,     int16,   int32,
-                                        int64, float16,       bfloat16,   float32, float64,
-                                        bool8, float8_e4m3fn, float8_e5m2};
+inline constexpr std::array kResults = {uint8,   int8,    uint16,        int16,      uint32,
+                                        int32,   uint64,  int64,         float16,    bfloat16,
+                                        float32, float64, float8_e4m3fn, float8_e5m2};
+inline constexpr std::array kSources = {uint8,   int8,    uint16,        int16,       uint32,
+                                        int32,   uint64,  int64,         float16,     bfloat16,
+                                        float32, float64, float8_e4m3fn, float8_e5m2, bool8};
 
-// For a source and a result: whether the pair is allowed.
-bool converts(DType from, DType to);
+// The double nearest to an element of one of those types. It need not be aligned.
+double widen(const std::byte* element, DType dtype);
 
-// The float32 nearest to an element of one of those types. It need not be aligned.
-float widen(const std::byte* element, DType dtype);
+// Rounds half to even. To an integer or a float8 it also saturates, and NaN gives the integer 0.
+void narrow(double value, DType dtype, std::byte* element);
 
-// Rounds half to even. To an integer it also saturates, and NaN gives 0.
-void narrow(float value, DType dtype, std::byte* element);
+// Whether arithmetic between the two is float64.
+bool computes_in_double(DType from, DType to);
 
-// Scale and bias, for an element with this index in the input.
-float scale_and_bias(float value, const Convert& convert, const Dims& index);
+// For an element with this index in the input.
+void convert(const Convert& convert, const Dims& index, DType from, const std::byte* element,
+             std::byte* result);
 
 }  // namespace restride::test::oracle

@@ -55,6 +55,8 @@ class Request {
         return take<MarginList>();
       case Type::Element:
         return to_argument(take<Scalar>());
+      case Type::Tensor:
+        break;
     }
     return {};
   }
@@ -106,8 +108,10 @@ class Request {
   }
 
   void read(Convert& convert) {
-    convert = {take<DType>(), take<std::vector<float>>(), take<std::vector<float>>(),
-               take<std::optional<int64_t>>()};
+    convert = {take<DType>()};
+    read(convert.double_scale);
+    read(convert.double_bias);
+    read(convert.axis);
   }
 
   void read(Options& options) {

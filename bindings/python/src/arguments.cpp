@@ -32,9 +32,9 @@ bool is_one_integer(nb::handle value) {
   return true;
 }
 
-std::vector<float> to_floats(nb::handle values) {
-  std::vector<float> floats;
-  for (const nb::handle value : values) floats.push_back(nb::cast<float>(value));
+std::vector<double> to_floats(nb::handle values) {
+  std::vector<double> floats;
+  for (const nb::handle value : values) floats.push_back(nb::cast<double>(value));
   return floats;
 }
 
@@ -158,8 +158,9 @@ DType to_dtype(nb::handle value) {
 
 std::optional<Convert> to_convert(nb::handle value) {
   if (value.is_none()) return std::nullopt;
-  Convert convert{parse_dtype(to_text(value.attr("dtype"), "dtype")),
-                  to_floats(value.attr("scale")), to_floats(value.attr("bias"))};
+  Convert convert{.dtype = parse_dtype(to_text(value.attr("dtype"), "dtype")),
+                  .double_scale = to_floats(value.attr("scale")),
+                  .double_bias = to_floats(value.attr("bias"))};
   const nb::object axis = value.attr("axis");
   if (!axis.is_none()) convert.axis = to_integer(axis, "axis");
   return convert;

@@ -79,9 +79,9 @@ class Key {
   void add_convert(const Convert& convert) {
     add(static_cast<int64_t>(convert.dtype.kind), convert.dtype.size);
     add(convert.axis ? 1 : 0, convert.axis.value_or(0));
-    for (const std::vector<float>* numbers : {&convert.scale, &convert.bias}) {
+    for (const std::vector<double>* numbers : {&convert.double_scale, &convert.double_bias}) {
       add(std::ssize(*numbers));
-      add_bytes(numbers->data(), numbers->size() * sizeof(float));
+      add_bytes(numbers->data(), numbers->size() * sizeof(double));
     }
   }
 

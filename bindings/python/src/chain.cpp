@@ -69,7 +69,7 @@ nb::object element_of(const step::Pad& pad, DType dtype) {
   const auto* number = std::get_if<double>(&pad.value);
   const bool is_whole = dtype.kind >= DType::Kind::Bool && dtype.kind <= DType::Kind::UInt;
   if (!is_whole && dtype != float64 && SourceTypes::index_of(dtype) >= 0) {
-    return nb::float_(load_as_float(dtype, pad.element.data()));
+    return nb::float_(load_number(dtype, pad.element.data()));
   }
   if (number != nullptr)
     return is_whole ? nb::object(nb::int_(nb::float_(*number))) : nb::cast(*number);
@@ -129,6 +129,7 @@ struct Interpreter {
           const auto array = [&](int id) { return arrays[id]; };
           return tell("concatenate", list_of(node.operands, array), s.axis);
         },
+        [](const step::Take&) -> nb::object { fail("take runs only on arrays in memory"); },
         [&](const step::Convert& s) {
           return call("convert", to_str(to_string(s.dtype)), list_of(s.scale, same),
                       list_of(s.bias, same), std::max(s.axis, 0));
@@ -146,7 +147,7 @@ nb::object interpret(const TracedChain& traced, nb::handle host, nb::handle inpu
   const Chain& chain = traced.chain;
   const SmallVector<int> uses = chain.use_counts();
   // Reshapes after the copy are views, where before it they might copy too.
-  const int copied = copies ? chain.before_last_reshapes() : -1;
+  const int copied = copies ? chain.before_last_reshapes(chain.result()) : -1;
   Interpreter interpreter{traced, host, inputs};
   size_t assumed = 0;
   const auto assume_up_to = [&](size_t count) {

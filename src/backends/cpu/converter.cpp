@@ -15,10 +15,13 @@ void convert_without_vectors(const ConvertJob& job, const std::byte* src, std::b
                              Scaling scaling) {
   for (int64_t row = 0; row < job.repeat.extent; ++row) {
     for (int64_t x = 0; x < job.count; ++x) {
-      float value = load_as_float(job.from, src + row * job.repeat.src_stride + x * job.from.size);
+      float value = 0;
+      convert_element(job.from, float32, Formula::Cast,
+                      src + row * job.repeat.src_stride + x * job.from.size, nullptr, nullptr,
+                      reinterpret_cast<std::byte*>(&value));
       const int64_t at = job.period > 0 ? x % job.period : row * job.repeat.scale_stride;
       if (scaling.scale != nullptr) value = value * scaling.scale[at] + scaling.bias[at];
-      store_float_as(job.to, value, dst + row * job.repeat.dst_stride + x * job.to.size);
+      store_number(job.to, value, dst + row * job.repeat.dst_stride + x * job.to.size);
     }
   }
 }

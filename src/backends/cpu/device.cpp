@@ -1,5 +1,6 @@
 #include "backends/cpu/device.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 #include <utility>
@@ -7,6 +8,7 @@
 #include "backends/cpu/driver.hpp"
 #include "backends/cpu/index.hpp"
 #include "backends/cpu/machine.hpp"
+#include "backends/cpu/pass.hpp"
 #include "backends/reference/reference.hpp"
 #include "base/once.hpp"
 #include "runtime/host_memory.hpp"
@@ -31,8 +33,14 @@ constexpr TileKernel kTileKernels[] = {
     {"cpu.short_runs", "any strides, with runs of up to 32 bytes", match_short_runs,
      Access::Scattered}};
 
+bool has_routines(const Conversion& conversion) {
+  return VectorSources::index_of(conversion.from) >= 0 &&
+         VectorResults::index_of(conversion.to) >= 0;
+}
+
 template <size_t kRow>
 CopyFunction prepare_row(const CopyPlan& plan, const Device& /*device*/) {
+  if (plan.conversion && !has_routines(*plan.conversion)) return {};
   return prepare_tiled_copy(plan, {&kTileKernels[kRow], 1}).function;
 }
 
@@ -51,7 +59,23 @@ class HostDevice final : public Device {
     return std::string(machine().simd != nullptr ? machine().simd->name : "scalar");
   }
   bool has_pointers() const override { return true; }
+  bool keeps_plans() const override { return true; }
   std::span<const Kernel> kernels() const override { return kKernels; }
+
+  std::unique_ptr<PreparedPass> prepare(Pass&& pass, std::string_view kernel) const override {
+    const auto is_known = [](const BoxCopy& box) {
+      const auto& conversion = box.plan.conversion;
+      return suits_a_kernel_table(box) && (!conversion || has_routines(*conversion));
+    };
+    const bool are_known = std::all_of(pass.copies.begin(), pass.copies.end(), is_known);
+    if (kernel == reference::kKernel.name || (kernel.empty() && !are_known)) {
+      return reference::prepare(std::move(pass));
+    }
+    if (kernel.empty() && pass.copies.size() > 1 && pass.copies.back().destination == 0) {
+      if (auto together = prepare_together(pass)) return together;
+    }
+    return Device::prepare(std::move(pass), kernel);
+  }
 
   std::shared_ptr<void> allocate(int64_t bytes, void* /*stream*/) const override {
     return allocate_host(bytes);
@@ -82,14 +106,6 @@ TileFunction best_tile_function(const CopyPlan& tile) { return first_match(tile,
 TileFunction one_step_function(const CopyPlan& tile) { return first_match(tile, false); }
 
 std::span<const TileKernel> tile_kernels() { return kTileKernels; }
-
-const Kernel& table_row(const TileKernel& kernel) { return kKernels[&kernel - kTileKernels]; }
-
-Choice<CopyFunction> choose_kernel(const CopyPlan& plan) {
-  TiledChoice choice = prepare_tiled_copy(plan, kTileKernels);
-  if (choice.kernel == nullptr) return {};
-  return {&table_row(*choice.kernel), std::move(choice.function)};
-}
 
 const Device& device() {
   // Never destroyed, so that it outlives every tensor.

@@ -9,6 +9,7 @@
 #include "backends/cpu/pass.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <deque>
 #include <string>
 #include <unordered_map>
@@ -28,6 +29,30 @@ constexpr size_t kMostBundlesInRegion = 128;
 // With runs as long as this, a box shares few of its cache lines with its neighbours.
 constexpr int64_t kThinRunBytes = 8 * kLineBytes;
 
+struct PlannedBundle {
+  std::span<const BoxCopy> boxes;
+  SourceSpace space;
+  CopyPlan copy;
+
+  const CopyPlan& plan() const { return copy; }
+};
+
+std::vector<PlannedBundle> plan_bundles(std::vector<BoxCopy>& boxes) {
+  std::vector<PlannedBundle> planned;
+  for (const Bundle& bundle : bundle_boxes(boxes)) {
+    CopyPlan plan = for_a_kernel_table(bundle.joined());
+    SourceSpace space;
+    for (Loop& loop : plan.loops) {
+      if (std::exchange(loop.table_stride, 0) == 0) continue;
+      space.bits =
+          static_cast<int>(std::bit_width(static_cast<uint64_t>(src_span_bytes(plan)))) + 1;
+      loop.src_stride = space.stride();
+    }
+    planned.push_back({bundle.boxes, space, std::move(plan)});
+  }
+  return planned;
+}
+
 struct Region {
   size_t first;  // Its bundles are [first, end).
   size_t end;
@@ -38,7 +63,7 @@ struct Region {
   StreamJob slab = {};  // Empty unless the bands are slabs.
 };
 
-std::vector<Region> find_regions(std::span<const Bundle> bundles) {
+std::vector<Region> find_regions(std::span<const PlannedBundle> bundles) {
   std::vector<Region> regions;
   int64_t reach = INT64_MIN;
   int64_t written = 0;
@@ -66,16 +91,16 @@ void cut_into_bands(Region& region, int64_t pass_bytes) {
 }
 
 // The bytes after which all the region's boxes repeat, or 0 if they do not, or leave gaps.
-int64_t period_of(std::span<const Bundle> bundles, int64_t region_bytes) {
+int64_t period_of(std::span<const PlannedBundle> bundles, int64_t region_bytes) {
   int64_t period = 0;
-  for (const Bundle& bundle : bundles) {
+  for (const PlannedBundle& bundle : bundles) {
     const Loops& loops = bundle.plan().loops;
     if (loops.empty() || loops[0].scale_stride != 0) return 0;
     if (!continues(region_bytes, loops[0].dst_stride, loops[0].extent)) return 0;
     period = std::max(period, loops[0].dst_stride);
   }
   const int64_t start = bundles[0].plan().dst_offset;
-  const auto fits = [&](const Bundle& bundle) {
+  const auto fits = [&](const PlannedBundle& bundle) {
     const CopyPlan& plan = bundle.plan();
     const bool joins_sources =
         bundle.space.has_several() && plan.loops[0].src_stride == bundle.space.stride();
@@ -86,9 +111,9 @@ int64_t period_of(std::span<const Bundle> bundles, int64_t region_bytes) {
 }
 
 // Makes the region's bands slabs, if most of its bytes lie in short runs and it can.
-void cut_into_slabs(Region& region, std::span<const Bundle> bundles) {
+void cut_into_slabs(Region& region, std::span<const PlannedBundle> bundles) {
   int64_t thin_bytes = 0;
-  for (const Bundle& bundle : bundles) {
+  for (const PlannedBundle& bundle : bundles) {
     if (dst_run_bytes(bundle.plan()) < kThinRunBytes) thin_bytes += dst_bytes(bundle.plan());
   }
   if (bundles.size() < 2 || 2 * thin_bytes < region.bytes) return;
@@ -103,7 +128,7 @@ void cut_into_slabs(Region& region, std::span<const Bundle> bundles) {
   region.slab = {region.band_bytes, {{0, 0}}};
 }
 
-Surroundings surroundings_of(const Bundle& bundle, const Region& region, Surroundings pass) {
+Surroundings surroundings_of(const PlannedBundle& bundle, const Region& region, Surroundings pass) {
   const CopyPlan& plan = bundle.plan();
   pass.space = bundle.space;
   if (region.band_count > 1 && dst_run_bytes(plan) < kThinRunBytes) {
@@ -133,12 +158,15 @@ void set_key(const CopyPlan& plan, const Surroundings& around, std::string& key)
   add_all(bias);
 }
 
-class BandedPass {
+class BandedPass final : public PreparedPass {
  public:
-  explicit BandedPass(std::span<const Bundle> bundles)
-      : bundles_(bundles), regions_(find_regions(bundles)) {
+  explicit BandedPass(Pass whole)
+      : pass_(std::move(whole)),
+        bundles_(plan_bundles(pass_.copies)),
+        regions_(find_regions(bundles_)) {
+    const std::span<const PlannedBundle> bundles = bundles_;
     Surroundings pass;
-    for (const Bundle& bundle : bundles) pass.add(bundle.plan());
+    for (const PlannedBundle& bundle : bundles) pass.add(bundle.plan());
     bytes_ = pass.written_bytes;
     copy_of_.reserve(bundles.size());
     const Simd* streamer = pass.streamer(Access::Sequential);
@@ -155,7 +183,7 @@ class BandedPass {
       cut_into_bands(region, bytes_);
       if (streamer != nullptr) cut_into_slabs(region, own);
       if (region.slab.bytes > 0) streamer_ = streamer;
-      for (const Bundle& bundle : own) {
+      for (const PlannedBundle& bundle : own) {
         if (region.slab.bytes == 0) {
           prepare(bundle.plan(), surroundings_of(bundle, region, pass));
         } else {
@@ -165,23 +193,29 @@ class BandedPass {
     }
   }
 
-  const TileKernel& kernel_of(size_t bundle) const { return *copies_[copy_of_[bundle]].kernel; }
-  int64_t footprint() const { return footprint_; }
+  int64_t footprint() const override { return footprint_ + 2 * restride::footprint_of(pass_); }
 
-  std::string describe() const {
+  std::string report(std::vector<CopyReport>& copies) const override {
+    for (size_t i = 0; i < bundles_.size(); ++i) {
+      const TileKernel& kernel = *copies_[copy_of_[i]].kernel;
+      copies.push_back(
+          {bundles_[i].boxes, kernel.name,
+           [&] { return text("\n  kernel {}; it accepts {}\n", kernel.name, kernel.accepts); }});
+    }
     int64_t bands = 0;
     int64_t slabs = 0;
     for (const Region& region : regions_) {
       bands += region.band_count;
       slabs += region.slab.bytes > 0 ? region.band_count : 0;
     }
-    return text("as one job of {} {}{}{}", bands, bands == 1 ? "band" : "bands",
+    return text("they run together, as one job of {} {}{}{}\n", bands,
+                bands == 1 ? "band" : "bands",
                 slabs > 0 ? text(" ({} put together as slabs)", slabs) : "",
                 streamer_ != nullptr ? ", which streams long runs past the cache" : "");
   }
 
-  void run(const PassArgs& args) const {
-    parallelize(args.options.executor, bytes_, bytes_,
+  void run(const PassArgs& args) const override {
+    parallelize(args.executor, bytes_, bytes_,
                 [&](int64_t begin, int64_t end) { run_bands(args, begin, end); });
   }
 
@@ -189,10 +223,10 @@ class BandedPass {
   void add_copy(const CopyPlan& plan, const Surroundings& around) {
     copies_.push_back(prepare_blocks(plan, around, tile_kernels()));
     if (copies_.back().streamer != nullptr) streamer_ = copies_.back().streamer;
-    footprint_ += kernel_footprint(plan);
+    footprint_ += 1024 + 8 * std::min<int64_t>(dst_bytes(plan), 4096);
   }
 
-  const CopyPlan& part_in_slab(const Bundle& bundle, const Region& region) {
+  const CopyPlan& part_in_slab(const PlannedBundle& bundle, const Region& region) {
     CopyPlan& part = slab_parts_.emplace_back(bundle.plan());
     part.loops[0].extent /= region.band_count;
     if (part.loops[0].extent == 1) part.loops.erase(part.loops.begin());
@@ -259,7 +293,8 @@ class BandedPass {
                       scratch.partial_lines);
   }
 
-  std::span<const Bundle> bundles_;
+  Pass pass_;
+  std::vector<PlannedBundle> bundles_;
   std::deque<CopyPlan> slab_parts_;  // The prepared copies refer to them.
   std::vector<Region> regions_;
   std::vector<BlockedCopy> copies_;  // Bundles of one shape share one.
@@ -271,18 +306,14 @@ class BandedPass {
 
 }  // namespace
 
-JointRun prepare_pass(std::span<const Bundle> bundles, const Device& /*device*/) {
+std::unique_ptr<PreparedPass> prepare_together(Pass& pass) {
+  constexpr int64_t kMaxBytes = int64_t{1} << 44;
   int64_t written = 0;
-  for (const Bundle& bundle : bundles) {
-    if (!fits_an_address_space(bundle.plan())) return {};
-    written += dst_bytes(bundle.plan());
+  for (const BoxCopy& box : pass.copies) {
+    if (std::max(src_span_bytes(box.plan), dst_span_bytes(box.plan)) > kMaxBytes) return nullptr;
+    written += dst_bytes(box.plan);
   }
-  if (written > kMostSpanBytes) return {};
-  const auto pass = std::make_shared<const BandedPass>(bundles);
-  std::vector<const Kernel*> kernels(bundles.size());
-  for (size_t i = 0; i < kernels.size(); ++i) kernels[i] = &table_row(pass->kernel_of(i));
-  return {[pass](const PassArgs& args) { pass->run(args); }, std::move(kernels),
-          [pass] { return pass->describe(); }, pass->footprint()};
+  return written > kMostSpanBytes ? nullptr : std::make_unique<BandedPass>(std::move(pass));
 }
 
 }  // namespace restride::cpu

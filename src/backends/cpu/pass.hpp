@@ -1,10 +1,10 @@
-// Runs all the boxes of a pass as one job for the threads.
 #pragma once
 
-#include "runtime/whole_pass.hpp"
+#include "runtime/prepared_pass.hpp"
 
 namespace restride::cpu {
 
-JointRun prepare_pass(std::span<const Bundle> bundles, const Device& device);
+// Runs all the boxes as one job. Null, and the pass is left, if no memory could hold its tensors.
+std::unique_ptr<PreparedPass> prepare_together(Pass& pass);
 
 }  // namespace restride::cpu

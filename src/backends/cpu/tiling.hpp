@@ -8,6 +8,17 @@
 
 namespace restride::cpu {
 
+// A bundle's plan sees its boxes' sources as parts of one address space, `stride()` bytes apart.
+struct SourceSpace {
+  int bits = 0;  // 0 for a single source.
+
+  constexpr bool has_several() const { return bits > 0; }
+  constexpr int64_t stride() const { return int64_t{1} << bits; }
+  constexpr int64_t box_at(int64_t offset) const {
+    return has_several() ? (offset + stride() / 2) >> bits : 0;
+  }
+};
+
 // Each thread should get many blocks. Otherwise the threads would wait long for the last one.
 inline constexpr int64_t kLeastBlocks = 16;
 

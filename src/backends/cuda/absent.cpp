@@ -1,7 +1,6 @@
 // The whole back end, in a build without CUDA. Since the linker makes the choice and no macro does,
 // switching RESTRIDE_CUDA compiles nothing else again.
 #include "backends/cuda/device.hpp"
-#include "backends/cuda/pass.hpp"
 #include "base/check.hpp"
 
 namespace restride::cuda {
@@ -9,7 +8,5 @@ namespace restride::cuda {
 const Device& device(int /*index*/) {
   fail("cuda is unavailable: restride was built without RESTRIDE_CUDA");
 }
-
-PassEntry pass_entry(const Device& /*device*/) { return nullptr; }
 
 }  // namespace restride::cuda

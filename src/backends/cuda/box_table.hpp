@@ -12,6 +12,9 @@ namespace restride::cuda {
 
 enum class BoxKind : uint8_t { Copy, Fill, Convert };
 
+// In the offsets that a bundle's loops give, its sources lie 2^kSourceBits apart.
+inline constexpr int kSourceBits = 52;
+
 // One box, or a bundle of them. Its items are words, or the elements of a conversion.
 struct BoxEntry {
   std::byte* dst;
@@ -21,7 +24,6 @@ struct BoxEntry {
   uint16_t first_source;
   uint16_t first_scale;
   uint8_t depth;
-  uint8_t source_bits;  // Its sources lie 2^source_bits apart in the offsets that its loops give.
   BoxKind kind;
   uint8_t word_bytes;
   // The rest is for a conversion.

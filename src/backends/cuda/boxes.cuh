@@ -26,11 +26,10 @@ struct OwnBox {
   // Calls read(source, offset) with an item's place in its own source, and then `write`.
   template <class Read, class Write>
   __device__ void move(const Read& read, const Write& write) const {
-    const int bits = entry.source_bits;
-    const int64_t stride = int64_t{1} << bits;
+    constexpr int64_t kStride = int64_t{1} << kSourceBits;
     const auto read_place = [&](const Place& place) {
-      const int64_t number = (place.src + stride / 2) >> bits;
-      return read(table.sources[entry.first_source + number], place.src - number * stride);
+      const int64_t number = (place.src + kStride / 2) >> kSourceBits;
+      return read(table.sources[entry.first_source + number], place.src - number * kStride);
     };
     move_items(table.loops + entry.first_loop, entry.depth, block_index() - entry.first_block,
                read_place, write);

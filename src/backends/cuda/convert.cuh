@@ -6,14 +6,13 @@
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
 
-#include <cmath>
-#include <limits>
 #include <type_traits>
 
 #include "backends/cuda/hardware.cuh"
 #include "backends/cuda/scales.hpp"
 #include "backends/cuda/words.cuh"
 #include "base/numbers.hpp"
+#include "base/rounding.hpp"
 
 namespace restride::cuda {
 
@@ -44,23 +43,19 @@ __device__ float to_float(T x) {
   }
 }
 
-// Device code may use these constants, but may not call the functions.
-template <class T>
-inline constexpr T kLowest = std::numeric_limits<T>::lowest();
-template <class T>
-inline constexpr T kHighest = std::numeric_limits<T>::max();
-
-// Rounds half to even. To an integer it also saturates, and NaN gives 0.
+// Rounds half to even. To an integer or a float8 it also saturates, and NaN gives the integer 0.
 template <class T>
 __device__ T from_float(float x) {
   if constexpr (std::is_same_v<T, Float16>) {
     return bit_cast<T>(__float2half_rn(x));
   } else if constexpr (std::is_same_v<T, BFloat16>) {
     return bit_cast<T>(__float2bfloat16_rn(x));
+  } else if constexpr (std::is_same_v<T, Float8E4M3FN>) {
+    return bit_cast<T>(__nv_fp8_e4m3(x));
+  } else if constexpr (std::is_same_v<T, Float8E5M2>) {
+    return bit_cast<T>(__nv_fp8_e5m2(x));
   } else if constexpr (std::is_integral_v<T>) {
-    // As a float, the highest int32 or int64 rounds up to the first number that is too high.
-    if (x >= static_cast<float>(kHighest<T>)) return kHighest<T>;
-    return std::isnan(x) ? T{0} : static_cast<T>(rintf(fmaxf(x, static_cast<float>(kLowest<T>))));
+    return saturate<T>(x);
   } else {
     return static_cast<T>(x);
   }

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/cuda/kernels.hpp"
+#include "backends/cuda/pass.hpp"
 #include "backends/cuda/runtime.hpp"
 #include "base/check.hpp"
 #include "runtime/host_memory.hpp"
@@ -61,7 +62,11 @@ class Gpu final : public Device {
   std::string name() const override { return text("cuda:{}", index_); }
   std::string description() const override { return description_; }
   bool has_pointers() const override { return true; }
+  bool keeps_plans() const override { return true; }
   std::span<const Kernel> kernels() const override { return kernel_table(); }
+  std::unique_ptr<PreparedPass> prepare(Pass&& pass, std::string_view kernel) const override {
+    return prepare_on_gpu(std::move(pass), *this, kernel);
+  }
 
   // Not from the stream's pool: a tensor may outlive the stream that made it, or move to another.
   std::shared_ptr<void> allocate(int64_t bytes, void* /*stream*/) const override {

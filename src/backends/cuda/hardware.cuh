@@ -76,6 +76,9 @@ __device__ inline void finish_copies_to_shared() {
 __device__ inline float multiply_then_add(float x, float scale, float bias) {
   return __fadd_rn(__fmul_rn(x, scale), bias);
 }
+__device__ inline double multiply_then_add(double x, double scale, double bias) {
+  return __dadd_rn(__dmul_rn(x, scale), bias);
+}
 
 template <class... Arguments>
 void launch(void (*kernel)(Arguments...), const Grid& grid, const Queue& queue,

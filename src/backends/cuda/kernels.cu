@@ -3,6 +3,7 @@
 
 #include "backends/cuda/boxes.cuh"
 #include "backends/cuda/byte_matrix.cuh"
+#include "backends/cuda/exact.cuh"
 #include "backends/cuda/fill.cuh"
 #include "backends/cuda/general.cuh"
 #include "backends/cuda/interleave.cuh"

@@ -6,8 +6,11 @@
 #include "backends/cuda/box_table.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/kernels.hpp"
+#include "base/check.hpp"
 #include "base/numbers.hpp"
+#include "plan/bundles.hpp"
 #include "plan/simplify.hpp"
+#include "runtime/resolved_pass.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -32,7 +35,7 @@ struct Room {
 };
 
 bool suits_a_table(const CopyPlan& plan) {
-  if (dst_bytes(plan) > kMaxNarrowCount || src_span_bytes(plan) >= int64_t{1} << 60) return false;
+  if (dst_bytes(plan) > kMaxNarrowCount || src_span_bytes(plan) > int64_t{1} << 50) return false;
   if (plan.conversion) return plan.conversion->scale.size() <= BoxTable::kScales;
   return plan.fill.empty() || sizeof(uint64_t) % plan.fill.size() == 0;
 }
@@ -40,13 +43,16 @@ bool suits_a_table(const CopyPlan& plan) {
 // A copy or a bundle, as far as it is known before the addresses are.
 struct TableCopy {
   CopyPlan plan;
-  SourceSpace space;
-  int source_count;
+  int source_count = 1;
 
-  TableCopy(CopyPlan whole, SourceSpace sources, size_t count)
-      : plan(std::move(whole)), space(sources), source_count(static_cast<int>(count)) {
+  explicit TableCopy(CopyPlan whole) : plan(std::move(whole)) {
+    for (Loop& loop : plan.loops) {
+      if (std::exchange(loop.table_stride, 0) == 0) continue;
+      source_count = static_cast<int>(loop.extent);
+      loop.src_stride = int64_t{1} << kSourceBits;
+    }
     // A dense row of a fill becomes one element, so that a word may span several constants.
-    if (plan.fill.empty() || space.has_several() || plan.loops.empty()) return;
+    if (plan.fill.empty() || source_count > 1 || plan.loops.empty()) return;
     if (plan.loops.back().dst_stride != plan.element_bytes) return;
     plan.element_bytes *= plan.loops.back().extent;
     plan.loops.pop_back();
@@ -76,7 +82,6 @@ class TableWriter {
     BoxEntry& entry = table_.entries[table_.count++];
     entry.dst = dst;
     entry.first_source = static_cast<uint16_t>(used_.sources);
-    entry.source_bits = static_cast<uint8_t>(copy.space.has_several() ? copy.space.bits : 62);
     int src_alignment = kWidestAccess;
     for (int i = 0; i < copy.source_count; ++i) {
       const std::byte* source = source_at(i);
@@ -136,68 +141,116 @@ struct TableBundle {
 
 using Launch = std::vector<TableBundle>;
 
-void run_launches(const std::vector<Launch>& launches, const PassArgs& args, int device) {
-  for (const Launch& launch : launches) {
-    TableWriter table;
-    for (const TableBundle& bundle : launch) {
-      const auto source_at = [&](int i) { return args.src_of(bundle.boxes[i]).pointer(); };
-      table.add(bundle.copy, source_at, args.dst_of(bundle.boxes[0]).pointer());
-    }
-    table.launch({device, args.options.stream});
-  }
-}
-
 // From this size on a box is left to the kernel that suits it best. A launch costs a few
 // microseconds, in which a GPU moves some megabytes. So a smaller box gets one of its own only if
 // it is among the few that make up the pass.
-int64_t own_launch_bytes(std::span<const Bundle> bundles) {
+int64_t own_launch_bytes(const Pass& pass) {
   constexpr int64_t kMiB = 1 << 20;
   constexpr int64_t kFewLaunches = 4;
   int64_t pass_bytes = 0;
-  for (const Bundle& bundle : bundles) pass_bytes += dst_bytes(bundle.plan());
+  for (const BoxCopy& box : pass.copies) pass_bytes += dst_bytes(box.plan);
   return std::clamp(pass_bytes / (kFewLaunches + 1) + 1, kMiB, 16 * kMiB);
 }
 
-JointRun prepare_pass(std::span<const Bundle> bundles, const Device& gpu) {
-  const int64_t large = own_launch_bytes(bundles);
-  JointRun joint{.function = {}, .kernels = std::vector<const Kernel*>(bundles.size())};
-  const std::span<const Kernel> table = kernel_table();
-  const Kernel& kernel = *std::find_if(
-      table.begin(), table.end(), [](const Kernel& k) { return k.prepare_copy == prepare_boxes; });
-  std::vector<Launch> launches;
-  Room used;
-  size_t box_count = 0;
-  for (size_t i = 0; i < bundles.size(); ++i) {
-    const auto& [boxes, space, joined] = bundles[i];
-    const CopyPlan& plan = bundles[i].plan();
-    if (!suits_a_table(plan) || (boxes.size() == 1 && dst_bytes(plan) >= large)) continue;
-    TableCopy copy(plan, space, boxes.size());
-    if (launches.empty() || !(used + copy.room()).fits_a_table()) {
-      launches.emplace_back();
-      used = {};
+class JointLaunches final : public PreparedPass {
+ public:
+  // Leaves in `rest` the boxes that are to go through the table of kernels.
+  JointLaunches(Pass pass, const Device& gpu, Pass& rest)
+      : pass_(std::move(pass)), device_(index_of(gpu)) {
+    const int64_t large = own_launch_bytes(pass_);
+    Room used;
+    for (const Bundle& bundle : bundle_boxes(pass_.copies)) {
+      CopyPlan plan = for_a_kernel_table(bundle.joined());
+      if (!suits_a_table(plan) || (bundle.boxes.size() == 1 && dst_bytes(plan) >= large)) {
+        rest.copies.insert(rest.copies.end(), bundle.boxes.begin(), bundle.boxes.end());
+        continue;
+      }
+      TableCopy copy(std::move(plan));
+      if (launches_.empty() || !(used + copy.room()).fits_a_table()) {
+        launches_.emplace_back();
+        used = {};
+      }
+      used = used + copy.room();
+      box_count_ += bundle.boxes.size();
+      launches_.back().push_back({std::move(copy), bundle.boxes});
     }
-    used = used + copy.room();
-    box_count += boxes.size();
-    launches.back().push_back({std::move(copy), boxes});
-    joint.kernels[i] = &kernel;
-    joint.footprint +=
-        2 * int64_t{sizeof(TableBundle)} + int64_t{sizeof(Loop)} * std::ssize(plan.loops);
   }
-  if (box_count < 2) return {};
-  joint.describe = [count = launches.size()] {
-    return text("in {} {}", count, count == 1 ? "launch" : "launches");
-  };
-  joint.function = [all = std::move(launches), device = index_of(gpu)](const PassArgs& args) {
-    run_launches(all, args, device);
-  };
-  return joint;
+
+  size_t box_count() const { return box_count_; }
+
+  void run(const PassArgs& args) const override {
+    for (const Launch& launch : launches_) {
+      TableWriter table;
+      for (const TableBundle& bundle : launch) {
+        const auto source_at = [&](int i) { return args.src_of(bundle.boxes[i]).pointer(); };
+        table.add(bundle.copy, source_at, args.dst_of(bundle.boxes[0]).pointer());
+      }
+      table.launch({device_, args.stream});
+    }
+  }
+
+  std::string report(std::vector<CopyReport>& copies) const override {
+    for (const Launch& launch : launches_) {
+      for (const TableBundle& bundle : launch) {
+        copies.push_back({bundle.boxes, "boxes", [] { return "\n  kernel boxes\n"; }});
+      }
+    }
+    return text("{} run together, in {} {}\n", box_count_, launches_.size(),
+                launches_.size() == 1 ? "launch" : "launches");
+  }
+
+  // A launch holds its boxes once more, and their scales.
+  int64_t footprint() const override {
+    return 3 * footprint_of(pass_) + std::ssize(launches_) * 8 * BoxTable::kScales;
+  }
+
+ private:
+  Pass pass_;
+  int device_;
+  std::vector<Launch> launches_;
+  size_t box_count_ = 0;
+};
+
+// The conversions that the table's kernels, which compute in float32, would get wrong.
+class ExactConversions final : public PreparedPass {
+ public:
+  ExactConversions(Pass pass, const Device& gpu) : pass_(std::move(pass)), device_(index_of(gpu)) {}
+
+  void run(const PassArgs& args) const override {
+    for (const BoxCopy& box : pass_.copies) {
+      launch_exactly(box, args.sources[box.source], args.destinations[box.destination],
+                     {device_, args.stream});
+    }
+  }
+  std::string report(std::vector<CopyReport>& copies) const override {
+    for (const BoxCopy& box : pass_.copies) {
+      copies.push_back({{&box, 1}, "general", [] { return "\n  kernel general\n"; }});
+    }
+    return "";
+  }
+  int64_t footprint() const override { return footprint_of(pass_); }
+
+ private:
+  Pass pass_;
+  int device_;
+};
+
+std::unique_ptr<PreparedPass> prepare_for_table(Pass pass, const Device& gpu) {
+  if (pass.copies.size() > 1) {
+    Pass rest;
+    auto joint = std::make_unique<JointLaunches>(pass, gpu, rest);
+    if (joint->box_count() > 1) {
+      return in_turn(std::move(joint), gpu.Device::prepare(std::move(rest), {}));
+    }
+  }
+  return gpu.Device::prepare(std::move(pass), {});
 }
 
 }  // namespace
 
 CopyFunction prepare_boxes(const CopyPlan& plan, const Device& gpu) {
   if (!suits_a_table(plan)) return {};
-  return [copy = TableCopy(plan, {}, 1), device = index_of(gpu)](const KernelArgs& args) {
+  return [copy = TableCopy(plan), device = index_of(gpu)](const KernelArgs& args) {
     TableWriter table;
     const auto source_at = [&](int /*i*/) { return args.src.pointer(); };
     table.add(copy, source_at, args.dst.pointer());
@@ -205,8 +258,20 @@ CopyFunction prepare_boxes(const CopyPlan& plan, const Device& gpu) {
   };
 }
 
-PassEntry pass_entry(const Device& device) {
-  return device.kernels().data() == kernel_table().data() ? prepare_pass : nullptr;
+std::unique_ptr<PreparedPass> prepare_on_gpu(Pass pass, const Device& gpu,
+                                             std::string_view kernel) {
+  if (needs_resolving(pass)) return resolved_at_each_run(std::move(pass), gpu, kernel);
+  const auto others =
+      std::stable_partition(pass.copies.begin(), pass.copies.end(), suits_a_kernel_table);
+  std::unique_ptr<PreparedPass> exact;
+  if (others != pass.copies.end()) {
+    if (!kernel.empty() && kernel != "general") return nullptr;
+    exact = std::make_unique<ExactConversions>(Pass{{others, pass.copies.end()}}, gpu);
+    pass.copies.erase(others, pass.copies.end());
+  }
+  auto plain = kernel.empty() ? prepare_for_table(std::move(pass), gpu)
+                              : gpu.Device::prepare(std::move(pass), kernel);
+  return plain ? in_turn(std::move(plain), std::move(exact)) : nullptr;
 }
 
 }  // namespace restride::cuda

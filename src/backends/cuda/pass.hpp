@@ -1,11 +1,11 @@
 // Puts the small boxes of a pass into as few launches as their tables allow.
 #pragma once
 
-#include "runtime/whole_pass.hpp"
+#include "runtime/prepared_pass.hpp"
 
 namespace restride::cuda {
 
-// Null unless the device is one of this back end's.
-PassEntry pass_entry(const Device& device);
+// Device::prepare for a GPU.
+std::unique_ptr<PreparedPass> prepare_on_gpu(Pass pass, const Device& gpu, std::string_view kernel);
 
 }  // namespace restride::cuda

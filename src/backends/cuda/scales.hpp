@@ -12,6 +12,9 @@ inline constexpr int kMostScales = 3584;
 
 bool has_too_many_scales(const CopyPlan& plan);
 
+// Parts of a conversion that each reach over at most so many scales.
+std::vector<CopyPlan> split_by_scales(const CopyPlan& plan, int64_t most);
+
 // Cuts such a plan into parts with few enough, and prepares each. Empty if `prepare` refuses one.
 CopyFunction prepare_in_parts(const CopyPlan& plan, const Device& gpu,
                               CopyFunction (*prepare)(const CopyPlan&, const Device&));

@@ -20,6 +20,7 @@ class GlesDevice final : public Device {
 
   std::string name() const override { return "gles"; }
   std::string description() const override { return renderer_; }
+  bool keeps_plans() const override { return true; }
   std::span<const Kernel> kernels() const override { return kKernels; }
 
   std::shared_ptr<void> allocate(int64_t bytes, void* /*stream*/) const override {

@@ -1,13 +1,15 @@
-// The plainest way to run each kind of plan: one element at a time, on one thread.
+// The definition of every pass and IndexPlan, one element at a time, in host memory.
 #pragma once
 
-#include "restride/device.hpp"
+#include "runtime/prepared_pass.hpp"
 
 namespace restride::reference {
+
+std::unique_ptr<PreparedPass> prepare(Pass pass);
 
 CopyFunction prepare_copy(const CopyPlan& plan, const Device& device);
 IndexFunction prepare_index(const IndexPlan& plan, const Device& device);
 
-inline constexpr Kernel kKernel{"reference", "any plan, slowly", prepare_copy, prepare_index};
+inline constexpr Kernel kKernel{"reference", "any plan", prepare_copy, prepare_index};
 
 }  // namespace restride::reference

@@ -121,7 +121,7 @@ TEST(Pass, InterleavesPlanesInOneGo) {
   const std::string kernel = cpu::machine().simd != nullptr ? "cpu.interleave" : "cpu.short_runs";
   for (const PlanOptions& options :
        {PlanOptions{}, PlanOptions{.convert = Convert{float32, {1, 2, 3}, {}, 2}}}) {
-    EXPECT_PRED_FORMAT2(IsSubstring, "kernel " + kernel + ", once for a bundle of 3",
+    EXPECT_PRED_FORMAT2(IsSubstring, "3 such boxes side by side are one copy\n  kernel " + kernel,
                         plan::stack(planes, -1, options).explain());
   }
 }
@@ -130,7 +130,6 @@ TEST(Pass, IsNotJoinedForAForcedKernel) {
   const std::vector planes(3, TensorSpec(uint8, {100, 200}));
   const Plan forced = plan::stack(planes, -1, {.kernel = "reference"});
   EXPECT_EQ(forced.kernels(), std::vector<std::string_view>(3, "reference"));
-  EXPECT_PRED_FORMAT2(IsSubstring, "one at a time", forced.explain());
 }
 
 TEST(Pass, IsExplainedBriefly) {

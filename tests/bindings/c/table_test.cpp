@@ -84,6 +84,9 @@ restride_status call_c(const std::string& name, CValues values, const CValues& l
 
 DLDataType dl_type(DType dtype) {
   using Kind = DType::Kind;
+  if (dtype == float8_e4m3fn || dtype == float8_e5m2) {
+    return {static_cast<uint8_t>(dtype == float8_e5m2 ? 12 : 10), 8, 1};
+  }
   const uint8_t code = dtype == bfloat16           ? kDLBfloat
                        : dtype.kind == Kind::Float ? kDLFloat
                        : dtype.kind == Kind::UInt  ? kDLUInt

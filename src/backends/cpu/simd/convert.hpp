@@ -181,10 +181,11 @@ void convert(const ConvertJob& job, const std::byte* src, std::byte* dst, Scalin
 
 inline ConvertRoutine convert_routine(DType from, DType to) {
   if (to == float32) {
-    return SourceTypes::visit(from, []<class T>(T) -> ConvertRoutine { return convert<T, float>; });
+    return VectorSources::visit(from,
+                                []<class T>(T) -> ConvertRoutine { return convert<T, float>; });
   }
   if (from == float32) {
-    return ResultTypes::visit(to, []<class T>(T) -> ConvertRoutine { return convert<float, T>; });
+    return VectorResults::visit(to, []<class T>(T) -> ConvertRoutine { return convert<float, T>; });
   }
 #if !HWY_ARCH_WASM  // There the size of the download counts for more.
   if (CommonSources::index_of(from) >= 0 && CommonTypes::index_of(to) >= 0) {

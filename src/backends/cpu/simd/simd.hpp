@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/cpu/streaming.hpp"
+#include "base/numbers.hpp"
 #include "restride/copy_plan.hpp"
 #include "restride/index_plan.hpp"
 
@@ -143,6 +144,11 @@ struct ChunksJob {
 
 using StreamRoutine = void (*)(const StreamJob& job, const std::byte* src, std::byte* dst,
                                Prefetcher& prefetcher, PartialLines& partial);
+
+// The types that have vector routines.
+using VectorResults = TypeList<float, Float16, BFloat16, uint8_t, int8_t, uint16_t, int16_t, double,
+                               int32_t, int64_t>;
+using VectorSources = VectorResults::With<Bool, Float8E4M3FN, Float8E5M2>;
 
 // A conversion works on this many elements at a time, so no row may be shorter.
 inline constexpr int64_t kConvertStep = 32;

@@ -68,7 +68,10 @@ void start_copy_to_shared(int offset, const std::byte* address) {
 
 inline void finish_copies_to_shared() { emulator::note_copies_finished(); }
 
-inline float multiply_then_add(float x, float scale, float bias) { return x * scale + bias; }
+template <class T>
+T multiply_then_add(T x, T scale, T bias) {
+  return x * scale + bias;
+}
 
 template <class... Arguments>
 void launch(void (*kernel)(Arguments...), const Grid& grid, const Queue& queue,

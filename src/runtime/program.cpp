@@ -1,0 +1,168 @@
+#include "runtime/program.hpp"
+
+#include <algorithm>
+
+#include "base/check.hpp"
+#include "base/thread_spare.hpp"
+
+namespace restride {
+namespace {
+
+std::shared_ptr<void> allocate_temporary(const Device& device, int64_t bytes,
+                                         const RunOptions& options) {
+  if (!options.allocate_temporary) return device.allocate_temporary(bytes, options.stream);
+  std::shared_ptr<void> memory = options.allocate_temporary(bytes);
+  if (!memory && bytes > 0) fail<OutOfMemory>("allocate_temporary gave no {} bytes", bytes);
+  return memory;
+}
+
+}  // namespace
+
+const Device& device_of(const Chain& chain, const NodeIds& results,
+                        std::span<const TensorSpec> inputs) {
+  const auto is_with_first = [&](const TensorSpec& x) {
+    return &x.device() == &inputs[0].device();
+  };
+  if (std::all_of(inputs.begin(), inputs.end(), is_with_first)) return inputs[0].device();
+  const SmallVector<int> uses = chain.use_counts(results, Chain::Operands::NoIndices);
+  int first = -1;
+  for (int id = 0; id < uses.size(); ++id) {
+    const auto* input = std::get_if<step::Input>(&chain.nodes()[id].step);
+    if (input == nullptr || uses[id] == 0) continue;
+    if (first < 0) first = input->index;
+    if (&inputs[input->index].device() == &inputs[first].device()) continue;
+    fail("input {} is on {}, but input {} is on {}", input->index,
+         inputs[input->index].device().name(), first, inputs[first].device().name());
+  }
+  return inputs[first].device();
+}
+
+Program::Program(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
+                 std::span<const TensorSpec> outputs, std::string_view kernel, PastLimit past_limit)
+    : device_(&outputs[0].device()) {
+  for (const int id : find_takes(chain, results)) {
+    const Node& node = chain.nodes()[id];
+    const auto& take = std::get<step::Take>(node.step);
+    IndexList& list = index_lists_.emplace_back(
+        IndexList{node.shape[take.axis], chain.nodes()[node.operands[0]].shape[take.axis],
+                  take.fill.has_value(), take.indices, nullptr});
+    if (node.operands.size() == 1) continue;
+    const NodeIds indices{node.operands[1]};
+    const TensorSpec entries(int64, {list.count}, device_of(chain, indices, inputs));
+    list.program = std::make_unique<Program>(chain, indices, inputs, std::span(&entries, 1), "",
+                                             PastLimit::AddPass);
+  }
+  for (Pass& pass : plan_passes(chain, results, inputs, outputs, past_limit)) {
+    Pass outline{{}, pass.temporary_bytes, pass.reason, pass.last_reader};
+    stages_.push_back({std::move(outline), prepare_pass(std::move(pass), *device_, kernel)});
+  }
+}
+
+void Program::IndexList::fill(std::span<const Tensor> inputs, int64_t* entries,
+                              const RunOptions& options) const {
+  if (!program) {
+    std::copy(constants.begin(), constants.end(), entries);
+  } else if (const Device& device = *program->device_; &device == &host()) {
+    program->run(inputs, std::array{Tensor::borrow(entries, {count})}, {options.executor});
+  } else {
+    const std::shared_ptr<void> memory = allocate_temporary(device, count * int64.size, options);
+    const Tensor there({int64, {count}, device}, {memory.get(), 0});
+    program->run(inputs, {&there, 1}, options);
+    device.download(there.address(), entries, count * int64.size, options.stream);
+  }
+  for (int64_t& entry : std::span(entries, count)) {
+    if (entry >= 0 && entry < axis_size) continue;
+    if (!has_fill && (entry >= 0 || entry < -axis_size)) {
+      fail("index {}, number {} of the indices, is out of range for an axis of size {}", entry,
+           &entry - entries, axis_size);
+    }
+    entry = has_fill ? -1 : entry + axis_size;
+  }
+}
+
+void Program::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                  const RunOptions& options) const {
+  if (index_lists_.empty()) return run_passes(inputs, outputs, options, {});
+  constexpr size_t kMaxKeptEntries = 1 << 17;
+  const ThreadSpare<std::vector<int64_t>> spare;
+  std::vector<int64_t> own;
+  size_t count = 0;
+  for (const IndexList& list : index_lists_) count += list.count;
+  std::vector<int64_t>& table = count <= kMaxKeptEntries ? *spare : own;
+  table.resize(std::max(count, table.size()));
+  int64_t* entries = table.data();
+  for (const IndexList& list : index_lists_) {
+    list.fill(inputs, std::exchange(entries, entries + list.count), options);
+  }
+  run_passes(inputs, outputs, options, table);
+}
+
+void Program::run_passes(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                         const RunOptions& options, std::span<const int64_t> table) const {
+  const size_t last = stages_.size() - 1;
+  const auto run = [&](size_t i, std::span<const Address> from, std::span<const Address> to) {
+    stages_[i].prepared->run(
+        {from, to, options.executor, options.stream, table, options.check_indices});
+  };
+  if (last == 0 && inputs.size() == 1 && outputs.size() == 1) {
+    return run(0, std::array{inputs[0].address()}, std::array{outputs[0].address()});
+  }
+  const ThreadSpare<std::vector<Address>> addresses;  // Of the outputs, and then of the sources.
+  addresses->clear();
+  for (const Tensor& out : outputs) addresses->push_back(out.address());
+  for (const Tensor& x : inputs) addresses->push_back(x.address());
+  const auto sources = [&] { return std::span(*addresses).subspan(outputs.size()); };
+  std::vector<std::shared_ptr<void>> temporaries(last);
+  for (size_t i = 0; i < last; ++i) {
+    temporaries[i] = allocate_temporary(*device_, stages_[i].outline.temporary_bytes, options);
+    addresses->push_back({temporaries[i].get(), 0});
+    run(i, sources(), sources().last(1));
+    for (size_t earlier = 0; earlier <= i; ++earlier) {
+      if (stages_[earlier].outline.last_reader <= i) temporaries[earlier].reset();
+    }
+  }
+  run(last, sources(), {addresses->data(), outputs.size()});
+}
+
+std::vector<std::string_view> Program::kernels() const {
+  std::vector<CopyReport> copies;
+  for (const Stage& stage : stages_) stage.prepared->report(copies);
+  std::vector<std::string_view> names;
+  for (const CopyReport& copy : copies) names.insert(names.end(), copy.boxes.size(), copy.kernel);
+  return names;
+}
+
+std::string Program::explain(size_t input_count) const {
+  std::string lines;
+  for (const IndexList& list : index_lists_) {
+    lines += text("check {} indices into the table\n", list.count);
+  }
+  for (const Stage& stage : stages_) {
+    std::vector<CopyReport> copies;
+    stage.prepared->report(copies);
+    size_t count = 0;
+    for (const CopyReport& copy : copies) count += copy.boxes.size();
+    if (count > 1 || stages_.size() > 1) {
+      lines += text("pass {} of {}: {} {}", &stage - stages_.data() + 1, stages_.size(), count,
+                    count == 1 ? "box" : "boxes");
+      if (const Pass& pass = stage.outline; !pass.reason.empty()) {
+        lines +=
+            text(" into a temporary of {} bytes, because {}", pass.temporary_bytes, pass.reason);
+      }
+      lines += "\n";
+    }
+    if (count > 0) lines += describe_boxes(*stage.prepared, input_count);
+  }
+  return lines;
+}
+
+int64_t Program::footprint() const {
+  int64_t bytes = sizeof(Program);
+  for (const IndexList& list : index_lists_) {
+    bytes += list.program ? list.program->footprint() : list.count * int64.size;
+  }
+  for (const Stage& stage : stages_) bytes += int64_t{sizeof(Stage)} + stage.prepared->footprint();
+  return bytes;
+}
+
+}  // namespace restride

@@ -1,0 +1,56 @@
+// The passes that make some of a chain's values, prepared for a device.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plan/passes.hpp"
+#include "runtime/prepared_pass.hpp"
+
+namespace restride {
+
+// The device of the inputs whose elements go into these values. Refuses more than one.
+const Device& device_of(const Chain& chain, const NodeIds& results,
+                        std::span<const TensorSpec> inputs);
+
+class Program {
+ public:
+  Program(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
+          std::span<const TensorSpec> outputs, std::string_view kernel, PastLimit past_limit);
+
+  // Writes nothing to the outputs if an index is out of range.
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+           const RunOptions& options) const;
+
+  std::vector<std::string_view> kernels() const;
+  std::string explain(size_t input_count) const;
+  int64_t footprint() const;
+
+ private:
+  struct Stage {
+    Pass outline;  // Without its copies.
+    std::unique_ptr<PreparedPass> prepared;
+  };
+
+  // The indices of one take.
+  struct IndexList {
+    int64_t count;
+    int64_t axis_size;
+    bool has_fill;
+    std::vector<int64_t> constants;
+    std::unique_ptr<Program> program;  // Writes them as int64, if they are no constants.
+
+    void fill(std::span<const Tensor> inputs, int64_t* entries, const RunOptions& options) const;
+  };
+
+  void run_passes(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+                  const RunOptions& options, std::span<const int64_t> table) const;
+
+  const Device* device_;
+  std::vector<IndexList> index_lists_;
+  std::vector<Stage> stages_;
+};
+
+}  // namespace restride
