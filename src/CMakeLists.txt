@@ -39,6 +39,7 @@ add_library(restride_objects OBJECT
   runtime/host_memory.cpp
   runtime/output_checks.cpp
   runtime/plan.cpp
+  runtime/plan_cache.cpp
   runtime/prepared_pass.cpp
   runtime/printing.cpp
   runtime/program.cpp

@@ -37,7 +37,8 @@ restride_batch_sources(chain_tests)
 set_target_properties(chain_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 10)
 
 restride_add_test(thread_tests LIBRARIES restride_objects SOURCES
-  runtime/concurrency_test.cpp runtime/executor_test.cpp runtime/host_memory_test.cpp)
+  runtime/concurrency_test.cpp runtime/executor_test.cpp runtime/host_memory_test.cpp
+  runtime/plan_cache_test.cpp)
 if(UNIX)
   target_sources(thread_tests PRIVATE runtime/cpu_quota_test.cpp)
 endif()

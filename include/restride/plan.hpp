@@ -60,4 +60,8 @@ class RESTRIDE_API Plan {
   std::shared_ptr<const State> state_;
 };
 
+/// Calls keep their recent plans, up to so many bytes in all; 0 keeps none. Until this is called
+/// the limit is RESTRIDE_PLAN_CACHE_MB, or else 32 MiB.
+RESTRIDE_API void set_plan_cache_limit(int64_t bytes);
+
 }  // namespace restride

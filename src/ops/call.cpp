@@ -95,6 +95,51 @@ PreparedCall prepare(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
   return plan_steps(op, std::move(chain), std::move(specs), planning(options));
 }
 
+void add_argument(PlanKey& key, const Argument& argument) {
+  const Visitor number_or_bytes{[&](const std::vector<std::byte>& bytes) { key.add_list(bytes); },
+                                [&](auto number) { key.add(std::bit_cast<int64_t>(number)); }};
+  const Visitor cases{[](std::monostate /*none*/) {},
+                      [&](Size size) { key.add(size.value()); },
+                      [&](const Shape& sizes) {
+                        key.add(sizes.size());
+                        for (const Size size : sizes) key.add(size.value());
+                      },
+                      [&](std::string_view word) { key.add_list(word); },
+                      [&](const NamedSizes& sizes) {
+                        key.add(sizes.size());
+                        for (const NamedSize& given : sizes) key.add_list(given.name);
+                        for (const NamedSize& given : sizes) key.add(given.size.value());
+                      },
+                      [&](const MarginList& margins) {
+                        key.add(margins.size());
+                        for (const auto& [before, after] : margins)
+                          key.add(before.value(), after.value());
+                      },
+                      [&](const Scalar& value) {
+                        key.add(value.index());
+                        std::visit(number_or_bytes, value);
+                      },
+                      [&](const TensorArgument& given) {
+                        key.add(given.input, std::bit_cast<int64_t>(given.number));
+                      }};
+  key.add(argument.index());
+  std::visit(cases, argument);
+}
+
+// The key is the call's and not its chain's, which would take longer to build than to look up.
+PreparedCall prepare_once(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
+                          const Options& options) {
+  PlanKey key;
+  key.add(reinterpret_cast<intptr_t>(&op), inputs.is_list ? std::ssize(inputs.items) : -1,
+          options.copy ? int{*options.copy} : -1, options.out.has_value());
+  for (const Argument& argument : arguments) add_argument(key, argument);
+  for (const Tensor& x : inputs.items) key.add(x.spec());
+  if (options.out) key.add(options.out->spec());
+  key.add(options.convert);
+  key.add_list(options.kernel);
+  return find_or_prepare(key, [&] { return prepare(op, inputs, arguments, options); });
+}
+
 Tensor view_of(const Tensor& x, const View& view, Access access) {
   return {TensorSpec(x.dtype(), view.shape, view.byte_strides, x.device()),
           moved_on(x.address(), view.offset), x.owner(), access};
@@ -132,7 +177,7 @@ Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
 PreparedCall prepare_call(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                           const Options& options) {
   return in_op(op, inputs, arguments, [&] {
-    return prepare(op, inputs, arguments, options);
+    return (op.may_copy() ? prepare_once : prepare)(op, inputs, arguments, options);
   });
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "ops/table.hpp"
-#include "steps/view.hpp"
+#include "runtime/plan_cache.hpp"
 
 namespace restride {
 
@@ -33,8 +33,7 @@ std::vector<Value> add_list_call(const Op& op, Value x, Arguments arguments);
 Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
              const PlanOptions& options);
 
-using PreparedCall = std::variant<View, Plan>;
-
+// It comes from the cache of plans, if that has it.
 PreparedCall prepare_call(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                           const Options& options);
 Tensor finish_call(const Op& op, const PreparedCall& prepared, std::span<const Tensor> inputs,

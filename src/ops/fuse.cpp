@@ -43,6 +43,18 @@ const Chain& chain_of(const Plan& plan) {
   return *state.chain;
 }
 
+PlanKey key_of(const Chain& chain, std::span<const TensorSpec> inputs, const PlanOptions& options) {
+  PlanKey key;
+  key.add(0, inputs.size(), options.out.has_value(), options.outs.size());
+  key.add(chain);
+  for (const TensorSpec& spec : inputs) key.add(spec);
+  if (options.out) key.add(*options.out);
+  for (const TensorSpec& spec : options.outs) key.add(spec);
+  key.add(options.convert);
+  key.add_list(options.kernel);
+  return key;
+}
+
 void convert_results(Chain& chain, const Convert& convert) {
   std::vector<Value> converted;
   for (const int id : chain.results()) converted.push_back(Value(chain, id).convert(convert));
@@ -137,7 +149,7 @@ Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& 
   return in_call([&] { return text("fuse, with a result of {}", shape); },
                  [&] {
                    check_input_count(inputs.size());
-                   return plan();
+                   return std::get<Plan>(find_or_prepare(key_of(chain, inputs, options), plan));
                  });
 }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "base/check.hpp"
+#include "runtime/plan_cache.hpp"
 
 namespace restride {
 namespace {
@@ -125,6 +126,7 @@ void register_kernel(const Device& device, const Kernel& kernel) {
   }
   added_kernels.add({&device, kernel});
   ++added_kernel_count;
+  clear_plan_cache();
 }
 
 std::vector<Kernel> list_kernels(const Device& device) {

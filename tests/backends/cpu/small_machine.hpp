@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/machine.hpp"
+#include "runtime/plan_cache.hpp"
 #include "support/checker.hpp"
 #include "support/helpers.hpp"
 
@@ -17,12 +18,14 @@ class SmallMachine {
     machine.thread_bytes = 512;
     if (streams) machine.stream_bytes = 0;
     set_num_threads(threads);
+    clear_plan_cache();
   }
   SmallMachine(const SmallMachine&) = delete;
   SmallMachine& operator=(const SmallMachine&) = delete;
   ~SmallMachine() {
     cpu::machine() = real_machine_;
     set_num_threads(real_threads_);
+    clear_plan_cache();
   }
 
  private:
