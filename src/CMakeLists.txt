@@ -20,9 +20,12 @@ add_library(restride_objects OBJECT
   ops/fuse.cpp
   ops/joining.cpp
   ops/padding.cpp
+  ops/quantizing.cpp
   ops/reshaping.cpp
   ops/sparse.cpp
+  ops/splitting.cpp
   ops/table.cpp
+  ops/take.cpp
   ops/views.cpp
   plan/bundles.cpp
   plan/describe.cpp

@@ -27,6 +27,7 @@ restride_add_test(chain_tests LIBRARIES restride_objects SOURCES
   ops/fuse_test.cpp
   ops/gradient_test.cpp
   ops/joining_test.cpp
+  ops/operands_test.cpp
   ops/oracle_test.cpp
   ops/padding_test.cpp
   ops/passes_test.cpp

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -36,6 +37,16 @@ enum class PadMode {
 /// Reads a name such as "reflect", in any letter case.
 RESTRIDE_API PadMode parse_pad_mode(std::string_view name);
 RESTRIDE_API std::string_view to_string(PadMode mode);
+
+/// A scale or a zero point: one number, or a tensor of them.
+template <class T>
+struct NumberOr {
+  NumberOr(double given) : number(given) {}
+  NumberOr(const T& given) : tensor(given) {}
+
+  double number = 0;
+  std::optional<T> tensor;
+};
 
 /// One element's value: a number, or for any dtype its bytes. The number 0 suits every dtype.
 using Scalar = std::variant<int64_t, uint64_t, double, std::vector<std::byte>>;

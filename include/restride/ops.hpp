@@ -73,6 +73,24 @@ RESTRIDE_API Tensor concatenate(const std::vector<Tensor>& xs, int64_t axis = 0,
 RESTRIDE_API Tensor stack(const std::vector<Tensor>& xs, int64_t axis = 0,
                           const Options& options = {});
 
+/// NumPy's take: the axes of `indices` stand in place of `axis`. They are integers, on the host or
+/// on x's device. A negative one counts from the end, and one out of range is an error. With
+/// `fill`, every index outside 0 to n - 1 gives that value.
+RESTRIDE_API Tensor take(const Tensor& x, const Tensor& indices, int64_t axis = 0,
+                         const std::optional<Scalar>& fill = {}, const Options& options = {});
+RESTRIDE_API Tensor take(const Tensor& x, const std::vector<int64_t>& indices, int64_t axis = 0,
+                         const std::optional<Scalar>& fill = {}, const Options& options = {});
+
+/// ONNX's `saturate(round(x / scale) + zero_point)` and `(x - zero_point) * scale`. Each of the two
+/// is one number, or a tensor with one for each block. `block` has a size for each axis, and the
+/// last block of an axis may be short. Without it, each of their sizes is x's or 1.
+RESTRIDE_API Tensor quantize(const Tensor& x, const NumberOr<Tensor>& scale, DType dtype,
+                             const Dims& block = {}, const NumberOr<Tensor>& zero_point = 0,
+                             const Options& options = {});
+RESTRIDE_API Tensor dequantize(const Tensor& x, const NumberOr<Tensor>& scale, DType dtype,
+                               const Dims& block = {}, const NumberOr<Tensor>& zero_point = 0,
+                               const Options& options = {});
+
 /// A view whenever NumPy could make one. One size may be -1.
 RESTRIDE_API Tensor reshape(const Tensor& x, const Dims& shape, const Options& options = {});
 
@@ -117,6 +135,17 @@ RESTRIDE_API Plan concatenate(const std::vector<TensorSpec>& xs, int64_t axis = 
                               const PlanOptions& options = {});
 RESTRIDE_API Plan stack(const std::vector<TensorSpec>& xs, int64_t axis = 0,
                         const PlanOptions& options = {});
+/// The inputs of these three are x and then their other tensors, whose values may change with each
+/// run.
+RESTRIDE_API Plan take(const TensorSpec& x, const TensorSpec& indices, int64_t axis = 0,
+                       const std::optional<Scalar>& fill = {}, const PlanOptions& options = {});
+RESTRIDE_API Plan quantize(const TensorSpec& x, const NumberOr<TensorSpec>& scale, DType dtype,
+                           const Dims& block = {}, const NumberOr<TensorSpec>& zero_point = 0,
+                           const PlanOptions& options = {});
+RESTRIDE_API Plan dequantize(const TensorSpec& x, const NumberOr<TensorSpec>& scale, DType dtype,
+                             const Dims& block = {}, const NumberOr<TensorSpec>& zero_point = 0,
+                             const PlanOptions& options = {});
+
 RESTRIDE_API Plan reshape(const TensorSpec& x, const Dims& shape, const PlanOptions& options = {});
 RESTRIDE_API Plan flatten(const TensorSpec& x, int64_t start = 0, int64_t end = -1,
                           const PlanOptions& options = {});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "restride/tensor.hpp"
 
@@ -24,6 +25,20 @@ RESTRIDE_API Tensor flip(const Tensor& x, const IntOrDims& axes);
 /// Python's `start:stop:step` on one axis.
 RESTRIDE_API Tensor slice(const Tensor& x, int64_t axis, std::optional<int64_t> start,
                           std::optional<int64_t> stop, int64_t step = 1);
+
+/// Consecutive parts of these sizes, which add up to the axis. Any may be 0, and one may be -1.
+RESTRIDE_API std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& sizes,
+                                       int64_t axis = 0);
+
+/// So many equal parts: `split(x, Parts(3))`.
+struct Parts {
+  explicit Parts(int64_t number) : count(number) {}
+  int64_t count;
+};
+RESTRIDE_API std::vector<Tensor> split(const Tensor& x, Parts parts, int64_t axis = 0);
+
+/// One tensor for each index of the axis, without that axis.
+RESTRIDE_API std::vector<Tensor> unstack(const Tensor& x, int64_t axis = 0);
 
 /// NumPy's broadcast_to. The result is read-only.
 RESTRIDE_API Tensor broadcast_to(const Tensor& x, const Dims& shape);

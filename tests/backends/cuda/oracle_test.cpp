@@ -6,6 +6,7 @@
 #include "restride/restride.hpp"
 #include "support/checker.hpp"
 #include "support/hard_conversions.hpp"
+#include "support/operand_cases.hpp"
 #include "support/passes.hpp"
 
 namespace restride::test {
@@ -30,6 +31,15 @@ TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
   };
   EXPECT_EQ(checker.check_random(byte_matrices, 10), "");
   EXPECT_EQ(checker.never_chosen(), "");
+}
+
+TEST_F(CudaOracle, SplitsTakesAndQuantizes) {
+  for (const auto check : {check_random_split, check_random_take, check_random_quantizing}) {
+    for (int seed = 0; seed < 40; ++seed) {
+      Random random(seed);
+      ASSERT_EQ(check(random, gpu(), {}), "") << "seed " << seed;
+    }
+  }
 }
 
 TEST_F(CudaOracle, ManyBoxesInOneLaunch) {
