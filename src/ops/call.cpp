@@ -32,6 +32,7 @@ auto in_op(const Op& op, Inputs<T> inputs, Arguments arguments, const Work& work
 Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
                 const std::optional<Convert>& convert) {
   if (op.takes == Takes::Indices) fail("it rewrites indices, and is no dense op");
+  if (op.steps == nullptr) fail("it gives a list of tensors, not one");
   if (op.takes == Takes::One && inputs.is_list) fail("it takes one tensor, not a list");
   check_input_count(inputs.items.size());
   const auto converted = [&](Value x) { return convert ? x.convert(*convert) : x; };

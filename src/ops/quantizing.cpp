@@ -160,7 +160,11 @@ auto with_call(const T& x, const NumberOr<T>& scale, DType dtype, const Dims& bl
   return use(Inputs<T>({inputs, static_cast<size_t>(count)}, false), arguments);
 }
 
+constexpr const Op* kQuantizingOps[] = {&kQuantize, &kDequantize};
+
 }  // namespace
+
+Ops quantizing_ops() { return kQuantizingOps; }
 
 Tensor quantize(const Tensor& x, const NumberOr<Tensor>& scale, DType dtype, const Dims& block,
                 const NumberOr<Tensor>& zero_point, const Options& options) {

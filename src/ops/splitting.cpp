@@ -86,7 +86,11 @@ constexpr Op kUnstack{.name = "unstack",
                       .promise = Promise::View,
                       .list_steps = steps_of<unstack_steps>};
 
+constexpr const Op* kSplittingOps[] = {&kSplit, &kUnstack};
+
 }  // namespace
+
+Ops splitting_ops() { return kSplittingOps; }
 
 std::vector<Tensor> split(const Tensor& x, const std::vector<int64_t>& sizes, int64_t axis) {
   const std::array<Argument, 3> arguments{Shape(sizes), to_argument(axis), {}};

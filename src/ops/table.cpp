@@ -49,7 +49,8 @@ std::string describe_argument(const Argument& argument, Type type) {
 
 auto families() {
   return std::array{depth_space_ops(), padding_ops(), reshaping_ops(),
-                    joining_ops(),     view_ops(),    sparse_ops()};
+                    joining_ops(),     view_ops(),    sparse_ops(),
+                    splitting_ops(),   take_ops(),    quantizing_ops()};
 }
 
 }  // namespace
@@ -59,9 +60,11 @@ std::span<const Parameter> Op::parameters() const {
                                       [](const Parameter& p) { return p.name.empty(); })};
 }
 
-std::vector<const Op*> all_ops() {
+std::vector<const Op*> all_ops(Listed listed) {
   std::vector<const Op*> ops;
   for (const Ops family : families()) ops.insert(ops.end(), family.begin(), family.end());
+  const size_t newer = splitting_ops().size() + take_ops().size() + quantizing_ops().size();
+  if (listed == Listed::Common) ops.resize(ops.size() - newer);
   return ops;
 }
 

@@ -104,8 +104,13 @@ Ops reshaping_ops();
 Ops joining_ops();
 Ops view_ops();
 Ops sparse_ops();
+Ops splitting_ops();
+Ops take_ops();
+Ops quantizing_ops();
 
-std::vector<const Op*> all_ops();
+// Not every interface has the ops with several results or with tensors as arguments yet.
+enum class Listed { Common, All };
+std::vector<const Op*> all_ops(Listed listed = Listed::Common);
 const Op& find_op(std::string_view name);
 
 // What the op gets for a parameter that was left out. Refuses one that has no default.

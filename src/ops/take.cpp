@@ -62,7 +62,11 @@ std::array<Argument, 3> arguments_of(TensorArgument indices, int64_t axis,
   return {indices, to_argument(axis), fill ? to_argument(*fill) : Argument()};
 }
 
+constexpr const Op* kTakeOps[] = {&kTake};
+
 }  // namespace
+
+Ops take_ops() { return kTakeOps; }
 
 Tensor take(const Tensor& x, const Tensor& indices, int64_t axis, const std::optional<Scalar>& fill,
             const Options& options) {
