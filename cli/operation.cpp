@@ -30,7 +30,7 @@ Argument parse_argument(const Parameter& parameter, Words words) {
     case Type::Integer:
       return Size(parse_whole(only_word(words)));
     case Type::Block:
-      return parse_each<Shape>(words, parse_block);
+      return parse_each<Shape>(words, [&](auto& word) { return parse_block(word, parameter); });
     case Type::Integers:
     case Type::OneOrMore:
       return parse_each<Shape>(words, parse_dims);

@@ -214,7 +214,7 @@ void check_overflow(const BoxCopy& copy, const Tensor& source, Saturates saturat
 }
 
 void check_margins_overflow(const Chain& chain, Saturates saturates) {
-  const Visitor as_double{[](const std::vector<std::byte>& /*opaque*/) { return 0.0; },
+  const Visitor as_double{[]<class T>(const std::vector<T>& /*opaque*/) { return 0.0; },
                           [](auto number) { return static_cast<double>(number); }};
   std::vector<double> numbers;
   for (const Node& node : chain.nodes()) {

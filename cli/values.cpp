@@ -65,8 +65,9 @@ Dims parse_dims(std::string_view list) {
   return dims;
 }
 
-Dims parse_block(std::string_view list) {
+Dims parse_block(std::string_view list, const Parameter& parameter) {
   if (const std::optional<int64_t> size = io::parse_integer(trim(list))) {
+    if (!parameter.if_bare.empty()) refuse_bare_block(parameter, *size);
     fail(
         "{0} does not say how many axes are spatial; write '{0},{0}' for two, and '{0},' or "
         "'[{0}]' for one",

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "geometry/pattern.hpp"
+#include "ops/table.hpp"
 #include "restride/arguments.hpp"
 #include "restride/dims.hpp"
 #include "restride/dtype.hpp"
@@ -22,7 +22,7 @@ std::vector<std::string> split_at_commas(std::string_view list);
 Dims parse_dims(std::string_view list);
 
 // The same, but one size needs a comma or brackets: alone, it means all axes in other ops.
-Dims parse_block(std::string_view list);
+Dims parse_block(std::string_view list, const Parameter& parameter);
 
 // "9,4": what parse_dims reads.
 std::string comma_separated(const Dims& dims);

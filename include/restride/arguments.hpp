@@ -49,6 +49,7 @@ struct NumberOr {
 };
 
 /// One element's value: a number, or for any dtype its bytes. The number 0 suits every dtype.
-using Scalar = std::variant<int64_t, uint64_t, double, std::vector<std::byte>>;
+/// Padding also takes a colour: a number for each index of the last axis.
+using Scalar = std::variant<int64_t, uint64_t, double, std::vector<std::byte>, std::vector<double>>;
 
 }  // namespace restride

@@ -1,6 +1,7 @@
 /// View ops return the same memory in constant time. Negative axes count from the end.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct Parts {
   int64_t count;
 };
 RESTRIDE_API std::vector<Tensor> split(const Tensor& x, Parts parts, int64_t axis = 0);
+template <std::integral Number>
+void split(const Tensor&, Number, int64_t = 0) = delete;  // Write Parts(n), or a list of sizes.
 
 /// One tensor for each index of the axis, without that axis.
 RESTRIDE_API std::vector<Tensor> unstack(const Tensor& x, int64_t axis = 0);

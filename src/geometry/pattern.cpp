@@ -155,7 +155,10 @@ class Binder {
     }
     if (known.is(1)) return size;
     if (known == 0) fail("cannot infer {} beside a size of 0", quote(unknown));
-    if (size % known != 0) fail("size {} of axis {} does not divide by {}", size, axis, known);
+    if (size % known != 0) {
+      fail("size {} of axis {} does not divide by {}; first pad the axis by {}", size, axis, known,
+           known.value() - size.value() % known.value());
+    }
     return size / known;
   }
 

@@ -97,7 +97,7 @@ PreparedCall prepare(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
 }
 
 void add_argument(PlanKey& key, const Argument& argument) {
-  const Visitor number_or_bytes{[&](const std::vector<std::byte>& bytes) { key.add_list(bytes); },
+  const Visitor number_or_bytes{[&]<class T>(const std::vector<T>& list) { key.add_list(list); },
                                 [&](auto number) { key.add(std::bit_cast<int64_t>(number)); }};
   const Visitor cases{[](std::monostate /*none*/) {},
                       [&](Size size) { key.add(size.value()); },

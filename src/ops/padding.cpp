@@ -1,8 +1,13 @@
 // The ops that add margins or take them away, and roll, which is a margin that wraps.
+#include <algorithm>
+#include <bit>
+#include <functional>
+
 #include "geometry/shape.hpp"
 #include "ops/adapt.hpp"
 #include "ops/call.hpp"
 #include "restride/ops.hpp"
+#include "steps/scalar.hpp"
 
 namespace restride {
 namespace {
@@ -17,15 +22,72 @@ void check_margins(const MarginList& margins, int count, std::string_view name,
   }
 }
 
+bool have_same_bits(double a, double b) {
+  return std::bit_cast<int64_t>(a) == std::bit_cast<int64_t>(b);
+}
+
+// One pixel of a colour. No step makes a constant, so each run of equal numbers is a margin of
+// nothing.
+Value pixel_of(Value x, const std::vector<double>& colour) {
+  for (int axis = 0; axis < x.rank(); ++axis) x = x.slice(axis, 0, 0);
+  MarginList margins(x.rank(), {0, 1});
+  std::vector<Value> runs;
+  for (auto run = colour.begin(); run != colour.end();) {
+    const auto next = std::find_if_not(run, colour.end(), std::bind_front(have_same_bits, *run));
+    margins.back().after = next - run;
+    runs.push_back(x.pad(margins, PadMode::Constant, *run));
+    run = next;
+  }
+  return concatenate(runs, x.rank() - 1);
+}
+
+// The margins are broadcast from one pixel, so that x itself is not cut into its channels.
+Value pad_with_colour(Value x, const MarginList& margins, const std::vector<double>& colour) {
+  if (x.rank() == 0) fail("a list as the value needs a last axis");
+  const int last = x.rank() - 1;
+  if (x.size(last) != std::ssize(colour)) {
+    fail("the value has {} numbers, but the last axis has size {}", colour.size(), x.size(last));
+  }
+  if (margins[last].before != 0 || margins[last].after != 0) {
+    fail("the value has a number for each index of the last axis, which then takes no margin");
+  }
+  const double first = colour.empty() ? 0 : colour[0];
+  if (std::all_of(colour.begin(), colour.end(), std::bind_front(have_same_bits, first))) {
+    return x.pad(margins, PadMode::Constant, first);
+  }
+  const Value pixel = pixel_of(x, colour);
+  for (int axis = last - 1; axis >= 0; --axis) {
+    const auto margin_of = [&](Size length) {
+      Shape shape = x.shape();
+      shape[axis] = length;
+      return pixel.broadcast(shape);
+    };
+    std::vector<Value> parts;
+    if (!margins[axis].before.is(0)) parts.push_back(margin_of(margins[axis].before));
+    parts.push_back(x);
+    if (!margins[axis].after.is(0)) parts.push_back(margin_of(margins[axis].after));
+    x = concatenate(parts, axis);
+  }
+  return x;
+}
+
+Value pad_with(Value x, const MarginList& margins, const Scalar& value) {
+  const auto* colour = std::get_if<std::vector<double>>(&value);
+  return colour != nullptr ? pad_with_colour(x, margins, *colour)
+                           : x.pad(margins, PadMode::Constant, value);
+}
+
 Value pad_steps(Value x, const MarginList& margins, PadMode mode, const Scalar& value) {
   check_margins(margins, x.rank(), "margins", "axes");
-  for (int axis = 0; axis < x.rank() && mode != PadMode::Constant; ++axis) {
+  if (mode == PadMode::Constant) return pad_with(x, margins, value);
+  if (!is_zero(value)) fail("only the mode constant takes a value");
+  for (int axis = 0; axis < x.rank(); ++axis) {
     const bool grows = margins[axis].before.value() > 0 || margins[axis].after.value() > 0;
     if (grows && x.extents()[axis] == 0) {
       fail("axis {} is empty, and only the mode constant can extend it", axis);
     }
   }
-  return x.pad(margins, mode, value);
+  return x.pad(margins, mode);
 }
 
 Value roll_steps(Value x, const Shape& shifts, const std::optional<Dims>& named) {
@@ -68,7 +130,7 @@ Axes blocks_first(int count, int rank) {
 Value space_to_batch_steps(Value x, const Dims& block, const MarginList& paddings,
                            const Scalar& value) {
   const int64_t volume = block_volume(block);
-  const Value padded = x.pad(all_margins(x, block, paddings, "paddings"), PadMode::Constant, value);
+  const Value padded = pad_with(x, all_margins(x, block, paddings, "paddings"), value);
   Shape batch = padded.shape();
   for (int axis = 1; axis <= block.size(); ++axis) {
     if (batch[axis] % block[axis - 1] != 0) {
@@ -104,7 +166,9 @@ Value batch_to_space_steps(Value x, const Dims& block, const MarginList& crops) 
 }
 
 constexpr Parameter kBlock{"block", Type::Block, "One size for each spatial axis"};
-constexpr Parameter kValue{"value", Type::Element, "What fills the margins; 0 if left out", ""};
+constexpr Parameter kValue{
+    "value", Type::Element,
+    "What fills the margins: a number, or one for each index of the last axis; 0 if left out", ""};
 
 constexpr Op kPad{.name = "pad",
                   .summary = "Add margins around a tensor",

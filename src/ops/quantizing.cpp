@@ -127,7 +127,12 @@ Value dequantize_steps(Values inputs, const TensorArgument& scale, DType dtype,
 constexpr std::array<Parameter, kMaxParameters> kQuantizingParameters{{
     {"scale", Type::Tensor, "One number, or a tensor with one for each block"},
     {"dtype", Type::Name, "The result's dtype", {}, check_as<DType>},
-    {"block", Type::Block, "A size for each axis; the last block of an axis may be short", ""},
+    {.name = "block",
+     .type = Type::Block,
+     .help = "A size for each axis; the last block of an axis may be short",
+     .default_text = "",
+     .if_bare =
+         "a block of {0} does not say which axes it spans; give a list with a size for each axis"},
     {"zero_point", Type::Tensor, "As the scale; 0 if left out", ""},
 }};
 

@@ -72,7 +72,12 @@ constexpr Parameter kCutAxis{"axis", Type::Integer, "The axis to cut", "0"};
 constexpr Op kSplit{
     .name = "split",
     .summary = "Cut an axis into consecutive parts",
-    .slots = {{{"sizes", Type::Integers, "The parts' sizes; one may be -1", ""},
+    .slots = {{{.name = "sizes",
+                .type = Type::Block,
+                .help = "The parts' sizes; one may be -1",
+                .default_text = "",
+                .if_bare = "{0} could be the size of each part or their number; give a list of "
+                           "sizes, or parts={0} for so many equal parts"},
                kCutAxis,
                {"parts", Type::Integer, "In place of sizes: how many equal parts", ""}}},
     .call = " on axis {1}, sizes {0}, parts {2}",

@@ -87,7 +87,10 @@ Argument default_argument(const Parameter& parameter) {
   return parameter.type == Type::Integer ? Argument(Size(number)) : Argument(Shape{number});
 }
 
-void refuse_bare_block(int64_t size) {
+void refuse_bare_block(const Parameter& parameter, int64_t size) {
+  if (!parameter.if_bare.empty()) {
+    throw Error(format_arguments(parameter.if_bare, fmt::make_format_args(size)));
+  }
   fail(
       "a block of {0} does not say how many axes are spatial; write [{0}] for one, [{0}, {0}] for "
       "two",

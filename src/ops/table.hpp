@@ -27,8 +27,8 @@ enum class Type {
   BlockMargins,  // MarginList: none, or a pair for each number of the parameter before it.
   AxisMargins,   // MarginList: a pair for each axis of the input.
   Element,       // Scalar
-  Block,   // Shape, one for each spatial axis. A bare integer would not say how many those are.
-  Tensor,  // TensorArgument
+  Block,         // Shape, where a bare integer could mean several things, and so is refused.
+  Tensor,        // TensorArgument
 };
 
 // One of the call's inputs, which follow the first in the order of their parameters. Or else a
@@ -53,6 +53,8 @@ struct Parameter {
   std::optional<std::string_view> default_text = {};
   // For a Name: refuses a word that the op would refuse, for an interface that has no tensor yet.
   void (*check_name)(std::string_view word) = nullptr;
+  // For a Block that is not one of spatial axes: why a bare integer, {0}, is refused.
+  std::string_view if_bare = {};
 };
 
 enum class Takes {
@@ -117,7 +119,7 @@ const Op& find_op(std::string_view name);
 Argument default_argument(const Parameter& parameter);
 
 // For an interface that was given a bare integer as a Block.
-[[noreturn]] void refuse_bare_block(int64_t size);
+[[noreturn]] void refuse_bare_block(const Parameter& parameter, int64_t size);
 
 // "depth_to_space of [1, 7, 4, 4] (NCHW), block 2", given "[1, 7, 4, 4]".
 std::string describe_call(const Op& op, std::string_view inputs, Arguments arguments);

@@ -61,7 +61,23 @@ void encode(const Bytes& value, DType dtype, std::byte* to) {
   std::copy(value.begin(), value.end(), to);
 }
 
+[[noreturn]] void encode(const std::vector<double>& /*colour*/, DType /*dtype*/,
+                         std::byte* /*to*/) {
+  fail("the value must be one number, not a list");
+}
+
 }  // namespace
+
+bool is_zero(const Scalar& value) {
+  const auto has_only_zeros = [](const auto& given) {
+    if constexpr (std::is_arithmetic_v<std::remove_cvref_t<decltype(given)>>) {
+      return given == 0;
+    } else {
+      return std::all_of(given.begin(), given.end(), [](auto x) { return x == decltype(x){}; });
+    }
+  };
+  return std::visit(has_only_zeros, value);
+}
 
 Bytes encode_scalar(const Scalar& value, DType dtype) {
   const bool is_number = !std::holds_alternative<Bytes>(value);

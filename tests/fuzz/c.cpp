@@ -112,7 +112,7 @@ Trial pick_dense_trial(Arguments& a, const DLTensor* x, const restride_options* 
   const char* mode =
       a.random.pick<const char*>({nullptr, "edge", "reflect", "symmetric", "WRAP", ""});
   return a.random.pick<Trial>({
-      {BIND(pad, x, borders.data(), pairs, mode, value),
+      {BIND(pad, x, borders.data(), pairs, mode, mode == nullptr ? value : nullptr),
        ANSWER(Dense{oracle::pad(shape, margins_of(borders),
                                 mode != nullptr ? parse_pad_mode(mode) : PadMode::Constant),
                     std::byte{value != nullptr}})},

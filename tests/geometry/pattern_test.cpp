@@ -82,7 +82,8 @@ TEST(Pattern, AnErrorRepeatsTheCall) {
   EXPECT_EQ(error_of([] {
               rearrange(iota({6}), "(a b) -> b a", {{"a", 4}});
             }),
-            "rearrange of [6] by '(a b) -> b a', a=4: size 6 of axis 0 does not divide by 4");
+            "rearrange of [6] by '(a b) -> b a', a=4: size 6 of axis 0 does not divide by 4; first "
+            "pad the axis by 2");
 }
 
 TEST(Pattern, NamesItsLimits) {

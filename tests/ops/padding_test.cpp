@@ -20,6 +20,50 @@ TEST(Pad, ConvertsTheInputButNotTheValue) {
   EXPECT_EQ(values<float>(y), std::vector({114.5F, 4.0F}));
 }
 
+TEST(Pad, TakesAColour) {
+  const std::vector<double> colour{7, 7, -9};
+  EXPECT_EQ(values(pad(iota({1, 1, 3}), {{0, 1}, {1, 0}, {0, 0}}, PadMode::Constant, colour)),
+            Ints({7, 7, -9, 0, 1, 2, 7, 7, -9, 7, 7, -9}));
+  EXPECT_EQ(values(pad(iota({0, 3}), {{1, 0}, {0, 0}}, PadMode::Constant, colour)),
+            Ints({7, 7, -9}));
+  EXPECT_EQ(values(space_to_batch(iota({1, 1, 3}), {2}, {{0, 1}}, colour)),
+            Ints({0, 1, 2, 7, 7, -9}));
+  EXPECT_EQ(pad(iota({2, 0}), {{1, 0}, {0, 0}}, PadMode::Constant, std::vector<double>()).shape(),
+            Dims({3, 0}));
+}
+
+TEST(Pad, RefusesAColourThatDoesNotSuit) {
+  const Tensor x = iota({2, 3});
+  const auto coloured = [](const Tensor& y, const Margins& margins, std::vector<double> colour) {
+    return pad(y, margins, PadMode::Constant, std::move(colour));
+  };
+  EXPECT_REFUSED(coloured(x, {{1, 0}, {0, 0}}, {1}), "1 numbers, but the last axis has size 3");
+  EXPECT_REFUSED(coloured(x, {{1, 0}, {0, 1}}, {1, 1, 1}), "which then takes no margin");
+  EXPECT_REFUSED(coloured(x, {{0, 0}, {0, 0}}, {1, 2.5, 3}), "2.5 does not fit int32");
+  EXPECT_REFUSED(coloured(iota({}), {}, {1}), "needs a last axis");
+  EXPECT_REFUSED(take(x, {0}, 0, std::vector<double>{1, 2, 3}), "one number, not a list");
+}
+
+TEST(Pad, MakesAColouredLetterboxInOnePassOfFewBoxes) {
+  const Plan letterbox = plan::fuse(TensorSpec(uint8, {360, 640, 3}), [](const Tensor& x) {
+    const std::vector<double> grey{122, 116, 104};
+    return rearrange(pad(x, {{140, 140}, {0, 0}, {0, 0}}, PadMode::Constant, grey),
+                     "h w c -> c h w", {},
+                     {.convert = Convert::normalize(float32, {1, 2, 3}, {4}, -1)});
+  });
+  EXPECT_EQ(count_passes(letterbox), 1U);
+  EXPECT_EQ(letterbox.kernels().size(), 7U);
+}
+
+TEST(Pad, RefusesAValueThatItsModeWouldIgnore) {
+  const Tensor x = iota({2});
+  for (const Scalar& value :
+       {Scalar(1), Scalar(std::vector<double>{0, 1}), Scalar(std::vector(4, std::byte{1}))}) {
+    EXPECT_REFUSED(pad(x, {{1, 1}}, PadMode::Edge, value), "only the mode constant takes a value");
+  }
+  EXPECT_EQ(values(pad(x, {{1, 0}}, PadMode::Wrap, std::vector<std::byte>(4))), Ints({1, 0, 1}));
+}
+
 TEST(Pad, ExtendsAnEmptyAxisOnlyWithAConstant) {
   const Tensor x = iota({2, 0});
   EXPECT_EQ(values(pad(x, {{0, 0}, {1, 1}}, PadMode::Constant, 9)), Ints(4, 9));

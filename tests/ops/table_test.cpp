@@ -74,4 +74,10 @@ TEST(Table, DescribesEveryOpAndParameter) {
   }
 }
 
+TEST(Table, SaysWhatToWriteForABareNumber) {
+  EXPECT_REFUSED(refuse_bare_block(find_op("split").slots[0], 3), "or parts=3 for so many");
+  EXPECT_REFUSED(refuse_bare_block(find_op("quantize").slots[2], 8), "a size for each axis");
+  EXPECT_REFUSED(refuse_bare_block(find_op("batch_to_space").slots[0], 2), "[2, 2] for two");
+}
+
 }  // namespace restride::test

@@ -224,7 +224,7 @@ Maybe any_pad(Draft& x) {
       margin = x.random.between(0, x.random.one_in(2 * x.rank()) ? 4 * size + 3 : 3);
     }
   }
-  return pad_call(x.shape, margins, mode, x.padding());
+  return pad_call(x.shape, margins, mode, mode == PadMode::Constant ? x.padding() : 0);
 }
 
 Maybe any_roll(Draft& x) {

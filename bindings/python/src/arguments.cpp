@@ -103,7 +103,7 @@ Argument to_argument(const ArgumentReader& reader, const Parameter& parameter, n
     case Type::Integer:
       return reader.to_size(value, name);
     case Type::Block:
-      if (is_one_integer(value)) refuse_bare_block(to_integer(value, name));
+      if (is_one_integer(value)) refuse_bare_block(parameter, to_integer(value, name));
       [[fallthrough]];
     case Type::Integers:
     case Type::OneOrMore:

@@ -66,9 +66,9 @@ def copy(draw, x):
 def pad(draw, x):
     mode = draw(st.sampled_from(MODES)) if x.size else "constant"
     margins = pairs(draw, x.ndim, 9 if x.ndim < 3 else 1)
-    options = {"constant_values": 1} if mode == "constant" else {}
+    value, options = (1, {"constant_values": 1}) if mode == "constant" else (0, {})
     if x.ndim:
-        return lambda x: rs.pad(x, margins, mode, 1), np.pad(x, margins, mode, **options)
+        return lambda x: rs.pad(x, margins, mode, value), np.pad(x, margins, mode, **options)
 
 
 @drawer

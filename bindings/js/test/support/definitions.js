@@ -189,7 +189,7 @@ export const COPIES = {
     const to = from.map((size, axis) => margins[axis][0] + size + margins[axis][1]);
     const inside = (i, axis) => MARGIN_SOURCES[mode](i - margins[axis][0], from[axis]);
     const source = (index) => within(index.map(inside), from);
-    return { args: [margins, mode, value], value, to, source };
+    return { args: [margins, mode, mode === 'constant' ? value : 0], value, to, source };
   },
   roll(random, from) {
     const axes = range(random.between(0, 2)).map(() => random.between(0, from.length - 1));
