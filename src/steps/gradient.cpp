@@ -1,27 +1,53 @@
 #include "steps/gradient.hpp"
 
+#include <algorithm>
+#include <functional>
+#include <map>
+
 #include "base/numbers.hpp"
+#include "geometry/shape.hpp"
 
 namespace restride {
 namespace {
 
-// The one node that reads a value. For a concatenation, `offset` is where the value lies in it.
+// A node that reads a value, or else the number of a result that it is.
 struct Reader {
   int node = -1;
-  int64_t offset = 0;
+  int result = -1;
+  int64_t offset = 0;  // Where the value lies in a concatenation, or where a slice starts in it.
 };
+using Readers = std::vector<Reader>;
 
-std::vector<Reader> find_readers(const Chain& chain, const SmallVector<int>& uses) {
-  std::vector<Reader> readers(uses.size());
+// A reader without elements adds nothing to a gradient, so it counts only where there is no other.
+void drop_empty_readers(const Chain& chain, Readers& readers) {
+  if (readers.size() < 2) return;
+  const Reader first = readers[0];
+  std::erase_if(readers,
+                [&](Reader r) { return r.node >= 0 && has_zero(chain.nodes()[r.node].shape); });
+  if (readers.empty()) readers.push_back(first);
+}
+
+std::vector<Readers> find_readers(const Chain& chain) {
+  const SmallVector<int> uses = chain.use_counts();
+  std::vector<Readers> readers(uses.size());
+  for (int i = 0; i < chain.results().size(); ++i)
+    readers[chain.results()[i]].push_back({.result = i});
   for (int id = 0; id < uses.size(); ++id) {
     if (uses[id] == 0) continue;
     const Node& node = chain.nodes()[id];
     const auto* join = std::get_if<step::Concatenate>(&node.step);
+    const auto* slice = std::get_if<step::Slice>(&node.step);
     int64_t offset = 0;
     for (const int operand : node.operands) {
-      readers[operand] = {id, offset};
-      if (join != nullptr) offset += chain.nodes()[operand].shape[join->axis];
+      const Extents& shape = chain.nodes()[operand].shape;
+      if (slice != nullptr) offset = range_of(*slice, shape[slice->axis]).first;
+      readers[operand].push_back({.node = id, .offset = offset});
+      if (join != nullptr) offset += shape[join->axis];
     }
+  }
+  for (Readers& some : readers) {
+    drop_empty_readers(chain, some);
+    std::sort(some.begin(), some.end(), [](Reader a, Reader b) { return a.offset < b.offset; });
   }
   return readers;
 }
@@ -120,36 +146,64 @@ std::optional<Value> step_back(Value gradient, const Node& node, const Node& ope
   return std::visit(steps, node.step);
 }
 
-std::optional<Chain> gradient_of(const Chain& chain, int input, const SmallVector<int>& uses,
-                                 const std::vector<Reader>& readers) {
-  std::vector<int> path;
-  for (int id = input; id != chain.result(); id = readers[id].node) {
-    if (uses[id] > 1) return std::nullopt;
-    path.push_back(id);
+// The gradient of each node that depends on an input, the last node first.
+using NodeGradients = std::map<int, std::optional<Value>, std::greater<>>;
+
+// The gradient of a value that several slices read, if they are parts of one axis that do not
+// overlap.
+std::optional<Value> join_parts(const Chain& chain, const Node& whole, const Readers& readers,
+                                const NodeGradients& gradients) {
+  std::vector<Value> parts;
+  int axis = -1;
+  int64_t end = 0;
+  for (const Reader& reader : readers) {
+    if (reader.node < 0) return std::nullopt;
+    const auto* slice = std::get_if<step::Slice>(&chain.nodes()[reader.node].step);
+    if (slice == nullptr || slice->stride != 1 || reader.offset < end) return std::nullopt;
+    if (!parts.empty() && slice->axis != axis) return std::nullopt;
+    axis = slice->axis;
+    parts.push_back(pad_axis(gradients.at(reader.node).value(), axis, reader.offset - end, 0));
+    end += parts.back().extents()[axis];
   }
+  return pad_axis(concatenate(parts, axis), axis, 0, whole.shape[axis] - end);
+}
+
+std::optional<Chain> gradient_of(const Chain& chain, int input,
+                                 const std::vector<Readers>& readers) {
   const std::vector<Node>& nodes = chain.nodes();
+  NodeGradients gradients;
+  for (std::vector<int> open{input}; !open.empty();) {
+    const int id = open.back();
+    open.pop_back();
+    if (id < 0 || !gradients.try_emplace(id).second) continue;
+    for (const Reader& reader : readers[id]) open.push_back(reader.node);
+  }
   Chain back;
-  std::optional<Value> gradient =
-      back.add_input(nodes[chain.result()].dtype, nodes[chain.result()].shape);
-  for (auto id = path.rbegin(); id != path.rend(); ++id) {
-    gradient = step_back(*gradient, nodes[readers[*id].node], nodes[*id], readers[*id].offset);
+  for (const int id : chain.results()) back.add_input(nodes[id].dtype, nodes[id].shape);
+  for (auto& [id, gradient] : gradients) {
+    const auto [node, result, offset] = readers[id][0];
+    if (readers[id].size() > 1) {
+      gradient = join_parts(chain, nodes[id], readers[id], gradients);
+    } else if (node >= 0) {
+      gradient = step_back(gradients.at(node).value(), nodes[node], nodes[id], offset);
+    } else {
+      gradient = Value(back, result);
+    }
     if (!gradient) return std::nullopt;
   }
-  back.set_result(*gradient);
+  back.set_result(gradients.at(input).value());
   return back;
 }
 
 }  // namespace
 
 std::optional<Gradients> find_gradients(const Chain& chain, const std::vector<bool>& wanted) {
-  if (chain.results().size() > 1) return std::nullopt;
-  const SmallVector<int> uses = chain.use_counts();
-  const std::vector<Reader> readers = find_readers(chain, uses);
+  const std::vector<Readers> readers = find_readers(chain);
   Gradients gradients(chain.input_count());
-  for (int id = 0; id < uses.size(); ++id) {
+  for (int id = 0; id < std::ssize(readers); ++id) {
     const auto* input = std::get_if<step::Input>(&chain.nodes()[id].step);
-    if (input == nullptr || uses[id] == 0 || !wanted[input->index]) continue;
-    gradients[input->index] = gradient_of(chain, id, uses, readers);
+    if (input == nullptr || readers[id].empty() || !wanted[input->index]) continue;
+    gradients[input->index] = gradient_of(chain, id, readers);
     if (!gradients[input->index]) return std::nullopt;
   }
   return gradients;
