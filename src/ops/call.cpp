@@ -57,7 +57,13 @@ Chain chain_of(const Op& op, Inputs<T> inputs, Arguments arguments,
   SmallVector<Value, 1> values;
   for (const T& x : inputs.items) values.push_back(chain.add_input(x.dtype(), x.shape()));
   const Values all(values.begin(), values.end());
-  chain.set_result(add_checked_steps(op, {all, inputs.is_list}, arguments, convert));
+  if (op.list_steps == nullptr || inputs.is_list) {
+    chain.set_result(add_checked_steps(op, {all, inputs.is_list}, arguments, convert));
+    return chain;
+  }
+  const Value x = convert ? all[0].convert(*convert) : all[0];
+  chain.set_results(op.list_steps({&x, 1}, arguments));
+  if (chain.results().empty()) fail("it has no result");
   return chain;
 }
 
@@ -127,9 +133,18 @@ void add_argument(PlanKey& key, const Argument& argument) {
   std::visit(cases, argument);
 }
 
+// Its values are a part of the plan, and of no key.
+bool is_constant_tensor(const Argument& argument) {
+  const auto* given = std::get_if<TensorArgument>(&argument);
+  return given != nullptr && given->constant != nullptr;
+}
+
 // The key is the call's and not its chain's, which would take longer to build than to look up.
 PreparedCall prepare_once(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                           const Options& options) {
+  if (std::any_of(arguments.begin(), arguments.end(), is_constant_tensor)) {
+    return prepare(op, inputs, arguments, options);
+  }
   PlanKey key;
   key.add(reinterpret_cast<intptr_t>(&op), inputs.is_list ? std::ssize(inputs.items) : -1,
           options.copy ? int{*options.copy} : -1, options.out.has_value());

@@ -90,6 +90,9 @@ Value convert_by_blocks(Values inputs, Formula formula, const TensorArgument& sc
                         const std::optional<Dims>& given_block, const TensorArgument& zero_point) {
   const Value x = inputs[0];
   check_convertible(x.dtype(), dtype);
+  if (scale.constant != nullptr || zero_point.constant != nullptr) {
+    fail("a scale or a zero point that is a tensor must be an input");
+  }
   step::Convert convert{dtype, formula, {}, {}, -1, scale.input >= 0, zero_point.input >= 0};
   if (!convert.takes_scale) convert.scale = {scale.number};
   if (!convert.takes_bias && zero_point.number != 0) convert.bias = {zero_point.number};

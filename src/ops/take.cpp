@@ -41,6 +41,9 @@ Value take_steps(Values inputs, const TensorArgument& indices, int64_t axis,
   }
   Extents taken = x.extents();
   taken[step.axis] = product(index_shape).value();
+  if (!fill && x.extents()[step.axis] == 0 && taken[step.axis] > 0) {
+    fail("axis {} is empty, so every index is out of range", step.axis);
+  }
   Shape shape = x.shape();
   shape.erase(step.axis);
   for (int i = 0; i < index_shape.size(); ++i) shape.insert(step.axis + i, index_shape[i]);
