@@ -6,6 +6,7 @@
 #   make bench-web     against TensorFlow.js
 
 JS := bindings/js
+JS_FILES := $(JS) tests/bindings/js bench/js eslint.config.js
 WEB_BUILD := $(abspath $(BUILD))
 WEB_CONFIGURE = cmake -S . -DRESTRIDE_GLES=ON -DRESTRIDE_CUDA=OFF -DRESTRIDE_CLI=OFF \
                 -DRESTRIDE_INSTALL=OFF -DRESTRIDE_WERROR=$(WERROR) --log-level=WARNING \
@@ -18,11 +19,11 @@ WEB_LIBRARIES := libhwy-dev libfmt-dev libdivide-dev libdlpack-dev
 .PHONY: npm-package playground test-web test-gles test-wasm test-js lint-web bench-web
 .PHONY: test-firefox configure-gles js-dist js-playground
 
-$(JS)/node_modules/.package-lock.json: $(JS)/package-lock.json
+node_modules/.package-lock.json: package-lock.json
 	@scripts/need nodejs:node npm:npm
-	cd $(JS) && npm ci --ignore-scripts
+	npm ci --ignore-scripts
 
-js-dist: $(JS)/node_modules/.package-lock.json
+js-dist: node_modules/.package-lock.json
 	@scripts/need cmake:cmake $(WEB_LIBRARIES)
 	$(WASM_CONFIGURE)
 	$(WASM_BUILD) restride_js
@@ -56,13 +57,13 @@ test-wasm:
 
 test-js: npm-package js-playground
 	@$(if $(CHROMIUM),,scripts/need chromium:chromium)
-	cd $(JS) && BUILD="$(WEB_BUILD)" node --test --test-reporter=spec test/*.test.js
+	BUILD="$(WEB_BUILD)" node --test --test-reporter=spec tests/bindings/js/*.test.js
 
 # Without a display, Firefox has no WebGL.
 test-firefox: js-dist
 	@scripts/need $(if $(FIREFOX),,firefox-esr:firefox-esr) xvfb:xvfb-run xauth:xauth \
 	  libegl1 libegl-mesa0 libgl1-mesa-dri libpci3
-	cd $(JS) && xvfb-run --auto-servernum node test/firefox.js
+	xvfb-run --auto-servernum node tests/bindings/js/firefox.js
 
 test-web:
 	$(MAKE) test-wasm
@@ -71,7 +72,9 @@ test-web:
 
 lint-web: js-dist configure-gles
 	@scripts/need clang-tidy:clang-tidy
-	cd $(JS) && npx tsc --project playground && npx eslint . && npx prettier --check .
+	npx tsc --project $(JS)/playground
+	npx eslint $(JS_FILES)
+	npx prettier --check --ignore-path $(JS)/.gitignore $(JS_FILES)
 	JOBS=$(JOBS) scripts/tidy $(BUILD)/gles /backends/gles/
 	clang-tidy --quiet src/backends/gles/exchange.cpp $(JS)/wasm/exports.cpp \
 	  tests/bindings/js/wasm_test.cpp -- -std=c++20 -Iinclude -Isrc -Itests \
@@ -79,4 +82,5 @@ lint-web: js-dist configure-gles
 
 bench-web: js-dist
 	@$(if $(CHROMIUM),,scripts/need chromium:chromium)
-	cd $(JS) && node bench/node.js && node bench/webgl.js
+	node bench/js/node.js
+	node bench/js/webgl.js

@@ -4,7 +4,7 @@ import globals from 'globals';
 import typescript from 'typescript-eslint';
 
 export default defineConfig(
-  { ignores: ['dist'] },
+  { ignores: ['bindings/js/dist'] },
   js.configs.recommended,
   {
     files: ['**/*.js'],

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
-import { Plans } from '../dist/fuse.js';
+import { Plans } from '../../../bindings/js/dist/fuse.js';
 import { initOpenly } from './support/internals.js';
 
 /** Without touching it, so that it costs the machine nothing. */

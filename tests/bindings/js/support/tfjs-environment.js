@@ -9,7 +9,7 @@ import '@tensorflow/tfjs-core/dist/register_all_gradients';
 import { init } from 'restride';
 import { registerKernels } from 'restride/tfjs';
 
-import { REPLACED } from '../../dist/tfjs-kernels.js';
+import { REPLACED } from '../../../../bindings/js/dist/tfjs-kernels.js';
 
 const { BACKEND, WASM_FOLDER } = process.env;
 setWasmPaths(WASM_FOLDER);

@@ -1,7 +1,7 @@
 // An instance put together by hand, for tests that need what a user cannot reach.
-import createCore from '../../dist/core.js';
-import { Restride } from '../../dist/restride.js';
-import { Runtime } from '../../dist/tensor.js';
+import createCore from '../../../../bindings/js/dist/core.js';
+import { Restride } from '../../../../bindings/js/dist/restride.js';
+import { Runtime } from '../../../../bindings/js/dist/tensor.js';
 
 export async function initOpenly() {
   const core = await createCore({});

@@ -12,7 +12,7 @@ import { build, createServer, preview } from 'vite';
 import { launchBrowser, recordOutput } from './support/browser.js';
 import { examplesIn, ROOT } from './support/examples.js';
 
-const { version } = JSON.parse(readFileSync(new URL('../package.json', import.meta.url)));
+const { version } = JSON.parse(readFileSync(path.join(ROOT, 'bindings/js/package.json')));
 const tarball = path.resolve(ROOT, process.env.BUILD ?? 'build', `restride-${version}.tgz`);
 const [example] = examplesIn('README.md');
 

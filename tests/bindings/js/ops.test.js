@@ -5,7 +5,7 @@ import { runInNewContext } from 'node:vm';
 
 import { init } from 'restride';
 
-import { Table } from '../dist/table.js';
+import { Table } from '../../../bindings/js/dist/table.js';
 import { initOpenly } from './support/internals.js';
 import { checkEveryOp } from './support/seeded.js';
 

@@ -11,6 +11,8 @@ import { build } from 'esbuild';
 import { init } from 'restride';
 import { registerKernels, unregisterKernels } from 'restride/tfjs';
 
+import { ROOT } from './support/examples.js';
+
 tf.env().set('IS_TEST', true);
 const rs = await init();
 
@@ -151,7 +153,7 @@ test('registering with no back end, or with no instance, is an error', async () 
 
 test("TensorFlow.js's own specs pass on our kernels", async () => {
   const { resolve } = createRequire(import.meta.url);
-  const outfile = path.join(import.meta.dirname, '../node_modules/.cache/tfjs-specs.cjs');
+  const outfile = path.join(ROOT, 'node_modules/.cache/tfjs-specs.cjs');
   await build({
     entryPoints: [resolve('./support/tfjs-specs.js')],
     outfile,
@@ -168,7 +170,7 @@ test("TensorFlow.js's own specs pass on our kernels", async () => {
     ['wasm', '^(?!.*complex|tile.*string)', 189], // This back end has no such kernels.
   ]) {
     const command = [
-      resolve('../node_modules/jasmine/bin/jasmine.js'),
+      path.join(ROOT, 'node_modules/jasmine/bin/jasmine.js'),
       outfile,
       `--filter=${filter}`,
     ];
