@@ -1,13 +1,13 @@
 """Ops on the sparse tensors of any library. The core says what happens to their indices."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from ._core import Error, Regrouping, plan_sparse_move, promise, regroup_arrays
 from ._dtypes import core_dtype
-from ._types import Arguments, Op, Shape
+from ._types import Arguments, Op, Options, Shape
 
 _INT32_MAX = 2**31 - 1
 
@@ -19,7 +19,7 @@ class Entries(NamedTuple):
     is_canonical: bool  # Sorted in row-major order, and without duplicates.
 
 
-class Library(NamedTuple):
+class Routines(NamedTuple):
     """How to work on one library's indices and values."""
 
     # Gives a fresh matrix. The last argument says whether int32 is too narrow.
@@ -27,16 +27,20 @@ class Library(NamedTuple):
     concatenate: Callable[[list[Any], int], Any]
 
 
+def refuse_dense(*given: Any) -> NoReturn:
+    """All that a sparse library's adapter does besides `apply`."""
+    raise TypeError(f"a dense array is needed, not a {type(given[-1]).__name__}")
+
+
 def move(
-    library: Library,
+    routines: Routines,
     op: Op,
     inputs: Sequence[Entries],
     is_list: bool,
     arguments: Arguments,
-    options: tuple[Any, Any, Any],
+    options: Options,
 ) -> Entries:
-    """The options are the call's `out`, `convert` and `copy`."""
-    out, convert, copy = options
+    out, convert, copy, _ = options
     if type(op) is not str or op.startswith("sparse_"):
         raise Error(f"{op} does not take sparse tensors")
     if out is not None or convert is not None:
@@ -45,12 +49,12 @@ def move(
         raise Error(f"{op} of a sparse tensor rewrites its indices, but copy is False")
     described = [(_dtype_of(x.values), x.shape) for x in inputs]
     parts, shape, longest_axis, keeps_order = plan_sparse_move(op, described, is_list, arguments)
-    indices = [_run(library, stages, inputs[i], longest_axis > _INT32_MAX) for i, stages in parts]
+    indices = [_run(routines, stages, inputs[i], longest_axis > _INT32_MAX) for i, stages in parts]
     values = [inputs[i].values for i, _ in parts]
     shares_values = promise(op, is_list, False, False, copy) != "copy"
     return Entries(
-        library.concatenate(indices, 1) if len(parts) > 1 else indices[0],
-        values[0] if shares_values else library.concatenate(values, 0),
+        routines.concatenate(indices, 1) if len(parts) > 1 else indices[0],
+        values[0] if shares_values else routines.concatenate(values, 0),
         shape,
         keeps_order and all(x.is_canonical for x in inputs),
     )
@@ -62,11 +66,11 @@ def _dtype_of(values: Any) -> Any:
     return ("object", values.dtype.itemsize, None) if is_object else core_dtype(values.dtype)
 
 
-def _run(library: Library, stages: Sequence[Any], x: Entries, is_wide: bool) -> Any:
+def _run(routines: Routines, stages: Sequence[Any], x: Entries, is_wide: bool) -> Any:
     indices = x.indices
     for stage in stages:
         if type(stage) is Regrouping:
-            indices = library.regroup(stage, indices, len(x.values), is_wide)
+            indices = routines.regroup(stage, indices, len(x.values), is_wide)
             continue
         axis, flips, offset, period = stage
         column = indices[axis]  # The first stage has made it ours.
@@ -78,7 +82,7 @@ def _run(library: Library, stages: Sequence[Any], x: Entries, is_wide: bool) -> 
     return indices
 
 
-def in_numpy(keeps_int64: bool) -> Library:
+def in_numpy(keeps_int64: bool) -> Routines:
     """For indices in NumPy's arrays, which are read where they lie if they are int32 or int64."""
 
     def regroup(regrouping: Regrouping, indices: Any, count: int, is_wide: bool) -> Any:
@@ -87,4 +91,4 @@ def in_numpy(keeps_int64: bool) -> Library:
         is_wide = is_wide or (keeps_int64 and dtype is np.int64)
         return regroup_arrays(regrouping, columns, count, is_wide)
 
-    return Library(regroup, np.concatenate)
+    return Routines(regroup, np.concatenate)

@@ -7,21 +7,23 @@ import cupy
 
 from ._core import Buffer, prepare
 from ._dtypes import core_dtype, result_dtype
+from ._libraries import fill
 from ._numpy import describe as describe
-from ._types import Arguments, Op, each, items
+from ._types import Arguments, Op, Options, each, items
 
 
-def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
-    sources, target = each(borrow, x), None if out is None else borrow(out)
-    call = prepare(op, sources, arguments, target, convert, copy)
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    out, convert, copy, _ = options
+    sources = each(borrow, x)
+    if out is not None:
+        return fill(op, sources, arguments, options)
+    call = prepare(op, sources, arguments, None, convert, copy)
     if view := call.view:
         shape, strides, offset = view
         return cupy.ndarray(shape, x.dtype, x.data + offset if x.size else x.data, strides)
-    if out is None:
-        with items(x)[0].device:
-            out = cupy.empty(call.shape, result_dtype(call.dtype, [a.dtype for a in items(x)]))
-        target = borrow(out)
-    call.run(sources, target)
+    with items(x)[0].device:
+        out = cupy.empty(call.shape, result_dtype(call.dtype, [a.dtype for a in items(x)]))
+    call.run(sources, borrow(out))
     return out if call.dense_shape is None else (out, call.dense_shape)
 
 

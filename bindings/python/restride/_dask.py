@@ -5,21 +5,25 @@ piece. restride makes the moves within each chunk.
 """
 
 import math
-from typing import Any
+from typing import Any, NoReturn
 
 import dask.array as da
 import numpy as np
 
+from . import _dispatch
 from ._convert import Convert
 from ._core import Error, call_numpy, promise
 from ._dtypes import decoded, result_dtype
 from ._hosts import along, chain_of
-from ._libraries import library_of
+from ._libraries import refuse_out
 from ._numpy import describe as describe
-from ._types import Arguments, Op, items
+from ._types import Arguments, Op, Options, items
+
+borrow_out = refuse_out
 
 
-def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    out, convert, copy, _ = options
     if out is not None or copy is False:
         raise Error(f"{op} of a Dask array is lazy, so it takes neither out nor copy=False")
     copies = promise(op, type(x) is list, False, convert is not None, copy) != "view"
@@ -33,8 +37,12 @@ def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: An
         raise Error(f"{op} needs the array's shape; call compute_chunk_sizes() first") from error
 
 
+def borrow(x: Any) -> NoReturn:
+    raise Error("a Dask array is lazy, and not in memory")
+
+
 def _on_chunk(chunk: Any, op: str, *arguments: Any, convert: Any = None) -> Any:
-    return library_of(chunk).apply(op, chunk, arguments, None, convert, None)
+    return _dispatch.apply(op, chunk, arguments, None, convert)
 
 
 def _permute_chunk(chunk: Any, axes: list[int]) -> Any:

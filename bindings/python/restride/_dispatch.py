@@ -7,9 +7,9 @@ from numpy import ndarray
 from . import _dlpack, _numpy, _stand_ins
 from ._convert import Convert
 from ._copies import spans
-from ._core import Error, call_numpy, prepare
-from ._libraries import is_a, library_of
-from ._types import Arguments, Op, each, items
+from ._core import Error, call_numpy
+from ._libraries import Library, is_a, library_of
+from ._types import Arguments, Op, Options, items
 
 
 def apply(
@@ -25,33 +25,23 @@ def apply(
         convert = Convert(convert)
     if type(x) is ndarray and (out is None or (type(out) is ndarray and not spans)):
         return call_numpy(op, x, arguments, out, convert, copy)
+    library: Library | None
     if isinstance(x, (list, tuple)):
         x = list(x)
         library = common_library(op, x)
     else:
-        library = library_of(x) or find_library(x)
+        library = find_library(x)
     if library is None:
         call = (op, x, arguments, out, convert, copy)
         return _fx_tracer(op, x).create_proxy("call_function", apply, call, {})
-    # Only a library whose sparse tensors may lie on a GPU has a check to skip.
-    if not check_indices and out is None and hasattr(library, "apply_unchecked"):
-        return library.apply_unchecked(op, x, arguments, out, convert, copy)
-    if out is None or library_of(out) is library or not (hasattr(library, "borrow") and items(x)):
-        return library.apply(op, x, arguments, out, convert, copy)
-    return _fill_foreign(library, op, x, arguments, out, convert, copy)
+    if library is _stand_ins:
+        return _stand_ins.apply(op, x, arguments, out, convert, copy)
+    return library.apply(op, x, arguments, Options(out, convert, copy, check_indices))
 
 
 def find_library(x: object) -> Any:
-    """Like `library_of`, but also for what is no array in memory, or only converts to one."""
-    if type(x) is _stand_ins.StandIn:
-        return _stand_ins
-    if is_a(x, "dask.array", "Array"):
-        from . import _dask
-
-        return _dask
-    if is_a(x, "torch.fx", "Proxy"):
-        return None
-    return library_of(x) or (_numpy if _numpy.can_convert(x) else None)
+    """Like `library_of`, but also for a stand-in."""
+    return _stand_ins if type(x) is _stand_ins.StandIn else library_of(x)
 
 
 def common_library(op: Op, xs: list[Any]) -> Any:
@@ -80,16 +70,3 @@ def _fx_tracer(op: Op, x: Any) -> Any:
         f"{op}: an input must be an array, or offer DLPack, the buffer protocol or __array__, "
         f"but it is a {'list with a ' if type(x) is list else ''}{type(stranger).__name__}"
     )
-
-
-def _fill_foreign(
-    library: Any, op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any
-) -> Any:
-    """Run a call whose `out` belongs to another library than its input."""
-    if hasattr(library, "refuse_gradients"):
-        library.refuse_gradients(op, items(x))
-    sources = each(library.borrow, x)
-    target = getattr(library_of(out), "borrow_out", _numpy.borrow_out)(op, out)
-    call = prepare(op, sources, arguments, target, convert, copy)
-    call.run(sources, target)
-    return out if call.dense_shape is None else (out, call.dense_shape)

@@ -9,7 +9,8 @@ import numpy as np
 from . import _copies
 from ._core import Buffer, Error, prepare
 from ._dtypes import result_dtype
-from ._types import Arguments, Op, Shape, each, items
+from ._libraries import fill
+from ._types import Arguments, Op, Options, Shape, each, items
 
 _CPU = 1
 
@@ -18,14 +19,13 @@ class _NotShared(Error, BufferError):
     """Callers may expect either kind."""
 
 
-def apply(
-    op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any, device_id: int = 0
-) -> Any:
-    sources, target = each(borrow, x), None if out is None else borrow_out(op, out)
-    call = prepare(op, sources, arguments, target, convert, copy)
-    result = call.run(sources, target)
+def apply(op: Op, x: Any, arguments: Arguments, options: Options, device_id: int = 0) -> Any:
+    out, convert, copy, _ = options
+    sources = each(borrow, x)
     if out is not None:
-        return out if call.dense_shape is None else (out, call.dense_shape)
+        return fill(op, sources, arguments, options)
+    call = prepare(op, sources, arguments, None, convert, copy)
+    result = call.run(sources, None)
     from_dlpack = _importer(items(x)[0])
     like = next((s for s in items(sources) if s.dtype == result.dtype), items(sources)[0])
     if view := call.view:

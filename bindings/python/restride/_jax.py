@@ -13,19 +13,19 @@ from . import _dlpack
 from ._core import Buffer, Error, promise
 from ._dtypes import decoded, result_dtype
 from ._hosts import along, chain_of, spread
+from ._libraries import fill
 from ._numpy import describe as describe
-from ._types import Arguments, Op, items
+from ._types import Arguments, Op, Options, each, items
 
 
-def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    out, convert, copy, _ = options
     if out is not None:
-        borrow_out(op, out)
+        return fill(op, each(borrow, x), arguments, options)
     inputs = items(x)
     if all(map(_is_in_memory, inputs)) and len({a.device for a in inputs}) == 1:
         # JAX tells DLPack that every CPU device is number 0, but heeds the number that it is told.
-        return _dlpack.apply(
-            op, x, arguments, None, convert, copy, inputs[0].device.local_hardware_id
-        )
+        return _dlpack.apply(op, x, arguments, options, inputs[0].device.local_hardware_id)
     copies = promise(op, type(x) is list, False, convert is not None, copy) == "copy"
     result = chain_of(op, x, arguments, convert).interpret(_Jax(), inputs, False)
     # No array of JAX's can be written, but one can be donated.

@@ -8,7 +8,8 @@ import numpy as np
 
 from . import _copies
 from ._core import Buffer, Error, call_numpy
-from ._types import Arguments, Op, Shape, each
+from ._libraries import fill, refuse_out
+from ._types import Arguments, Op, Options, Shape, each
 
 
 def can_convert(x: Any) -> bool:
@@ -32,9 +33,10 @@ def as_array(x: Any) -> Any:
     return np.asarray(x if _offers_array(x) else memoryview(x))
 
 
-def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
-    if out is not None:
-        borrow_out(op, out)
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    out, convert, copy, _ = options
+    if out is not None and (type(out) is not np.ndarray or _copies.spans):
+        return fill(op, each(borrow, x), arguments, options)
     return call_numpy(op, each(as_array, x), arguments, out, convert, copy)
 
 
@@ -49,6 +51,4 @@ def borrow(x: Any) -> Buffer:
 def borrow_out(op: Op, out: Any) -> Buffer:
     # What __array__ gives may be a copy, so only a buffer is sure to be written.
     memory = out if isinstance(out, np.ndarray) else _as_buffer(out)
-    if memory is None:
-        raise TypeError(f"{op}: out must be a dense array or a buffer, not {type(out).__name__}")
-    return _copies.warn_if_remembered(borrow(memory))
+    return _copies.warn_if_remembered(borrow(refuse_out(op, out) if memory is None else memory))

@@ -4,17 +4,19 @@ import math
 import sys
 from typing import Any
 
-from ._coo import Entries, in_numpy, move
+from ._coo import Entries, in_numpy, move, refuse_dense
 from ._core import Error
-from ._types import Arguments, Op, items
+from ._types import Arguments, Op, Options, items
 
-_LIBRARY = in_numpy(keeps_int64=True)
+_ROUTINES = in_numpy(keeps_int64=True)
+
+describe = borrow = borrow_out = refuse_dense
 
 
-def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     coos = [array.asformat("coo") for array in items(x)]
     inputs = [Entries(array.coords, array.data, array.shape, True) for array in coos]
-    moved = move(_LIBRARY, op, inputs, type(x) is list, arguments, (out, convert, copy))
+    moved = move(_ROUTINES, op, inputs, type(x) is list, arguments, options)
     fill = coos[0].fill_value
     for array in coos[1:]:
         if array.fill_value.tobytes() != fill.tobytes():

@@ -142,6 +142,7 @@ void ask_for_huge_pages([[maybe_unused]] uintptr_t start, [[maybe_unused]] int64
 template <class Work>
 auto with_inputs(nb::handle x, const Work& work) {
   if (const Buffer* one = nullptr; nb::try_cast(x, one)) return work(one->tensor, *one);
+  check_input_count(nb::len(x));
   std::vector<Tensor> tensors;
   tensors.reserve(nb::len(x));
   for (const nb::handle item : x) tensors.push_back(nb::cast<const Buffer&>(item).tensor);

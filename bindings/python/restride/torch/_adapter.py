@@ -5,19 +5,25 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _dispatch
 from .._core import Buffer, Call, Error, prepare, promise
 from .._hosts import functions
-from .._types import Arguments, Op, Shape, each, items
+from .._libraries import fill
+from .._types import Arguments, Op, Options, Shape, each
 from . import _host, _memory, _sparse
 from ._watchers import carries_gradient, is_bare, needs_gradient, nobody_watches
 
 
-def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    out, convert, copy, _ = options
+    inputs = x if type(x) is list else (x,)
+    if out is not None and not isinstance(out, Tensor):
+        _refuse_gradients(op, inputs)
+        return fill(op, each(borrow, x), arguments, options)
     if torch.compiler.is_dynamo_compiling():
         import restride.torch._dynamo as dynamo
 
-        return dynamo.call("op", out, (op, x, dynamo.numbers(arguments), out, convert, copy), {})
-    inputs = x if type(x) is list else (x,)
+        return dynamo.call("op", out, (op, x, dynamo.numbers(arguments), *options), {})
     if out is not None:
         _check_out(op, inputs, out)
     if nobody_watches() and all(map(is_bare, inputs)) and (out is None or is_bare(out)):
@@ -29,7 +35,7 @@ def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: An
         if call.view is None and (back := call.gradients(tuple([t.requires_grad for t in inputs]))):
             return _Move.apply((call, sources, back), *inputs)
     if any(tensor.layout != torch.strided for tensor in inputs):
-        return _sparse.apply(op, x, arguments, (out, convert, copy), check_indices=True)
+        return _sparse.apply(op, x, arguments, options)
     if any(tensor.is_nested or tensor.is_quantized for tensor in inputs):
         raise Error(f"{op} takes neither nested nor quantized tensors")
     if op in _sparse.INDEX_OPS:
@@ -41,14 +47,7 @@ def apply(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: An
     return _fill(op, out, _host.run(op, x, arguments, convert, copy if out is None else True))
 
 
-functions["op"] = apply
-
-
-def apply_unchecked(op: Op, x: Any, arguments: Arguments, *options: Any) -> Any:
-    """With `check_indices=False`, which means nothing to a dense tensor."""
-    if all(tensor.layout == torch.strided for tensor in items(x)):
-        return apply(op, x, arguments, *options)
-    return _sparse.apply(op, x, arguments, options, check_indices=False)
+functions["op"] = _dispatch.apply
 
 
 class _Move(torch.autograd.Function):
@@ -64,17 +63,17 @@ class _Move(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         if gradients[0] is None:
             return (None,) * len(ctx.needs_input_grad)
-        return None, *[c and apply(c, list(gradients), (), None, None, None) for c in ctx.chains]
+        return None, *[c and apply(c, list(gradients), (), Options()) for c in ctx.chains]
 
 
 def _check_out(op: Op, inputs: Any, out: Tensor) -> None:
     if out.layout != torch.strided:
         raise TypeError(f"{op}: out must be a dense tensor, not one of layout {out.layout}")
-    refuse_gradients(op, (*inputs, out))
+    _refuse_gradients(op, (*inputs, out))
     _memory.warn_if_marked(out)
 
 
-def refuse_gradients(op: Op, tensors: Any) -> None:
+def _refuse_gradients(op: Op, tensors: Any) -> None:
     if any(map(carries_gradient, tensors)):
         raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
 

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from .._convert import Convert
+from .._dispatch import apply
 from .._types import Arguments
 from . import _host, _memory
-from ._adapter import apply
 
 _SIZES = "str[] names, SymInt[] sizes"
 _DEPTH = ("int[] block", "str layout", "str order")

@@ -6,26 +6,25 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._coo import Entries, Library, move
+from .._coo import Entries, Routines, move
 from .._core import Error, Regrouping, prepare_regrouping
-from .._types import Arguments, Op, Shape, items
+from .._types import Arguments, Op, Options, Shape, items
 from . import _host, _memory
 from ._watchers import is_reachable, needs_gradient
 
 INDEX_OPS = ("sparse_reshape", "sparse_rearrange")
 
 
-def apply(
-    op: Op, x: Any, arguments: Arguments, options: tuple[Any, Any, Any], check_indices: bool
-) -> Tensor:
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Tensor:
     def regroup(regrouping: Regrouping, indices: Tensor, count: int, _is_wide: bool) -> Tensor:
         source = _memory.borrow(indices.T)
         moved = indices.new_empty(len(regrouping.new_shape), count)
-        prepare_regrouping(regrouping, source, check_indices).fill_fresh(source, moved.data_ptr())
+        call = prepare_regrouping(regrouping, source, options.check_indices)
+        call.fill_fresh(source, moved.data_ptr())
         return moved
 
     inputs = [_entries_of(op, tensor) for tensor in items(x)]
-    moved = move(Library(regroup, torch.cat), op, inputs, type(x) is list, arguments, options)
+    moved = move(Routines(regroup, torch.cat), op, inputs, type(x) is list, arguments, options)
     return torch.sparse_coo_tensor(
         moved.indices,
         moved.values,
