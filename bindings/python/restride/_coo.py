@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from ._core import Error, Regrouping, plan_sparse_move, promise, regroup_arrays
+from ._core import Error, Regrouping, call_numpy, plan_sparse_move, regroup_arrays
 from ._dtypes import core_dtype
 from ._types import Arguments, Op, Options, Shape
 
@@ -50,18 +50,17 @@ def move(
     described = [(_dtype_of(x.values), x.shape) for x in inputs]
     parts, shape, longest_axis, keeps_order = plan_sparse_move(op, described, is_list, arguments)
     indices = [_run(routines, stages, inputs[i], longest_axis > _INT32_MAX) for i, stages in parts]
-    values = [inputs[i].values for i, _ in parts]
-    shares_values = promise(op, is_list, False, False, copy) != "copy"
     return Entries(
         routines.concatenate(indices, 1) if len(parts) > 1 else indices[0],
-        values[0] if shares_values else routines.concatenate(values, 0),
+        # Never shared: a library sorts and prunes values in place, under the other's indices.
+        routines.concatenate([inputs[i].values for i, _ in parts], 0),
         shape,
         keeps_order and all(x.is_canonical for x in inputs),
     )
 
 
 def _dtype_of(values: Any) -> Any:
-    """The values never pass through the core, so they may be Python objects too."""
+    """A plan moves only the indices, so the values may be Python objects too."""
     is_object = getattr(values.dtype, "hasobject", False)
     return ("object", values.dtype.itemsize, None) if is_object else core_dtype(values.dtype)
 
@@ -91,4 +90,10 @@ def in_numpy(keeps_int64: bool) -> Routines:
         is_wide = is_wide or (keeps_int64 and dtype is np.int64)
         return regroup_arrays(regrouping, columns, count, is_wide)
 
-    return Routines(regroup, np.concatenate)
+    return Routines(regroup, _concatenate)
+
+
+def _concatenate(arrays: list[Any], axis: int) -> Any:
+    if arrays[0].dtype.hasobject:
+        return np.concatenate(arrays, axis)
+    return call_numpy("concatenate", arrays, (axis,), None, None, None)

@@ -16,11 +16,7 @@ describe = borrow = borrow_out = refuse_dense
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     coos = [array.tocoo(copy=False) for array in items(x)]
-    inputs = [
-        # SciPy sorts the values of other formats in place, even to read them, so none are shared.
-        Entries(a.coords, a.data if a is given else a.data.copy(), a.shape, a.has_canonical_format)
-        for a, given in zip(coos, items(x), strict=True)
-    ]
+    inputs = [Entries(a.coords, a.data, a.shape, a.has_canonical_format) for a in coos]
     kind, is_array = type(coos[0]), isinstance(coos[0], sparse.sparray)
     routines = _ARRAYS if is_array else _MATRICES
     moved = move(routines, op, inputs, type(x) is list, arguments, options)

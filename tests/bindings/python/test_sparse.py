@@ -187,13 +187,28 @@ def test_indices_widen_and_the_dense_size_may_pass_64_bits():
     assert (moved.tolist(), shape) == ([[side**2 - 1] * 2], (side**2, side**2))
 
 
-def test_values_are_shared_unless_copied():
-    x = sparse.coo_array(np.eye(4))
-    assert np.shares_memory(rs.reshape(x, -1).data, x.data)
-    assert not np.shares_memory(rs.reshape(x, -1, copy=True).data, x.data)
-    assert not np.shares_memory(rs.copy(x).data, x.data)
-    assert not np.shares_memory(rs.permute(x, (1, 0)).coords[0], x.coords[1])
-    assert type(rs.reshape(sparse.coo_matrix(x), (2, 8))) is sparse.coo_matrix
+@pytest.mark.parametrize("library", LIBRARIES)
+@pytest.mark.parametrize("name", ONE_TO_ONE)
+def test_a_result_has_values_of_its_own(name, library):
+    make, take_apart = LIBRARIES[library]
+    dense = np.arange(1920).reshape(4, 1, 8, 6, 10)
+    x = make(dense)
+    y = ONE_TO_ONE[name][0](x)
+    (y._values() if library == "torch" else y.data)[:] = -1
+    assert_same(take_apart(x)[0], dense)
+
+
+def test_the_input_stays_right_when_scipy_sorts_the_result():
+    x = sparse.coo_array(np.arange(1.0, 7))
+    y = rs.flip(x)
+    assert (y + y).toarray().tolist() == [12, 10, 8, 6, 4, 2]
+    assert x.toarray().tolist() == [1, 2, 3, 4, 5, 6]
+    assert not np.shares_memory(y.coords[0], x.coords[0])
+
+
+def test_values_may_be_objects():
+    x = pydata.COO([[0, 2]], np.array([2**70, 3], object), (4,), fill_value=0)
+    assert rs.flip(x).todense().tolist() == [0, 3, 0, 2**70]
 
 
 @pytest.mark.parametrize("kind", [sparse.csr_array, sparse.csc_array])
