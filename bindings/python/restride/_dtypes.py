@@ -5,7 +5,7 @@ import importlib
 import re
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import numpy as np
@@ -47,12 +47,32 @@ def element(value: Any, dtype: Any) -> Any:
     """A padding value as a Python number, or as bytes if the core cannot write that dtype."""
     if dtype is None or _REAL.fullmatch(core_dtype(dtype)[0]):
         return plain(value, "value")
-    if isinstance(dtype, np.dtype):
-        return np.array(value, dtype).tobytes()
-    torch = sys.modules["torch"]
-    with _unwatched(torch):
-        one = torch.tensor([plain(value, "value")], dtype=dtype, device="cpu")
-        return bytes(one.view(torch.uint8).tolist())
+    with suppress(OverflowError):
+        if isinstance(dtype, np.dtype):
+            held = np.array(value, dtype)
+            data = held.tobytes()
+        else:
+            torch = sys.modules["torch"]
+            with _unwatched(torch):
+                one = torch.tensor([plain(value, "value")], dtype=dtype, device="cpu")
+                held, data = np.array(one.item()), bytes(one.view(torch.uint8).tolist())
+        if _is_kept(value, held):
+            return data
+    raise Error(f"the value {value!r} does not fit {dtype}")
+
+
+def _is_kept(value: Any, held: Any) -> Any:
+    """Whether a cast did no more than round a float. NumPy also wraps numbers and cuts text."""
+    kind, names = held.dtype.kind, held.dtype.names
+    if names:
+        parts: Any = value if isinstance(value, (tuple, np.void)) else [value] * len(names)
+        return all(map(_is_kept, parts, [held[name] for name in names]))
+    if kind in "SU" or (kind in "Mm" and np.asarray(value).dtype.kind not in "iu"):
+        exact = np.array(value, kind)  # It takes the length or the unit that the value needs.
+        return np.all((held == exact) | (exact != exact))
+    if re.match("b?float|complex", held.dtype.name):
+        return np.all(np.isnan(held) == (value != value))
+    return kind in "Mm" or np.all(held.astype(object) == np.array(plain(value, "value"), object))
 
 
 def decoded(value: Any, dtype: Any) -> Any:

@@ -62,3 +62,40 @@ def test_an_out_of_an_equal_dtype_with_another_name_is_filled(dtype, equal):
     x, out = np.ones(2, dtype), np.zeros(2, equal)
     assert str(x.dtype) != str(out.dtype)
     assert_same(rs.copy(x, out=out)[x.dtype.names[0]], np.ones(2, "u1"))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "fits", "does_not"),
+    [
+        (">i2", -7, 70000),
+        (">i2", np.int64(7), np.int64(70000)),
+        (">i2", 7.0, 1.5),
+        (">u8", 2**64 - 1, np.int64(-1)),
+        (">f4", 0.1, None),
+        (">f4", np.nan, None),
+        ("int4", -8, 9),
+        ("float8_e4m3fn", 0.1, 1000),
+        ("float8_e4m3fn", np.nan, -np.inf),
+        ("S3", "ab", "abcd"),
+        (">U2", 12, 123),
+        ("V2", b"ab", b"abc"),
+        ("M8[D]", "2020-01-01", "2020-01-01T05"),
+        ("m8[s]", 5, np.timedelta64(1500, "ms")),
+        ("m8[s]", np.timedelta64("NaT", "s"), np.timedelta64(1, "ns")),
+        ("u1,f4", 3, np.int64(300)),
+        ("2u1,S1", ((1, 2), "a"), ((1, 2.5), "a")),
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("library", [np, da])
+def test_a_padding_value_must_fit(library, dtype, fits, does_not):
+    x = library.asarray(np.zeros(1, dtype))
+    padded = np.asarray(rs.pad(x, (1, 0), value=fits))
+    assert padded[:1].astype(dtype).tobytes() == np.array(fits, dtype).tobytes()
+    with pytest.raises(rs.Error, match="does not fit"):
+        rs.pad(x, (1, 0), value=does_not)
+
+
+def test_a_padding_value_does_not_become_nan_in_pytorch():
+    with pytest.raises(rs.Error, match="does not fit"):
+        rs.pad(torch.zeros(1, dtype=torch.float8_e4m3fn), 1, value=-np.inf)
