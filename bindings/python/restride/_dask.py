@@ -80,6 +80,11 @@ def _without_empty_chunks(x: Any) -> Any:
     return x.rechunk(tuple(tuple(n for n in sizes if n) or (0,) for sizes in x.chunks))
 
 
+def _unmasked(x: Any) -> Any:
+    """For the steps in which Dask would drop a mask. Any op of ours on a chunk refuses one."""
+    return _without_empty_chunks(x).map_blocks(_expand_chunk, [], meta=_expand_chunk(_like(x), []))
+
+
 def _add_unit_axes(x: Any, new: list[int]) -> Any:
     if not new:
         return x
@@ -114,14 +119,13 @@ class _Dask:
         return _without_empty_chunks(x)[along(axis, taken.start, stop, taken.step)]
 
     def broadcast(self, x: Any, shape: list[int]) -> Any:
-        return da.broadcast_to(_without_empty_chunks(x), shape)
+        return da.broadcast_to(_unmasked(x), shape)
 
     def window(self, x: Any, axis: int, size: int, stride: int) -> Any:
         if x.size == 0 or size == 0:
             count = (x.shape[axis] - size) // stride + 1
             return _empty(x, (*x.shape[:axis], count, *x.shape[axis + 1 :], size))
-        x = _without_empty_chunks(x)
-        windows = da.overlap.sliding_window_view(x, size, axis, automatic_rechunk=False)
+        windows = da.overlap.sliding_window_view(_unmasked(x), size, axis, automatic_rechunk=False)
         return windows[along(axis, None, None, stride)]
 
     def pad(self, x: Any, margins: list[tuple[int, int]], mode: str, value: Any) -> Any:

@@ -5,7 +5,8 @@ import distributed
 import einops
 import numpy as np
 import pytest
-from hypothesis import given
+from chains import DRAWERS, numbers
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import assert_same, depth_cases, noise, patterns, shapes
 
@@ -132,3 +133,24 @@ def test_a_lazy_result_keeps_the_convert_that_it_was_given(axis):
     y = rs.rearrange(da.ones((2, 2), dtype="uint8"), "a b -> (b a)", convert=convert)
     convert.scale = (5.0,)
     assert y.compute().tolist() == [2, 2, 2, 2]
+
+
+@pytest.mark.parametrize("op", DRAWERS)
+@pytest.mark.parametrize("meta", [None, np.ndarray], ids=["declared", "found in the chunks"])
+@settings(max_examples=4)
+@given(data=st.data())
+def test_a_mask_is_kept_or_refused(op, meta, data):
+    x = numbers((4, 2, 6), "int16")
+    call, expected = DRAWERS[op](data.draw, x)
+    lazy = da.from_array(np.ma.masked_less(x, 128), 2, asarray=False, meta=meta)
+    try:
+        y = call(lazy).compute(scheduler="sync")
+    except rs.Error as error:
+        assert "mask" in str(error)  # noqa: PT017
+    else:
+        assert np.array_equal(np.ma.getmaskarray(y), expected < 128)
+
+
+def test_a_broadcast_of_unit_axes_refuses_a_mask():
+    with pytest.raises(rs.Error, match="mask"):
+        rs.broadcast_to(da.from_array(np.ma.masked_all((1, 2))), (3, 2))
