@@ -9,8 +9,6 @@ the same kind. `fuse` runs a whole chain of ops in one pass.
 (2, 3, 32, 32)
 """
 
-import sys as _sys
-
 from . import _core, _ops
 from ._convert import Convert
 from ._core import Error
@@ -22,6 +20,3 @@ __version__: str = _core.version
 
 __all__ = ["Convert", "Error", "fuse", "num_threads", "set_num_threads"]
 __all__ += _ops.__all__
-
-# A pickle names a function by its module, and version 0.1.0 had the ops in these.
-_sys.modules.update({f"{__name__}.{name}": _ops for name in ("_copying", "_reshaping", "_views")})

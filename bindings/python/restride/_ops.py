@@ -351,8 +351,6 @@ def rearrange(
     >>> rs.rearrange(np.arange(6), "(a b) -> (b a)", a=2)
     array([0, 3, 1, 4, 2, 5])
     """
-    if check_indices is not True and "check_indices" in pattern:  # An axis may have that name.
-        axis_sizes["check_indices"] = check_indices
     if sizes is not None:
         axis_sizes = _joined(sizes, axis_sizes)
     return apply("rearrange", x, (pattern, axis_sizes), out, convert, copy, check_indices)

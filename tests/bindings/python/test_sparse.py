@@ -161,12 +161,6 @@ def test_objects_widen_their_indices_and_may_pass_64_bits():
     assert (y.coords[0].tolist(), y.coords[1].dtype) == ([3 * side - 1], np.int64)
 
 
-def test_an_axis_may_be_named_check_indices():
-    assert rs.rearrange(
-        np.zeros(6), "(check_indices b) -> b check_indices", check_indices=2
-    ).shape == (3, 2)
-
-
 def test_only_pytorch_has_a_check_to_skip(monkeypatch):
     checks, prepare = [], _sparse.prepare_regrouping
     monkeypatch.setattr(

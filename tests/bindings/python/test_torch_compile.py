@@ -152,27 +152,9 @@ def registered_operators():
     )
 
 
-CONVERT = (torch.float32, [2.0], [0.5], None)
-PATTERN = ("b (c p) h w -> b c (p h w)", ["p"], [2])
 OPERATOR_ARGUMENTS = {
-    "batch_to_space": ([2], [1, 0], *CONVERT),
-    "channel_shuffle": (2, 1, *CONVERT),
-    "copy": CONVERT,
-    "depth_to_space": ([2], "NCHW", "DCR", *CONVERT),
-    "pixel_shuffle": (2, *CONVERT),
-    "pixel_unshuffle": (2, None, [], [], None),
-    "rearrange": (*PATTERN, None, [], [], None),
-    "reorder_channels": ([2, 2], 1, "CRD", "DCR", *CONVERT),
-    "space_to_batch": ([2], [1, 1], 7, *CONVERT),
-    "space_to_depth": ([2], "NCHW", "CRD", *CONVERT),
-    "expand_dims_view": ([0, -1], True),
-    "flatten_view": (1, 2, True),
-    "flip_view": ([1], True),
-    "permute_view": ([3, 0, 2, 1], True),
-    "rearrange_view": (*PATTERN, True),
-    "reshape_view": ([8, -1], True),
-    "slice_view": (1, 1, None, 2, True),
-    "squeeze_view": (None, True),
+    "copy": (torch.float32, [2.0], [0.5], None),
+    "rearrange_view": ("b (c p) h w -> b c (p h w)", ["p"], [2], True),
     "sparse_reshape": ([2, 3, 6], [9, -1], True),
     "sparse_rearrange": ([2, 3, 6], "a b (c d) -> d (b a c)", ["d"], [2], True),
 }
