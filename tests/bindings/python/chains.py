@@ -255,12 +255,12 @@ def calls(draw, op, dtypes=RESULTS):
 
 
 @st.composite
-def chains(draw, x):
+def chains(draw, x, least_elements=0):
     """(a function of up to six ops, the result that it must have on `x`)"""
     links = []
     for _ in range(draw(st.integers(1, 6))):
         link = DRAWERS[draw(st.sampled_from(sorted(DRAWERS)))](draw, x)
-        if link is not None and link[1].size <= MOST_ELEMENTS and link[1].ndim <= 6:
+        if link and least_elements <= link[1].size <= MOST_ELEMENTS and link[1].ndim <= 6:
             links.append(link[0])
             x = np.asarray(link[1])
 

@@ -126,31 +126,6 @@ def test_out_is_filled_and_autograd_is_told():
         loss.backward()
 
 
-FLIPS = {
-    "flip": lambda o: rs.flip(o, 0),
-    "slice": lambda o: rs.slice(o, 0, step=-1),
-    "our view": lambda o: rs.permute(rs.flip(o), (1, 0)),
-    "their view": lambda o: rs.flip(o)[1:].detach(),
-}
-
-
-@pytest.mark.parametrize("name", FLIPS)
-@pytest.mark.parametrize("requires_grad", [False, True])
-def test_a_flip_is_a_copy_and_as_out_gets_a_warning(name, requires_grad):
-    out = FLIPS[name](torch.zeros(3, 2, requires_grad=requires_grad))
-    with torch.no_grad(), pytest.warns(UserWarning, match="out is a copy") as caught:
-        rs.copy(torch.ones(out.shape), out=out)
-    assert caught[0].filename == __file__
-    assert out.eq(1).all()
-
-
-@pytest.mark.filterwarnings("error")
-def test_other_outs_get_no_warning():
-    base = torch.zeros(3)
-    for out in (rs.flip(base).clone(), rs.copy(rs.flip(base)), rs.slice(base, 0, step=2), base):
-        rs.copy(torch.ones(out.shape), out=out)
-
-
 def changing_calls():
     """Pairs of a call, and of what then changes its arguments."""
     pads, crops, block = [[1, 0]], np.array([[1, 0]]), [2, 1]

@@ -56,17 +56,6 @@ def test_out():
     assert_equal(out, torch.pixel_shuffle(sample(), 2))
 
 
-@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
-def test_warnings_do_not_break_the_graph(backend):
-    def doubtful(x):
-        kept = rs.copy(x, out=rs.flip(torch.zeros(8)))
-        return rs.reorder_channels(kept, (2,), 0, "CRD", "DCR")
-
-    with pytest.warns(UserWarning, match="out is a copy"):
-        y = torch.compile(doubtful, fullgraph=True, backend=backend)(torch.arange(8.0))
-    assert y.tolist() == [0, 2, 4, 6, 1, 3, 5, 7]
-
-
 @pytest.mark.parametrize("fullgraph", [False, True])
 def test_a_later_size_that_does_not_divide_is_refused(fullgraph):
     compiled = torch.compile(
@@ -153,6 +142,7 @@ def registered_operators():
 
 
 OPERATOR_ARGUMENTS = {
+    "check_out": ("copy",),
     "copy": (torch.float32, [2.0], [0.5], None),
     "rearrange_view": ("b (c p) h w -> b c (p h w)", ["p"], [2], True),
     "sparse_reshape": ([2, 3, 6], [9, -1], True),
@@ -162,7 +152,7 @@ OPERATOR_ARGUMENTS = {
 
 @pytest.mark.parametrize("name", registered_operators())
 def test_opcheck(name):
-    x = INDICES if name in SPARSE else sample(requires_grad=True)
+    x = INDICES if name in SPARSE else sample(requires_grad=name != "check_out")
     outcomes = torch.library.opcheck(
         getattr(torch.ops.restride, name).default, (x, *OPERATOR_ARGUMENTS[name])
     )

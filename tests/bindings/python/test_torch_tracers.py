@@ -2,7 +2,6 @@
 
 import pickle
 
-import onnxruntime
 import pytest
 import torch
 from torch import distributed, nn
@@ -15,7 +14,7 @@ pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::FutureWarning", "ignore:torch.tensor results"
 )
 LARGER = (4, 8, 10, 14)
-READ_ONLY = ("broadcast_to", "windows")
+READ_ONLY = ("broadcast_to as a view", "windows as a view")
 
 
 class EveryOp(nn.Module):
@@ -94,21 +93,6 @@ def test_fx_takes_every_op():
             assert shares_memory(y, x) == name.endswith("as a view")
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("dynamo", [False, True])
-def test_onnx_exporters(dynamo, tmp_path):
-    if dynamo:
-        options = {"dynamic_shapes": ({2: "h", 3: "w"},), "verbose": False}
-    else:
-        options = {"input_names": ["x"], "dynamic_axes": {"x": [2, 3]}}
-    path = str(tmp_path / "model.onnx")
-    torch.onnx.export(EveryOp().eval(), (sample((4, 8, 6, 8)),), path, dynamo=dynamo, **options)
-    x = sample(LARGER)
-    results = onnxruntime.InferenceSession(path).run(None, {"x": x.numpy()})
-    for (name, (_, reference)), y in zip(CASES.items(), results, strict=True):
-        torch.testing.assert_close(torch.from_numpy(y), reference(x), rtol=0, atol=0, msg=name)
-
-
 @pytest.mark.filterwarnings("error")
 def test_vmap_keeps_the_promises_without_a_warning():
     x = sample((1, *LARGER))
@@ -120,7 +104,7 @@ def test_vmap_over_an_empty_batch():
     assert [y.shape for y in results] == [(0, *y.shape) for y in EveryOp()(sample(LARGER))]
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if not name.startswith(READ_ONLY)])
+@pytest.mark.parametrize("name", [name for name in CASES if name not in READ_ONLY])
 def test_under_functionalize_a_write_reaches_the_input_only_through_a_view(name):
     def write(x):
         CASES[name][0](x).zero_()

@@ -11,10 +11,21 @@ from .._hosts import functions
 from .._libraries import fill
 from .._types import Arguments, Op, Options, Shape, each
 from . import _host, _memory, _sparse
+from ._read_only import ReadOnlyTensor, like_source, marked, read_only, refuse_marked, writable
 from ._watchers import carries_gradient, is_bare, needs_gradient, nobody_watches
 
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    result = _run(op, each(writable, x), arguments, options)
+    if op == "broadcast_to" or op == "windows":
+        return read_only(result)
+    is_flip = op == "flip" or (op == "slice" and arguments[3] < 0)
+    if is_flip and torch.compiler.is_dynamo_compiling():
+        return marked(result)  # The compiler keeps a tensor's attributes, but not its storage's.
+    return like_source(result, x) if type(x) is ReadOnlyTensor else result
+
+
+def _run(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     out, convert, copy, _ = options
     inputs = x if type(x) is list else (x,)
     if out is not None and not isinstance(out, Tensor):
@@ -70,7 +81,7 @@ def _check_out(op: Op, inputs: Any, out: Tensor) -> None:
     if out.layout != torch.strided:
         raise TypeError(f"{op}: out must be a dense tensor, not one of layout {out.layout}")
     _refuse_gradients(op, (*inputs, out))
-    _memory.warn_if_marked(out)
+    refuse_marked(op, out)
 
 
 def _refuse_gradients(op: Op, tensors: Any) -> None:
@@ -85,6 +96,8 @@ def _fill(op: Op, out: Any, result: Tensor) -> Tensor:
         raise Error(f"{op}: out must have shape {tuple(result.shape)} and be on {result.device}")
     if out.dtype != result.dtype:
         raise Error(f"{op}: out has dtype {out.dtype}, but the result has {result.dtype}")
+    if _host.is_compiled(out):  # The graph may later get a flip, or a view of one, as its input.
+        torch._assert_async(torch.ops.restride.check_out(out, str(op)), "out is read-only")
     return out.copy_(result)
 
 
@@ -96,7 +109,7 @@ def borrow(x: Tensor) -> Buffer:
     """For a call that fills another library's array, or is explained."""
     if x.layout != torch.strided:
         raise Error("a sparse tensor cannot fill an out, or be explained")
-    if not (nobody_watches() and is_bare(x)):
+    if not (nobody_watches() and is_bare(x := writable(x))):
         raise Error("this tensor's memory is not at hand: it is traced, lazy or on another device")
     return _memory.borrow(x)
 

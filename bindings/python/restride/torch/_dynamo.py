@@ -12,6 +12,7 @@ from .._convert import Convert, plain
 from .._core import Error
 from .._hosts import functions
 from .._types import Arguments
+from ._read_only import ReadOnlyError, refuse_marked
 
 _CONVERT = "restride.Convert"
 
@@ -21,6 +22,7 @@ class _Refusal(torch._dynamo.exc.Unsupported, Error):
 
 
 def call(name: str, out: Any, arguments: Arguments, keywords: dict[str, Any]) -> Any:
+    refuse_marked("restride", out)
     result = _node(name, _pack(arguments), _pack(keywords))
     if not isinstance(result, tuple):
         return result if out is None else out
@@ -42,7 +44,8 @@ def _run(name: str, arguments: Arguments, keywords: dict[str, Any]) -> Any:
     try:
         return functions[name](*_unpack(arguments), **_unpack(keywords))
     except Error as error:
-        if torch._guards.CompileContext.try_get() is None:
+        # A _Refusal may break the graph, and the views of a flip would lose their mark there.
+        if isinstance(error, ReadOnlyError) or torch._guards.CompileContext.try_get() is None:
             raise
         raise _Refusal(str(error)) from error
 

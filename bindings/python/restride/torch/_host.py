@@ -11,7 +11,7 @@ from .._core import Buffer, Call, Error, prepare, promise
 from .._dtypes import decoded, torch_core_dtype
 from .._hosts import along, chain_of, spread
 from .._types import Arguments, Op, items
-from ._memory import marked
+from ._read_only import marked_with_views
 from ._watchers import carries_gradient, is_reachable, is_transformed
 
 # What stands in for a size that depends on data. It divides by every number up to 16.
@@ -27,7 +27,7 @@ def run(op: Op, x: Any, arguments: Arguments, convert: Any, copy: Any) -> Tensor
     result = chain.interpret(host, items(x), kept == "copy")
     if kept == "contiguous":
         result = result.contiguous()
-    return result.view_as(x) if result is x else result
+    return x[...] if result is x else result
 
 
 def rehearse(op: Op, x: Tensor, arguments: Arguments, copy: Any = None) -> Call:
@@ -67,20 +67,25 @@ class _PyTorch:
             torch._check(condition)
 
     def reshape(self, x: Tensor, shape: list[Any]) -> Tensor:
+        if _is_traced_for_onnx() and 0 in _current(x.shape):
+            raise Error("the older ONNX exporter misreads a size of 0; export with dynamo=True")
         return x.reshape(shape)
 
     def slice(self, x: Tensor, axis: int, start: Any, stop: Any, stride: int) -> Tensor:
         if stride < 0:
             start, stop = (None if end is None else -end - 1 for end in (start, stop))
-            x, stride = marked(self._flip(x, axis)), -stride
-        return x[along(axis, start, stop, stride)]
+            x, stride = marked_with_views(self._flip(x, axis)), -stride
+        if type(stop) is type(x.shape[axis]) is int and stop == x.shape[axis]:
+            stop = None  # ONNX's optimiser takes two such slices of an odd axis for other halves.
+        is_whole = start is None and stop is None and stride == 1
+        return x if is_whole else x[along(axis, start, stop, stride)]
 
     def broadcast(self, x: Tensor, shape: list[Any]) -> Tensor:
         return x.expand(shape)
 
     def window(self, x: Tensor, axis: int, size: Any, stride: Any) -> Tensor:
         # The older ONNX exporter writes a slice for each window, and so needs their number.
-        if torch.jit.is_tracing() and torch.onnx.is_in_onnx_export():
+        if _is_traced_for_onnx():
             return self._take_windows(x, axis, size, stride)
         return x.unfold(axis, size, stride)
 
@@ -97,13 +102,20 @@ class _PyTorch:
         return x
 
     def roll(self, x: Tensor, axis: int, shift: Any) -> Tensor:
-        return x.roll(shift, axis)
+        if is_compiled(x) or not (torch.jit.is_tracing() or torch.compiler.is_compiling()):
+            return x.roll(shift, axis)
+        # The ONNX exporters get PyTorch's roll wrong: by more than its axis, or half an odd one.
+        size = x.shape[axis]
+        if torch.SymInt in (type(size), type(shift)) or _current(size) == 0:
+            return self._take_rolled(x, axis, shift)
+        cut = -shift % size
+        return torch.cat(x.split([cut, size - cut], axis)[::-1], axis)
 
     def convert(self, x: Any, dtype: str, scale: list[float], bias: list[float], axis: int) -> Any:
         result = getattr(torch, dtype)
         if not result.is_floating_point and carries_gradient(x):
             raise Error(f"a Convert cannot carry a gradient into {dtype}; detach the input first")
-        if _is_compiled(x):
+        if is_compiled(x):
             return torch.ops.restride.copy(x, result, scale, bias, axis if x.dim() else None)
         y = x.to(torch.float32)
         for combine, numbers in ((torch.mul, scale), (torch.add, bias)):
@@ -119,6 +131,10 @@ class _PyTorch:
 
     def _flip(self, x: Tensor, axis: int) -> Tensor:
         return x.flip(axis)
+
+    def _take_rolled(self, x: Tensor, axis: int, shift: Any) -> Tensor:
+        size = x.shape[axis]
+        return self._take(x, axis, _fold(torch.arange(size, device=x.device) - shift, size, "wrap"))
 
     def _take_windows(self, x: Tensor, axis: int, size: Any, stride: Any) -> Tensor:
         starts = torch.arange(0, x.shape[axis] - size + 1, stride, device=x.device)
@@ -148,7 +164,7 @@ class _Distributed(_PyTorch):
         return self._take_windows(x, axis, size, stride)
 
     def roll(self, x: Tensor, axis: int, shift: Any) -> Tensor:
-        return self._take(x, axis, torch.arange(x.shape[axis]).roll(shift))
+        return self._take_rolled(x, axis, shift)
 
     def _flip(self, x: Tensor, axis: int) -> Tensor:
         return self._take(x, axis, torch.arange(x.shape[axis]).flip(0))
@@ -179,7 +195,11 @@ def _saturate(whole: Tensor, dtype: torch.dtype) -> Tensor:
     return within.masked_fill(whole >= float(limits.max), limits.max)
 
 
-def _is_compiled(x: Tensor) -> bool:
+def _is_traced_for_onnx() -> bool:
+    return torch.jit.is_tracing() and torch.onnx.is_in_onnx_export()
+
+
+def is_compiled(x: Tensor) -> bool:
     """Whether torch.compile is tracing, and restride's operator can serve it.
 
     The compiler would skip roundings, so that is the one step that it does not get. An exported

@@ -1,21 +1,16 @@
 """restride's kernels on the memory of tensors. Autograd and the compiler see nothing of it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import _copies
 from .._core import Buffer, Call, prepare
 from .._dtypes import torch_core_dtype
 from .._types import Arguments, Op
 from . import _openmp
-
-# PyTorch has no negative strides, so a flip is a copy. Its storage, which all its views share,
-# carries a mark that says so.
-_MARK = "_restride_copy"
+from ._read_only import marked_with_views
 
 
 def borrow(x: Tensor) -> Buffer:
@@ -44,7 +39,7 @@ def run(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any)
     elif (view := call.view) is None:
         out = fresh(call, sources, x[0] if is_list else x)
     elif min(view[1], default=0) < 0 and _runs_backwards(view[0], view[1]):
-        return marked(run(op, x, arguments, None, None, True))
+        return marked_with_views(run(op, x, arguments, None, None, True))
     else:
         (shape, strides, offset), size = view, x.itemsize
         strides = tuple([abs(stride) // size for stride in strides])
@@ -60,15 +55,3 @@ def fresh(call: Call, sources: Any, like: Tensor) -> Tensor:
 
 def _runs_backwards(shape: Sequence[int], strides: Sequence[int]) -> bool:
     return any(stride < 0 and size > 1 for size, stride in zip(shape, strides, strict=True))
-
-
-def marked(copy: Tensor) -> Tensor:
-    with suppress(RuntimeError):  # The tensors of torch.func have no storage.
-        setattr(copy.untyped_storage(), _MARK, True)
-    return copy
-
-
-def warn_if_marked(out: Tensor) -> None:
-    with suppress(RuntimeError):
-        if hasattr(out.untyped_storage(), _MARK):
-            _copies.warn()

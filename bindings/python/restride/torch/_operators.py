@@ -10,6 +10,7 @@ from .._convert import Convert
 from .._ops import rearrange
 from .._types import Arguments
 from . import _host, _memory
+from ._read_only import refuse_marked
 
 _SIZES = "str pattern, str[] names, SymInt[] sizes"
 _LIBRARY = torch.library.Library("restride", "DEF")
@@ -36,6 +37,11 @@ def _copy_back(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     dtype = torch.float32 if ctx.dtype.itemsize == 1 else ctx.dtype
     gradient = torch.ops.restride.copy(gradient, dtype, ctx.scale, [], ctx.axis).to(ctx.dtype)
     return gradient, None, None, None, None
+
+
+def _check_out(x: Tensor, op: str) -> Tensor:
+    refuse_marked(op, x)
+    return torch.tensor(True)
 
 
 def _decode(op: str, flat: Arguments) -> Arguments:
@@ -67,6 +73,7 @@ for _op, _own in {"sparse_reshape": "int[] new_shape", "sparse_rearrange": _SIZE
     _kernel, _fake = functools.partial(_index, _op), functools.partial(_fake_index, _op)
     _define(_op, f"int[] shape, {_own}, bool check_indices", _kernel, _fake)
 _define("rearrange_view", f"{_SIZES}, bool may_copy", _rearrange)
+_define("check_out", "str op", _check_out, lambda *_: torch.empty((), dtype=torch.bool))
 _CONVERT = "ScalarType dtype, float[] scale, float[] bias, int? scale_axis"
 _define("copy", _CONVERT, _copy, lambda x, dtype, *_: x.new_empty(x.shape, dtype=dtype))
 torch.library.register_autograd("restride::copy", _copy_back, setup_context=_remember, lib=_LIBRARY)
