@@ -6,7 +6,7 @@
 #     test-newest-clang  conda-forge's clang with libc++; NEWEST_CLANG=PREFIX names another
 #     test-windows       MinGW-w64 and Wine; the command needs POSIX, and is left out
 #     test-arm-all       AArch64, with the command too
-#     test-firefox
+#     test-firefox, test-python-neighbours
 
 NEW_HIGHWAY_VERSION := 1.4.0
 FETCHED_HIGHWAY := $(abspath $(BUILD))/highway-$(NEW_HIGHWAY_VERSION)/include
@@ -36,7 +36,7 @@ endef
 with_compiler = -DCMAKE_PREFIX_PATH=$(1) -DCMAKE_C_COMPILER=$(1)/bin/$(2) \
                 -DCMAKE_CXX_COMPILER=$(1)/bin/$(3)
 
-test-all: test $(OTHER_PLATFORMS) test-firefox
+test-all: test $(OTHER_PLATFORMS) test-firefox test-python-neighbours
 
 test-clang-shared:
 	@scripts/need $(TOOLS) clang:clang++ $(LIBRARIES) googletest

@@ -1,4 +1,5 @@
 #   make test-python   builds the wheel, and tests it beside PyTorch, JAX, Dask and the rest
+#   make test-python-neighbours  the same wheel beside TensorFlow and others too large for CI
 #   make lint-python   ruff, mypy, and clang-tidy on the extension module
 #   make bench-python  what a call costs, and restride inside a data loader, a model and Dask
 #
@@ -16,7 +17,7 @@ PYTHON := $(PYTHON_ENV)/bin/python
 python-wheel test-onnxruntime bench-onnxruntime cuda-kit: python-env
 endif
 
-.PHONY: python-env python-wheel test-python lint-python bench-python
+.PHONY: python-env python-wheel test-python test-python-neighbours lint-python bench-python
 
 python-env:
 	@cmp -s $(PYTHON_TESTS)/environment.txt "$(PYTHON_ENV)/environment.txt" || { \
@@ -41,6 +42,19 @@ python-wheel:
 test-python: python-wheel
 	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" -m pytest $(PYTHON_TESTS) \
 	  --wheel "$(PYTHON_BUILD)"/wheel/*.whl $(PYTEST_FLAGS)
+
+NEIGHBOURS := h5py hypothesis pandas pyarrow pytest tensorflow-cpu xarray
+NEIGHBOURS_ENV ?= $(PYTHON_ENV)-neighbours
+
+$(NEIGHBOURS_ENV)/bin/pytest:
+ifeq ($(CONDA),)
+	python3 -m venv "$(NEIGHBOURS_ENV)" && "$(NEIGHBOURS_ENV)/bin/pip" install $(NEIGHBOURS)
+else
+	"$(CONDA)" create -y -q -p "$(NEIGHBOURS_ENV)" --override-channels -c conda-forge python=3.12 $(NEIGHBOURS)
+endif
+
+test-python-neighbours: python-wheel $(NEIGHBOURS_ENV)/bin/pytest
+	PYTHONPATH="$(PYTHON_BUILD)/site" "$(NEIGHBOURS_ENV)/bin/pytest" $(PYTHON_TESTS)/neighbours.py
 
 lint-python: python-wheel
 	@scripts/need clang-tidy:clang-tidy

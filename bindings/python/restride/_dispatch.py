@@ -6,7 +6,6 @@ from numpy import ndarray
 
 from . import _dlpack, _numpy, _stand_ins
 from ._convert import Convert
-from ._copies import spans
 from ._core import Error, call_numpy
 from ._libraries import Library, is_a, library_of
 from ._types import Arguments, Op, Options, items
@@ -23,7 +22,7 @@ def apply(
 ) -> Any:
     if convert is not None and not isinstance(convert, Convert):
         convert = Convert(convert)
-    if type(x) is ndarray and (out is None or (type(out) is ndarray and not spans)):
+    if type(x) is ndarray and (out is None or type(out) is ndarray):
         return call_numpy(op, x, arguments, out, convert, copy)
     library: Library | None
     if isinstance(x, (list, tuple)):

@@ -1,84 +1,68 @@
 """Any library's CPU arrays that speak DLPack."""
 
 import sys
+import weakref
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from . import _copies
-from ._core import Buffer, Error, prepare
+from ._core import Buffer, Call, Error, prepare
 from ._dtypes import result_dtype
 from ._libraries import fill
+from ._numpy import refuse_copy, refuse_tapes
 from ._types import Arguments, Op, Options, Shape, each, items
 
 _CPU = 1
 
+# The addresses of the copies that stand for views, for a library that forgets what is read-only.
+_copies: dict[int, range] = {}
 
-class _NotShared(Error, BufferError):
-    """Callers may expect either kind."""
 
-
-def apply(op: Op, x: Any, arguments: Arguments, options: Options, device_id: int = 0) -> Any:
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     out, convert, copy, _ = options
     sources = each(borrow, x)
     if out is not None:
         return fill(op, sources, arguments, options)
     call = prepare(op, sources, arguments, None, convert, copy)
     result = call.run(sources, None)
-    from_dlpack = _importer(items(x)[0])
-    like = next((s for s in items(sources) if s.dtype == result.dtype), items(sources)[0])
     if view := call.view:
-        if sources.is_copy:
-            _copies.remember(result)
+        if not _lends(x, sources):
+            refuse_copy(op, x, copy)
+            result = _read_only(result)
         # A library may abort the process on a negative stride, so none is offered one.
-        if from_dlpack is np.from_dlpack or min(view[1], default=0) >= 0:
-            try:
-                return _checked(op, from_dlpack(result.to_producer(like, device_id)), result)
-            except (BufferError, RuntimeError):
-                if copy is False:
-                    raise
-        result = prepare(op, sources, arguments, None, None, True).run(sources, None)
-        if not hasattr(x, "at"):  # JAX's arrays have that. They are never an `out`.
-            _copies.remember(result)
-    array = _checked(op, from_dlpack(result.to_producer(like, device_id)), result)
-    return array if call.dense_shape is None else (array, call.dense_shape)
+        if _importer(x) is np.from_dlpack or min(view[1], default=0) >= 0:
+            with suppress(BufferError, RuntimeError):
+                return hand_over(op, call, result, x, sources)
+        refuse_copy(op, x, copy)
+        result = _read_only(prepare("copy", result, (), None, None, None).run(result, None))
+    return hand_over(op, call, result, x, sources)
 
 
-def describe(x: Any) -> tuple[Any, Shape]:
-    buffer = borrow(x)
-    return result_dtype(buffer.dtype, ()), buffer.shape
+def _lends(x: Any, memory: Buffer) -> bool:
+    """Whether that is x's own memory. Not all say when they copy, but no copy comes twice."""
+    return not memory.is_copy and borrow(x).span == memory.span
 
 
-def borrow(array: Any, is_out: bool = False) -> Buffer:
-    device_type, _ = array.__dlpack_device__()
-    if device_type != _CPU:
+def _read_only(copy: Buffer) -> Buffer:
+    """A write to it would never reach the array that it stands for."""
+    view = prepare("broadcast_to", copy, (copy.shape,), None, None, None).run(copy, None)
+    _copies[id(view)] = view.span
+    weakref.finalize(view, _copies.pop, id(view))
+    return view
+
+
+def hand_over(op: Op, call: Call, result: Buffer, x: Any, sources: Any, device_id: int = 0) -> Any:
+    """What a call returns, in the library of its input."""
+    like = next((s for s in items(sources) if s.dtype == result.dtype), items(sources)[0])
+    array = _importer(items(x)[0])(result.to_producer(like, device_id))
+    # JAX narrows 64-bit numbers without a word, unless it is set to keep them.
+    if getattr(array, "itemsize", result.itemsize) != result.itemsize:
         raise Error(
-            f"this {type(array).__name__} is on DLPack device type {int(device_type)}; "
-            "only the arrays of PyTorch, JAX and CuPy may be on a GPU"
+            f"{op}: the result has {result.itemsize}-byte elements, "
+            f"which its library would narrow to {array.dtype}"
         )
-    return Buffer.from_capsule(_capsule(array, is_out), is_out)
-
-
-def _capsule(array: Any, is_out: bool) -> object:
-    """An older producer knows fewer keywords."""
-    if is_out:
-        with suppress(TypeError):
-            return array.__dlpack__(max_version=(1, 0), copy=False)
-    with suppress(TypeError):
-        return array.__dlpack__(max_version=(1, 0))
-    return array.__dlpack__()
-
-
-def borrow_out(op: Op, out: Any) -> Buffer:
-    problem = f"{op}: out does not offer its own memory through DLPack, so it cannot be filled"
-    try:
-        target = borrow(out, is_out=True)
-    except BufferError as refusal:
-        raise _NotShared(f"{problem}: {refusal}") from refusal
-    if target.is_copy:
-        raise _NotShared(problem)
-    return _copies.warn_if_remembered(target)
+    return array if call.dense_shape is None else (array, call.dense_shape)
 
 
 def _importer(like: Any) -> Any:
@@ -88,11 +72,31 @@ def _importer(like: Any) -> Any:
     return getattr(library, "from_dlpack", np.from_dlpack)
 
 
-def _checked(op: Op, array: Any, result: Buffer) -> Any:
-    """JAX narrows 64-bit numbers without a word, unless it is set to keep them."""
-    if getattr(array, "itemsize", result.itemsize) != result.itemsize:
+def describe(x: Any) -> tuple[Any, Shape]:
+    buffer = borrow(x)
+    return result_dtype(buffer.dtype, ()), buffer.shape
+
+
+def borrow(x: Any) -> Buffer:
+    refuse_tapes(x)
+    device_type, _ = x.__dlpack_device__()
+    if device_type != _CPU:
         raise Error(
-            f"{op}: the result has {result.itemsize}-byte elements, "
-            f"which its library would narrow to {array.dtype}"
+            f"this {type(x).__name__} is on DLPack device type {int(device_type)}; "
+            "only the arrays of PyTorch, JAX and CuPy may be on a GPU"
         )
-    return array
+    # A producer may have to copy, and an older one knows fewer keywords.
+    with suppress(TypeError, BufferError):
+        return Buffer.from_capsule(x.__dlpack__(max_version=(1, 0), copy=False))
+    with suppress(TypeError):
+        return Buffer.from_capsule(x.__dlpack__(max_version=(1, 0)))
+    return Buffer.from_capsule(x.__dlpack__())
+
+
+def borrow_out(op: Op, out: Any) -> Buffer:
+    target = borrow(out)
+    if not _lends(out, target):
+        raise Error(f"{op}: out does not offer its own memory, so it cannot be filled")
+    if any(target.span.start in span for span in _copies.copy().values()):
+        raise Error(f"{op}: out is read-only")
+    return target

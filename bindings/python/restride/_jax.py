@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from . import _dlpack
-from ._core import Buffer, Error, promise
+from ._core import Buffer, Error, prepare, promise
 from ._dtypes import decoded, result_dtype
 from ._hosts import along, chain_of, spread
 from ._libraries import fill
@@ -23,13 +23,25 @@ def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     if out is not None:
         return fill(op, each(borrow, x), arguments, options)
     inputs = items(x)
-    if all(map(_is_in_memory, inputs)) and len({a.device for a in inputs}) == 1:
-        # JAX tells DLPack that every CPU device is number 0, but heeds the number that it is told.
-        return _dlpack.apply(op, x, arguments, options, inputs[0].device.local_hardware_id)
+    # DLPack cannot say that a type is weak.
+    is_plain = all(_is_in_memory(a) and not a.weak_type for a in inputs)
+    if is_plain and len({a.device for a in inputs}) == 1:
+        return _run_kernels(op, x, arguments, convert, copy)
     copies = promise(op, type(x) is list, False, convert is not None, copy) == "copy"
     result = chain_of(op, x, arguments, convert).interpret(_Jax(), inputs, False)
     # No array of JAX's can be written, but one can be donated.
     return result.copy() if copies and any(result is a for a in inputs) else result
+
+
+def _run_kernels(op: Op, x: Any, arguments: Arguments, convert: Any, copy: Any) -> Any:
+    sources = each(_dlpack.borrow, x)
+    call = prepare(op, sources, arguments, None, convert, copy)
+    result = call.run(sources, None)
+    if call.view:  # Compiled functions refuse any layout but the row-major one.
+        pack = prepare("rearrange", result, ("... -> ...", {}), None, None, copy)
+        result = pack.run(result, None)
+    # JAX tells DLPack that every CPU device is number 0, but heeds the number that it is told.
+    return _dlpack.hand_over(op, call, result, x, sources, items(x)[0].device.local_hardware_id)
 
 
 def _is_in_memory(x: Any) -> bool:
@@ -63,7 +75,7 @@ class _Jax:
     def pad(self, x: Any, margins: list[tuple[Any, Any]], mode: str, value: Any) -> Any:
         if mode != "constant":
             return jnp.pad(x, margins, mode)
-        one = np.array(decoded(value, x.dtype), x.dtype)
+        one = jax.lax.full_like(x, np.array(decoded(value, x.dtype), x.dtype), shape=())
         return jax.lax.pad(x, one, [(*pair, 0) for pair in margins])
 
     def roll(self, x: Any, axis: int, shift: int) -> Any:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from . import _copies
 from ._core import Buffer, Error, call_numpy
 from ._libraries import fill, refuse_out
 from ._types import Arguments, Op, Options, Shape, each
@@ -28,16 +27,50 @@ def _as_buffer(x: Any) -> Any:
 def as_array(x: Any) -> Any:
     if type(x) is np.ndarray:
         return x
-    if "numpy.ma" in sys.modules and isinstance(x, np.ma.MaskedArray):
+    refuse_tapes(x)
+    array = np.asanyarray(x if _offers_array(x) else memoryview(x))
+    # netCDF's variables convert to masked arrays even where nothing is missing.
+    if isinstance(x, np.ma.MaskedArray) or np.ma.is_masked(array):
         raise Error("a masked array would lose its mask; move its data and its mask separately")
-    return np.asarray(x if _offers_array(x) else memoryview(x))
+    return np.asarray(array)
+
+
+def refuse_tapes(x: Any) -> None:
+    """A result is NumPy's, so TensorFlow would take it for a constant."""
+    if (tf := sys.modules.get("tensorflow")) and tf.is_tensor(x):
+        from tensorflow.python.ops.gradients_util import PossibleTapeGradientTypes
+
+        if PossibleTapeGradientTypes([tf.convert_to_tensor(x)]):
+            raise Error("restride cannot carry TensorFlow's gradients; pass x.numpy() to drop them")
 
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     out, convert, copy, _ = options
-    if out is not None and (type(out) is not np.ndarray or _copies.spans):
+    if out is not None and type(out) is not np.ndarray:
         return fill(op, each(borrow, x), arguments, options)
-    return call_numpy(op, each(as_array, x), arguments, out, convert, copy)
+    array = each(as_array, x)
+    result = call_numpy(op, array, arguments, out, convert, copy)
+    is_view = type(result) is type(array) and np.may_share_memory(result, array)
+    if is_view and (copy is False or result.flags.writeable) and not _lends(x, array):
+        refuse_copy(op, x, copy)
+        result.flags.writeable = False  # A write would never reach x.
+    return result
+
+
+def _lends(x: Any, array: Any) -> bool:
+    """Whether `array` is x's own memory. Not all say when they copy, but no copy comes twice."""
+    try:
+        again = x.__array__(copy=False)
+    except (AttributeError, TypeError):
+        again = as_array(x)
+    except (ValueError, RuntimeError):
+        return False
+    return np.may_share_memory(again, array)
+
+
+def refuse_copy(op: Op, x: Any, copy: Any) -> None:
+    if copy is False:
+        raise Error(f"{op}: copy = false, but this {type(x).__name__} gives only copies")
 
 
 def describe(x: Any) -> tuple[Any, Shape]:
@@ -51,4 +84,4 @@ def borrow(x: Any) -> Buffer:
 def borrow_out(op: Op, out: Any) -> Buffer:
     # What __array__ gives may be a copy, so only a buffer is sure to be written.
     memory = out if isinstance(out, np.ndarray) else _as_buffer(out)
-    return _copies.warn_if_remembered(borrow(refuse_out(op, out) if memory is None else memory))
+    return borrow(refuse_out(op, out) if memory is None else memory)

@@ -89,9 +89,8 @@ struct VersionedHeader {
 constexpr uint64_t kIsReadOnly = 1;
 constexpr uint64_t kIsCopied = 2;
 
-Buffer from_capsule(const nb::capsule& capsule, bool is_out) {
-  // A capsule without a version cannot say that it is read-only, so only `out` is taken not to be.
-  uint64_t flags = is_out ? 0 : kIsReadOnly;
+Buffer from_capsule(const nb::capsule& capsule) {
+  uint64_t flags = kIsReadOnly;  // Without a version it cannot say, and Arrow's are immutable.
   if (PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0) {
     flags = static_cast<const VersionedHeader*>(capsule.data())->flags;
   }

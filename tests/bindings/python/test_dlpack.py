@@ -7,6 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from chains import DRAWERS
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from support import assert_same, noise, run_python
 
 import restride as rs
@@ -15,6 +18,7 @@ CALLS = {
     "copying": lambda x: rs.depth_to_space(x, 2, "CHW"),
     "contiguous view": lambda x: rs.expand_dims(x, 1),
     "permuted": lambda x: rs.permute(x, (2, 0, 1)),
+    "permuted unit": lambda x: rs.permute(rs.expand_dims(x, 0), (1, 2, 3, 0)),
     "flipped": lambda x: rs.flip(x, 1),
     "gapped": lambda x: rs.slice(x, 2, 1, None, 2),
     "offset": lambda x: rs.slice(x, 0, 1),
@@ -65,6 +69,13 @@ class DeafProducer(Producer):
         return self.array.__dlpack__(max_version=max_version, copy=True)
 
 
+class LyingProducer(Producer):
+    """It hands over a copy, and its capsule does not say so."""
+
+    def __dlpack__(self, **options):
+        return self.array.copy().__dlpack__(**options)
+
+
 class CautiousProducer(Producer):
     """It shares its memory only when it must."""
 
@@ -79,6 +90,19 @@ class LibraryArray(Producer):
         return types.SimpleNamespace(from_dlpack=lambda x: LibraryArray(np.from_dlpack(x)))
 
 
+class ForgetfulArray(Producer):
+    """The same, but its library takes read-only memory to be writable."""
+
+    def __array_namespace__(self):
+        def from_dlpack(x):
+            frozen = np.from_dlpack(x)
+            fields = {**frozen.__array_interface__, "data": (frozen.ctypes.data, False)}
+            thawed = types.SimpleNamespace(__array_interface__=fields, base=frozen)
+            return ForgetfulArray(np.asarray(thawed))
+
+        return types.SimpleNamespace(from_dlpack=from_dlpack)
+
+
 @pytest.mark.parametrize("dtype", ["bool", "float32", "bfloat16", "float8_e4m3fn"])
 @pytest.mark.parametrize("call", CALLS)
 def test_jax_in_and_out(call, dtype):
@@ -86,7 +110,19 @@ def test_jax_in_and_out(call, dtype):
     y = CALLS[call](jnp.asarray(x))
     assert isinstance(y, jax.Array)
     assert_same(np.asarray(y), CALLS[call](x))
-    assert_same(np.asarray(jax.jit(jnp.ravel)(y)), CALLS[call](x).ravel())
+    compiled = jax.jit(jnp.ravel).lower(jax.ShapeDtypeStruct(y.shape, y.dtype)).compile()
+    assert_same(np.asarray(compiled(y)), CALLS[call](x).ravel())
+
+
+@pytest.mark.parametrize("op", DRAWERS)
+@settings(max_examples=3)
+@given(data=st.data())
+def test_a_weak_type_stays_weak(op, data):
+    x = jnp.full((4, 2, 6), 2.0)
+    call, expected = DRAWERS[op](data.draw, np.asarray(x))
+    y = call(x)
+    assert_same(np.asarray(y), expected)
+    assert y.weak_type or (op == "copy" and call is not rs.copy)  # A Convert names its dtype.
 
 
 def test_a_jax_view_shares_memory_and_outlives_its_base():
@@ -125,40 +161,45 @@ def test_any_producer(call, kind):
     assert np.shares_memory(y, x) == np.shares_memory(expected, x)
 
 
-@pytest.mark.parametrize("kind", [Producer, OffsetProducer, CautiousProducer])
+@pytest.mark.parametrize("kind", [Producer, CautiousProducer])
 def test_a_producer_as_out(kind):
     out = kind(np.zeros(3, int))
     assert rs.copy(kind(np.arange(3)), out=out) is out
     assert out.array.tolist() == [0, 1, 2]
 
 
-@pytest.mark.parametrize("kind", [CopyingProducer, DeafProducer])
-def test_a_producer_of_copies_is_an_input_but_no_out(kind):
+@pytest.mark.parametrize("kind", [CopyingProducer, DeafProducer, LyingProducer])
+def test_a_producer_of_copies_is_only_read(kind):
     x = kind(np.arange(3))
-    assert rs.copy(x).tolist() == [0, 1, 2]
-    with pytest.raises(rs.Error, match="out does not offer its own memory"):
-        rs.copy(x, out=kind(np.zeros(3, int)))
-    with pytest.warns(UserWarning, match="out is a copy") as caught:
-        rs.copy(np.arange(2), out=rs.flip(x)[1:])
-    assert caught[0].filename == __file__
+    assert rs.flip(x).tolist() == [2, 1, 0]
+    assert rs.copy(x).flags.writeable
+    for message, call in {
+        "out does not offer its own memory": lambda: rs.copy(np.arange(3), out=x),
+        "read-only": lambda: rs.copy(np.arange(2), out=rs.flip(x)[1:]),
+        "gives only copies": lambda: rs.reshape(x, -1, copy=False),
+    }.items():
+        with pytest.raises(rs.Error, match=message):
+            call()
 
 
-@pytest.mark.filterwarnings("error")
-def test_a_view_that_was_copied_is_an_out_with_a_warning():
-    x, base = LibraryArray(np.arange(2)), LibraryArray(np.zeros(3, int))
+@pytest.mark.parametrize("kind", [LibraryArray, ForgetfulArray])
+def test_a_view_that_was_copied_is_no_out(kind):
+    x, base = kind(np.arange(2)), kind(np.zeros(3, int))
     flipped = rs.flip(base)
-    with pytest.warns(UserWarning, match="out is a copy") as caught:
+    with pytest.raises(rs.Error, match="read-only"):
         rs.copy(x, out=rs.slice(flipped, 0, 1))
-    assert caught[0].filename == __file__
-    assert flipped.array.tolist() == [0, 0, 1]
+    assert flipped.array.tolist() == [0, 0, 0]
     rs.copy(x, out=rs.slice(base, 0, 1))
-    del flipped, caught
+    assert base.array.tolist() == [0, 0, 1]
+    del flipped
     for _ in range(10):  # These may take the copy's place in memory.
         rs.copy(base, out=rs.copy(base))
 
 
-def test_a_view_of_a_capsule_without_a_version_is_read_only():
+def test_a_capsule_without_a_version_is_read_only():
     x = OffsetProducer(np.arange(4))
+    with pytest.raises(rs.Error, match="read-only"):
+        rs.copy(np.zeros(4, int), out=x)
     for view in (rs.flip(x), rs.reshape(x, (2, 2)), rs.rearrange(x, "a -> a 1")):
         assert not view.flags.writeable
     assert rs.copy(x).flags.writeable

@@ -1,6 +1,8 @@
 """What converts to a NumPy array, an `out` of another library, and NumPy's short margins."""
 
 import array
+import sys
+import types
 
 import jax.numpy as jnp
 import numpy as np
@@ -32,6 +34,68 @@ def test_what_converts_gives_a_numpy_result(x):
     assert_same(out.numpy(), np.float32([pixels] * 2))
 
 
+class Predates:
+    """Its __array__ is older than the keyword `copy`."""
+
+    def __init__(self, give):
+        self.give = give
+
+    def __array__(self):
+        return self.give()
+
+
+@pytest.mark.parametrize("x", [Converts(), Predates(pixels.copy), zarr.array(pixels)], ids=type)
+def test_a_view_of_a_hidden_copy_is_read_only(x):
+    for view in (rs.flip(x), rs.slice(x, 0, 1), rs.permute(x, (2, 0, 1)), rs.reshape(x, -1)):
+        with pytest.raises(rs.Error, match="read-only"):
+            rs.copy(np.zeros_like(view), out=view)
+    assert rs.rearrange(x, "h w c -> c h w").flags.writeable
+
+
+@pytest.mark.parametrize("x", [Converts(), Image.fromarray(pixels), zarr.array(pixels)], ids=type)
+def test_copy_false_refuses_a_hidden_copy(x):
+    with pytest.raises(rs.Error, match="gives only copies"):
+        rs.reshape(x, -1, copy=False)
+
+
+def test_a_store_is_read_once(monkeypatch):
+    reads, read = [], zarr.Array.__getitem__
+    monkeypatch.setattr(zarr.Array, "__getitem__", lambda *a: (reads.append(1), read(*a))[1])
+    assert_same(rs.flip(zarr.array(pixels)), np.flip(pixels))
+    assert reads == [1]
+
+
+@pytest.mark.parametrize("lend", [memoryview, lambda a: Predates(lambda: a), np.matrix.view])
+def test_a_write_reaches_what_lends_its_memory(lend):
+    base = np.zeros((1, 3), int).view(np.matrix)
+    rs.copy(np.arange(3), out=rs.flip(rs.reshape(lend(base), -1, copy=False)))
+    assert base.tolist() == [[2, 1, 0]]
+
+
+def test_a_mask_is_not_lost_in_the_conversion():
+    assert rs.flip(Predates(lambda: np.ma.array([1, 2]))).tolist() == [2, 1]
+    with pytest.raises(rs.Error, match="mask"):
+        rs.flip(Predates(lambda: np.ma.masked_equal([1, 2], 1)))
+
+
+@pytest.mark.parametrize("protocols", [["__array__"], ["__dlpack__", "__dlpack_device__"]])
+def test_what_a_gradient_tape_watches_is_refused(protocols, monkeypatch):
+    """On a likeness of TensorFlow. neighbours.py has the real one."""
+    tensor = type("Tensor", (), {name: getattr(pixels, name) for name in protocols})
+    watched, other = tensor(), tensor()
+    library = types.SimpleNamespace(
+        is_tensor=lambda x: isinstance(x, tensor),
+        convert_to_tensor=lambda x: x,
+        PossibleTapeGradientTypes=lambda xs: int(watched in xs),
+    )
+    for name in ("tensorflow", "tensorflow.python.ops.gradients_util"):
+        monkeypatch.setitem(sys.modules, name, library)
+    assert_same(rs.flip(other), np.flip(pixels))
+    for call in (rs.flip, rs.fuse(rs.flip), lambda x: rs.stack([other, x])):
+        with pytest.raises(rs.Error, match="TensorFlow's gradients"):
+            call(watched)
+
+
 def test_buffers_keep_their_format():
     assert_same(rs.flip(b"abc"), np.uint8([99, 98, 97]))
     out = array.array("h", [0, 0])
@@ -61,8 +125,6 @@ def test_a_foreign_out_loses_nothing():
             call()
     with pytest.raises(TypeError, match="not Converts"):
         rs.copy(pixels, out=Converts())
-    with pytest.warns(UserWarning, match="out is a copy"):
-        rs.copy(ones, out=rs.flip(torch.zeros(3)))
 
 
 def test_autograd_is_told_of_a_foreign_write():
