@@ -27,6 +27,7 @@ class Program {
   std::vector<std::string_view> kernels() const;
   std::string explain(size_t input_count) const;
   int64_t footprint() const;
+  bool has_temporaries() const { return stages_.size() > 1 || !index_lists_.empty(); }
 
  private:
   struct Stage {

@@ -196,7 +196,9 @@ nb::object prepare(nb::handle op, Inputs<Tensor> inputs, const nb::tuple& argume
 }
 
 bool Call::has_temporaries() const {
-  return plan() != nullptr && Plan::State::of(*plan()).passes.size() > 1;
+  if (plan() == nullptr) return false;
+  const std::optional<Program>& program = Plan::State::of(*plan()).program;
+  return program && program->has_temporaries();
 }
 
 Tensor Call::run(std::span<const Tensor> inputs, Options& options) const {
