@@ -8,7 +8,7 @@ from . import _dlpack, _numpy, _stand_ins
 from ._convert import Convert
 from ._core import Error, call_numpy
 from ._libraries import Library, is_a, library_of
-from ._types import Arguments, Op, Options, items
+from ._types import Arguments, Op, items
 
 
 def apply(
@@ -35,7 +35,7 @@ def apply(
         return _fx_tracer(op, x).create_proxy("call_function", apply, call, {})
     if library is _stand_ins:
         return _stand_ins.apply(op, x, arguments, out, convert, copy)
-    return library.apply(op, x, arguments, Options(out, convert, copy, check_indices))
+    return library.apply(op, x, arguments, (out, convert, copy, check_indices))
 
 
 def find_library(x: object) -> Any:

@@ -40,7 +40,7 @@ def library_of(x: Any) -> Library | None:
     if isinstance(x, (np.ndarray, np.generic)):
         return _numpy
     if is_a(x, "jax", "Array"):
-        from . import _jax
+        import restride._jax as _jax
 
         return _jax
     if is_a(x, "cupy", "ndarray"):

@@ -1,7 +1,7 @@
 """The kinds of value that a call hands from module to module."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, SupportsIndex, TypeAlias, TypeVar
+from typing import Any, SupportsIndex, TypeAlias, TypeVar
 
 from ._core import Chain
 
@@ -12,13 +12,8 @@ Shape: TypeAlias = tuple[int, ...]
 DType: TypeAlias = tuple[str, int, Any]  # The core's name, the size in bytes, the library's dtype.
 Op: TypeAlias = str | Chain  # A name in the op table, or the steps of a fused function.
 Arguments: TypeAlias = tuple[Any, ...]  # Those between the input and the options.
-
-
-class Options(NamedTuple):
-    out: Any = None  # An array of any library.
-    convert: Any = None
-    copy: Any = None
-    check_indices: bool = True
+# out (of any library), convert, copy and check_indices. A named tuple would slow tiny calls.
+Options: TypeAlias = tuple[Any, Any, Any, bool]
 
 
 def items(x: Any) -> Sequence[Any]:

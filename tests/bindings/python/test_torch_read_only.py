@@ -219,3 +219,8 @@ def test_a_tracer_follows_one():
 def test_a_flip_is_no_out_under_vmap():
     write = torch.func.vmap(lambda t: rs.copy(t, out=rs.flip(t)))
     assert_refused(write, lambda t: t, sample((3, 2)))
+
+
+def test_a_flip_of_a_batched_gradient_has_no_storage_to_mark():
+    x = sample((2, 3)).double().requires_grad_()
+    assert torch.autograd.gradcheck(rs.fuse(rs.flip), x, check_batched_grad=True)

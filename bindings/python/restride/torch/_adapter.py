@@ -14,15 +14,17 @@ from . import _host, _memory, _sparse
 from ._read_only import ReadOnlyTensor, like_source, marked, read_only, refuse_marked, writable
 from ._watchers import carries_gradient, is_bare, needs_gradient, nobody_watches
 
+_UNWRITABLE = {"broadcast_to", "flip", "slice", "windows"}
+
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
-    result = _run(op, each(writable, x), arguments, options)
-    if op == "broadcast_to" or op == "windows":
+    result = _run(op, x, arguments, options)
+    if op not in _UNWRITABLE or (op == "slice" and arguments[3] > 0):
+        return result
+    if op not in ("flip", "slice"):
         return read_only(result)
-    is_flip = op == "flip" or (op == "slice" and arguments[3] < 0)
-    if is_flip and torch.compiler.is_dynamo_compiling():
-        return marked(result)  # The compiler keeps a tensor's attributes, but not its storage's.
-    return like_source(result, x) if type(x) is ReadOnlyTensor else result
+    # The compiler keeps a tensor's attributes, but not the mark on a flip's storage.
+    return marked(result) if torch.compiler.is_dynamo_compiling() else result
 
 
 def _run(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
@@ -45,6 +47,8 @@ def _run(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
         # Autograd must know what a view shares, and only PyTorch can add up a gradient.
         if call.view is None and (back := call.gradients(tuple([t.requires_grad for t in inputs]))):
             return _Move.apply((call, sources, back), *inputs)
+    if ReadOnlyTensor in map(type, inputs):
+        return like_source(_run(op, each(writable, x), arguments, options), x)
     if any(tensor.layout != torch.strided for tensor in inputs):
         return _sparse.apply(op, x, arguments, options)
     if any(tensor.is_nested or tensor.is_quantized for tensor in inputs):
@@ -74,7 +78,8 @@ class _Move(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
         if gradients[0] is None:
             return (None,) * len(ctx.needs_input_grad)
-        return None, *[c and apply(c, list(gradients), (), Options()) for c in ctx.chains]
+        options = (None, None, None, True)
+        return None, *[c and _run(c, list(gradients), (), options) for c in ctx.chains]
 
 
 def _check_out(op: Op, inputs: Any, out: Tensor) -> None:

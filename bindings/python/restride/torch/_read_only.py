@@ -6,7 +6,6 @@ A flip is a copy, as PyTorch's own is, and a mark keeps it from being an `out`. 
 tensor, since torch.compile takes no subclass reliably: 2.10 fails on `split`, and 2.13 on `@`.
 """
 
-from contextlib import suppress
 from typing import Any
 
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from .._core import Error
+from ._watchers import has_storage
 
 _MARK = "_restride_is_no_out"
 _OPERATORS = "add and floordiv lshift mod mul or pow rshift sub truediv xor"
@@ -91,17 +91,13 @@ def marked(x: Any) -> Any:
 
 
 def marked_with_views(copy: Tensor) -> Tensor:
-    try:
-        marked(copy.untyped_storage())
-    except RuntimeError:  # The tensors of torch.func have no storage.
-        marked(copy)
+    marked(copy.untyped_storage() if has_storage(copy) else copy)
     return copy
 
 
 def refuse_marked(op: object, out: Any) -> None:
-    holders = [out]
-    if not torch.compiler.is_dynamo_compiling():
-        with suppress(RuntimeError):
-            holders += out._base, out.untyped_storage()
-    if type(out) is ReadOnlyTensor or any(hasattr(holder, _MARK) for holder in holders):
+    is_marked = type(out) is ReadOnlyTensor or hasattr(out, _MARK)
+    if not (is_marked or torch.compiler.is_dynamo_compiling()) and has_storage(out):
+        is_marked = hasattr(out.untyped_storage(), _MARK) or hasattr(out._base, _MARK)
+    if is_marked:
         raise ReadOnlyError(f"{op}: as out, a flip, windows and a broadcast are read-only")

@@ -16,10 +16,12 @@ INDEX_OPS = ("sparse_reshape", "sparse_rearrange")
 
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Tensor:
+    *_, check_indices = options
+
     def regroup(regrouping: Regrouping, indices: Tensor, count: int, _is_wide: bool) -> Tensor:
         source = _memory.borrow(indices.T)
         moved = indices.new_empty(len(regrouping.new_shape), count)
-        call = prepare_regrouping(regrouping, source, options.check_indices)
+        call = prepare_regrouping(regrouping, source, check_indices)
         call.fill_fresh(source, moved.data_ptr())
         return moved
 

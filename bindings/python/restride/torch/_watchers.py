@@ -14,7 +14,7 @@ _BARE_TYPES = (Tensor, torch.nn.Parameter)
 _dispatch_modes = getattr(torch._C, "_len_torch_dispatch_stack", lambda: 1)
 _has_transforms = getattr(torch._C, "_are_functorch_transforms_active", lambda: True)
 _is_tracing = getattr(torch._C, "_is_tracing", torch.jit.is_tracing)
-_has_storage = getattr(torch._C, "_has_storage", lambda x: False)
+has_storage = getattr(torch._C, "_has_storage", lambda x: False)
 _is_zero = getattr(Tensor, "_is_zerotensor", lambda x: True)
 _KNOWS_LEVEL = hasattr(forward_ad, "_current_level")
 
@@ -37,7 +37,7 @@ def is_bare(x: Tensor) -> bool:
     """Whether the tensor's values are just what its memory holds, where restride can reach it."""
     return (
         type(x) in _BARE_TYPES
-        and _has_storage(x)
+        and has_storage(x)
         and is_reachable(x)
         and not (x.is_conj() or x.is_neg() or x.is_nested or x.is_quantized or _is_zero(x))
     )
