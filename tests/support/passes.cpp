@@ -90,7 +90,8 @@ ChainCase any_bundle(Random& random) {
       convert = first_convert;
       for (float& scale : convert->scale) scale *= static_cast<float>(random.between(1, 3));
     }
-    const int64_t padding = converts_each || from == uint8 || from == float32 ? i % 100 : 0;
+    const bool has_numbers = converts_each || from == uint8 || from == float32;
+    const int64_t padding = mode == PadMode::Constant && has_numbers ? i % 100 : 0;
     const Operand x = add_input(chain, from, moved(random, placement));
     parts.push_back(add_link(chain, pad_call(shape, margins, mode, padding), {x}, convert));
   }
