@@ -1,4 +1,5 @@
 # restride_c: the C interface, as a shared library that holds all of restride.
+# restride_c_static: the same as an archive, which links the C++ library.
 if(PROJECT_IS_TOP_LEVEL AND NOT EMSCRIPTEN)
   set(by_default ON)
 else()
@@ -10,45 +11,44 @@ if(NOT RESTRIDE_C)
 endif()
 
 set(folder "${PROJECT_SOURCE_DIR}/bindings/c")
-set(sources arguments.cpp library.cpp ops.cpp plan.cpp tensors.cpp)
+set(sources call.cpp library.cpp ops.cpp options.cpp plan.cpp tensors.cpp)
 list(TRANSFORM sources PREPEND "${folder}/")
-
-# An op is only declared, in restride.h: it is any function there whose first parameter is a tensor.
-# Its definition is one line, written here, which hands the arguments to bindings/c/ops.hpp:
-#   restride_plan_stack(...) { return forward("stack", {xs, count, axis}, out, options, plan); }
-function(restride_define_c_ops header source)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
-  file(READ "${header}" text)
-  string(REGEX REPLACE "\n *" " " text "${text}")
-  string(REGEX MATCHALL "restride_[a-z0-9_]+\\( ?const DLTensor[^)]*\\)" signatures "${text}")
-  set(code "// Written by cmake/CBinding.cmake from restride.h.\n#include \"c/ops.hpp\"\n")
-  foreach(signature IN LISTS signatures)
-    string(REGEX REPLACE "^restride_(plan_)?|(_list|_view)?\\(.*" "" op "${signature}")
-    string(REGEX MATCHALL "[a-z0-9_]+[,)]" names "${signature}")
-    list(JOIN names " " names)
-    string(REGEX REPLACE ", (out,|view\\))" "}, \\1" names "${names}")
-    string(APPEND code "\nrestride_status ${signature} {\n"
-                       "  return restride::c::forward(\"${op}\", {${names};\n}\n")
-  endforeach()
-  file(CONFIGURE OUTPUT "${source}" CONTENT "${code}" @ONLY)
-endfunction()
-set(ops_source "${PROJECT_BINARY_DIR}/generated/c_ops.cpp")
-restride_define_c_ops("${PROJECT_SOURCE_DIR}/include/restride/restride.h" "${ops_source}")
-
-add_library(restride_c SHARED ${sources} "${ops_source}")
-add_library(restride::c ALIAS restride_c)
-restride_target_settings(restride_c)
-restride_use_internals(restride_c)
 restride_find_headers(dlpack dlpack_folder)
-set_target_properties(restride_c PROPERTIES
-  VERSION ${PROJECT_VERSION}
-  SOVERSION ${PROJECT_VERSION_MAJOR}
-  EXPORT_NAME c
-  DEFINE_SYMBOL RESTRIDE_C_BUILDING
-  INTERFACE_COMPILE_FEATURES "")
-target_include_directories(restride_c PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
-                                      PRIVATE "${PROJECT_SOURCE_DIR}/bindings")
-target_include_directories(restride_c SYSTEM PUBLIC "$<BUILD_INTERFACE:${dlpack_folder}>")
+
+add_library(restride_c_objects OBJECT ${sources})
+restride_target_settings(restride_c_objects)
+restride_use_internals(restride_c_objects)
+target_include_directories(restride_c_objects PRIVATE "${PROJECT_SOURCE_DIR}/bindings")
+target_include_directories(restride_c_objects SYSTEM PRIVATE "${dlpack_folder}")
+target_compile_definitions(restride_c_objects PRIVATE RESTRIDE_C_BUILDING RESTRIDE_BUILDING)
+target_link_libraries(restride_c_objects PRIVATE restride_objects)
+
+# Adds restride_<name> and restride::<name>, and installs them with a file for pkg-config.
+function(restride_add_c_library name kind component libs)
+  set(target restride_${name})
+  add_library(${target} ${kind} $<TARGET_OBJECTS:restride_c_objects>)
+  add_library(restride::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+  target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${dlpack_folder}>")
+  if(NOT RESTRIDE_INSTALL)
+    return()
+  endif()
+  # Paths are relative to the file's own, so that the installed tree can move.
+  set(pc_folder "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
+  file(RELATIVE_PATH libdir "${pc_folder}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+  file(RELATIVE_PATH includedir "${pc_folder}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+  string(REPLACE _ - package ${target})
+  configure_file("${folder}/restride-c.pc.in" ${package}.pc @ONLY)
+  install(TARGETS ${target} EXPORT restride COMPONENT ${component}
+          INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+  install(FILES "${PROJECT_BINARY_DIR}/${package}.pc"
+          DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT ${component})
+endfunction()
+
+restride_add_c_library(c SHARED c -lrestride_c)
+set_target_properties(restride_c PROPERTIES VERSION ${PROJECT_VERSION}
+                                            SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(restride_c PRIVATE restride_objects)
 
 # Hidden visibility alone would still export the standard library's templates.
@@ -61,16 +61,24 @@ elseif(NOT WIN32)
   set_property(TARGET restride_c APPEND PROPERTY LINK_DEPENDS "${folder}/exports.map")
 endif()
 
+# A shared C++ library hides the names that the C interface calls.
+if(NOT BUILD_SHARED_LIBS)
+  # A C compiler links neither C++'s library nor what the back ends need.
+  set(runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
+  list(FILTER runtime INCLUDE REGEX "^(stdc[+][+]|c[+][+].*|m)$")
+  set(libs restride_c_static restride ${runtime} pthread ${CMAKE_DL_LIBS})
+  list(TRANSFORM libs PREPEND -l)
+  if(RESTRIDE_CUDA)
+    list(INSERT libs 2 "-L\${libdir}/restride -lcudart_static -lrt")
+  endif()
+  list(JOIN libs " " libs)
+  restride_add_c_library(c_static STATIC Unspecified
+                         "${libs} ${RESTRIDE_GLES_LIBRARY} ${RESTRIDE_EGL_LIBRARY}")
+  target_compile_definitions(restride_c_static INTERFACE RESTRIDE_C_STATIC)
+  target_link_libraries(restride_c_static PRIVATE restride ${runtime})
+endif()
+
 if(RESTRIDE_INSTALL)
-  # Paths are relative to the file's own, so that the installed tree can move.
-  set(pc_folder "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig")
-  file(RELATIVE_PATH libdir "${pc_folder}" "${CMAKE_INSTALL_FULL_LIBDIR}")
-  file(RELATIVE_PATH includedir "${pc_folder}" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-  configure_file("${folder}/restride-c.pc.in" restride-c.pc @ONLY)
-  install(TARGETS restride_c EXPORT restride COMPONENT c
-          INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
-  install(FILES "${PROJECT_BINARY_DIR}/restride-c.pc"
-          DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig" COMPONENT c)
   install(FILES "${PROJECT_SOURCE_DIR}/include/restride/restride.h"
           DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/restride" COMPONENT c)
   # For those who have no DLPack of their own. It is kept apart so that it replaces nobody's.

@@ -1,83 +1,190 @@
 #include "plan.hpp"
 
-#include "arguments.hpp"
+#include "base/once.hpp"
+#include "base/thread_spare.hpp"
 #include "ops/fuse.hpp"
+#include "options.hpp"
+#include "runtime/plan_state.hpp"
 
-namespace restride::c {
-namespace {
-
-// One struct of options may serve both planning and running. Any other conversion would be ignored.
-const Plan& plan_to_run(const restride_plan* plan, const restride_options* options) {
-  const restride_convert* convert = convert_in(options);
-  if (!required(plan, "plan").converts.contains(convert) && convert != nullptr) {
-    fail("options->convert is not the one that the plan was made with, and a run cannot change it");
-  }
-  return plan->plan;
-}
-
-}  // namespace
-
-void run(const Plan& plan, const DLTensor* x, std::optional<int> count, const DLTensor* out,
-         const restride_options* options) {
-  const RunSettings settings(options);
-  if (!count) return plan.run(to_tensor(x, "x"), to_tensor(out, "out"), settings.options());
-  plan.run(read_each(to_tensor, x, *count), to_tensor(out, "out"), settings.options());
-}
-
-}  // namespace restride::c
-
+using namespace restride;
 using namespace restride::c;
+
+restride_plan::restride_plan(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
+                             const PlanOptions& options)
+    : op_(&op), inputs_(inputs.items.begin(), inputs.items.end()) {
+  if (op.takes != Takes::Indices) chain_ = chain_of_call(op, inputs, arguments, options.convert);
+  if (!can_wait(options)) keep(plan_op(op, inputs, arguments, options));
+}
+
+restride_plan::restride_plan(std::span<restride_plan* const> firsts, const restride_plan& last,
+                             PlanOptions options)
+    : converts(last.converts), chain_(Chain()) {
+  last.check_join(firsts);
+  like = (firsts[0] != nullptr ? *firsts[0] : last).like;
+  const auto add_input = [&](const TensorSpec& x) {
+    inputs_.push_back(x);
+    return chain_->add_input(x.dtype(), x.shape());
+  };
+  std::vector<Value> middle;
+  for (const restride_plan* first : firsts) {
+    if (first == nullptr) {
+      middle.push_back(add_input(last.inputs_[middle.size()]));
+      continue;
+    }
+    std::vector<Value> values;
+    for (const TensorSpec& x : first->inputs_) values.push_back(add_input(x));
+    middle.push_back(chain_->append(first->chain_to_join(), values));
+    converts.insert(first->converts.begin(), first->converts.end());
+  }
+  const Value result = chain_->append(last.chain_to_join(), middle);
+  const std::optional<Convert> convert = std::exchange(options.convert, std::nullopt);
+  chain_->set_result(convert ? result.convert(*convert) : result);
+  if (!can_wait(options)) keep(plan_fused(*chain_, inputs_, options));
+}
+
+restride_plan::~restride_plan() {
+  delete plan_;
+  delete explanation_;
+}
+
+bool restride_plan::can_wait(const PlanOptions& options) {
+  if (!chain_ || options.out || !options.outs.empty()) return false;
+  outputs_ = in_call([&] { return std::string(op_ != nullptr ? op_->name : "its result"); },
+                     [&] { return fresh_outputs(*chain_, inputs_); });
+  return &outputs_[0].device() == &host();
+}
+
+void restride_plan::keep(const Plan& plan) {
+  outputs_ = plan.outputs();
+  plan_ = new Plan(plan);
+}
+
+const Plan& restride_plan::planned() const {
+  return made_once(plan_, [&] {
+    return std::make_unique<Plan>(
+        op_ == nullptr ? plan_fused(chain_.value(), inputs_, {})
+                       : plan_chain(op_->name, chain_.value(), inputs_, {}, PastLimit::Refuse));
+  });
+}
+
+const std::string& restride_plan::explanation() const {
+  return made_once(explanation_,
+                   [&] { return std::make_unique<std::string>(planned().explain()); });
+}
+
+const Chain& restride_plan::chain_to_join() const {
+  if (!chain_) fail("{} rewrites indices, and is no dense op", op_->name);
+  if (outputs_.size() > 1) fail("a plan with several results cannot be joined");
+  return *chain_;
+}
+
+void restride_plan::check_join(std::span<restride_plan* const> firsts) const {
+  chain_to_join();
+  if (firsts.size() != inputs_.size()) {
+    fail("the last plan has {} inputs, not {}", inputs_.size(), firsts.size());
+  }
+  size_t input_count = 0;
+  for (size_t i = 0; i < firsts.size(); ++i) {
+    check_input_count(input_count += firsts[i] == nullptr ? 1 : firsts[i]->inputs_.size());
+    if (firsts[i] == nullptr) continue;
+    firsts[i]->chain_to_join();
+    const TensorSpec& made = firsts[i]->outputs_[0];
+    const TensorSpec& wanted = inputs_[i];
+    if (made.dtype() != wanted.dtype() || made.shape() != wanted.shape() ||
+        &made.device() != &wanted.device()) {
+      fail("plan {} makes {}, but the last plan takes {}", i, detail::describe(made),
+           detail::describe(wanted));
+    }
+  }
+}
 
 restride_status restride_plan_join(restride_plan* const* firsts, int count,
                                    const restride_plan* last, const DLTensor* out,
                                    const restride_options* options, restride_plan** plan) {
   // `plan` may point into `firsts`, so it is written last.
-  restride_plan* made = nullptr;
+  std::unique_ptr<restride_plan> made;
   const restride_status status = guarded([&] {
     required(plan, "plan");
-    std::vector<const restride::Plan*> plans;
-    std::set<const restride_convert*> converts = required(last, "last").converts;
-    converts.insert(convert_in(options));
-    for (const restride_plan* first : to_span(firsts, count, "firsts")) {
-      plans.push_back(first != nullptr ? &first->plan : nullptr);
-      if (first != nullptr) converts.insert(first->converts.begin(), first->converts.end());
-    }
-    const restride::Plan joined = join_plans(plans, last->plan, plan_options(out, options));
-    made = new restride_plan{joined, (firsts[0] != nullptr ? firsts[0] : last)->like, converts};
+    auto joined = in_call([] { return std::string("join"); },
+                          [&] {
+                            return std::make_unique<restride_plan>(
+                                to_span(firsts, count, "firsts"), required(last, "last"),
+                                plan_options({out, "out"}, options));
+                          });
+    joined->converts.insert(convert_in(options));
+    made = std::move(joined);
   });
-  if (plan != nullptr) *plan = made;
+  if (plan != nullptr) *plan = made.release();
   return status;
 }
 
 restride_status restride_plan_output(const restride_plan* plan, restride_view* output) {
+  return restride_plan_output_at(plan, 0, output);
+}
+
+restride_status restride_plan_output_at(const restride_plan* plan, int index,
+                                        restride_view* output) {
   return guarded([&] {
-    const restride_plan& made = required(plan, "plan");
-    describe(made.plan.output(), made.like, required(output, "output"));
+    const std::vector<TensorSpec>& outputs = required(plan, "plan").outputs();
+    if (index < 0 || index >= std::ssize(outputs)) {
+      fail("the plan has {} outputs, and so no output {}", outputs.size(), index);
+    }
+    describe(outputs[index], plan->like, required(output, "output"));
   });
 }
 
 restride_status restride_plan_dense_shape(const restride_plan* plan, restride_shape* dense_shape) {
   return guarded([&] {
-    store(required(plan, "plan").plan.dense_shape(), required(dense_shape, "dense_shape"));
+    const bool is_sparse = required(plan, "plan").is_sparse();
+    store(is_sparse ? plan->planned().dense_shape() : plan->outputs()[0].shape(),
+          required(dense_shape, "dense_shape"));
   });
 }
 
 restride_status restride_plan_explain(const restride_plan* plan, const char** text) {
-  return guarded([&] {
-    const restride_plan& made = required(plan, "plan");
-    std::call_once(made.explained, [&] { made.explanation = made.plan.explain(); });
-    required(text, "text") = made.explanation.c_str();
-  });
+  return guarded([&] { required(text, "text") = required(plan, "plan").explanation().c_str(); });
+}
+
+// One struct of options may serve both planning and running. Any other conversion would be ignored.
+static const Plan& plan_to_run(const restride_plan* plan, const restride_options* options) {
+  const restride_convert* convert = convert_in(options);
+  if (!required(plan, "plan").converts.contains(convert) && convert != nullptr) {
+    fail("options->convert is not the one that the plan was made with, and a run cannot change it");
+  }
+  return plan->planned();
 }
 
 restride_status restride_plan_run(const restride_plan* plan, const DLTensor* x, const DLTensor* out,
                                   const restride_options* options) {
-  return guarded([&] { run(plan_to_run(plan, options), x, std::nullopt, out, options); });
+  return guarded([&] {
+    plan_to_run(plan, options)
+        .run(to_tensor(x, "x"), to_tensor(out, "out"), RunSettings(options).options());
+  });
+}
+
+static restride_status run_on_arrays(const restride_plan* plan, DlTensors xs, DlTensors outs,
+                                     const restride_options* options) {
+  return guarded([&] {
+    const ThreadSpare<std::vector<Tensor>> tensors;
+    tensors->clear();
+    xs.add_to(*tensors);
+    const size_t count = tensors->size();
+    outs.add_to(*tensors);
+    const std::span<const Tensor> all(*tensors);
+    plan_to_run(plan, options)
+        .run(all.first(count), all.subspan(count), RunSettings(options).options());
+  });
 }
 
 restride_status restride_plan_run_list(const restride_plan* plan, const DLTensor* xs, int count,
                                        const DLTensor* out, const restride_options* options) {
-  return guarded([&] { run(plan_to_run(plan, options), xs, count, out, options); });
+  return run_on_arrays(plan, {xs, count}, {out, "out"}, options);
+}
+
+restride_status restride_plan_run_parts(const restride_plan* plan, const DLTensor* x,
+                                        const DLTensor* outs, int count,
+                                        const restride_options* options) {
+  return run_on_arrays(plan, x, {outs, count, "outs"}, options);
 }
 
 void restride_plan_destroy(restride_plan* plan) { delete plan; }

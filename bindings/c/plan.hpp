@@ -1,31 +1,46 @@
-// The plan that C holds, and running one.
+// The plan that C holds.
 #pragma once
 
-#include <mutex>
+#include <atomic>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
-#include "restride/plan.hpp"
-#include "tensors.hpp"
+#include "ops/call.hpp"
+#include "restride/restride.h"
 
+// Many are made only to be joined. So one for the CPU that names no output is at first only its
+// chain, and is planned when it is first run or explained.
 struct restride_plan {
-  restride::Plan plan;
-  DLTensor like;  // The first input's device and dtype, as DLPack names them.
+ public:
+  restride_plan(const restride::Op& op, restride::Inputs<restride::TensorSpec> inputs,
+                restride::Arguments arguments, const restride::PlanOptions& options);
+  // As restride_plan_join.
+  restride_plan(std::span<restride_plan* const> firsts, const restride_plan& last,
+                restride::PlanOptions options);
+  ~restride_plan();
+
+  const std::vector<restride::TensorSpec>& outputs() const { return outputs_; }
+  const restride::Plan& planned() const;
+  const std::string& explanation() const;
+  bool is_sparse() const { return !chain_; }
+
+  DLTensor like{};  // For the first input's device and dtype, as DLPack names them.
   // Those that it was planned with. Only their addresses are kept, since they may be gone by now.
   std::set<const restride_convert*> converts;
-  mutable std::once_flag explained = {};
-  mutable std::string explanation = {};
+
+ private:
+  // Whether planning can wait. A GPU's cannot, since a graph may capture the first run.
+  bool can_wait(const restride::PlanOptions& options);
+  void keep(const restride::Plan& plan);
+  const restride::Chain& chain_to_join() const;
+  void check_join(std::span<restride_plan* const> firsts) const;
+
+  const restride::Op* op_ = nullptr;  // Null if it is joined.
+  std::optional<restride::Chain> chain_;
+  std::vector<restride::TensorSpec> inputs_;
+  std::vector<restride::TensorSpec> outputs_;
+  mutable std::atomic<restride::Plan*> plan_ = nullptr;
+  mutable std::atomic<std::string*> explanation_ = nullptr;
 };
-
-namespace restride::c {
-
-inline const restride_convert* convert_in(const restride_options* options) {
-  return options != nullptr ? options->convert : nullptr;
-}
-
-// Runs on one tensor, or with a count on an array of them.
-void run(const Plan& plan, const DLTensor* x, std::optional<int> count, const DLTensor* out,
-         const restride_options* options);
-
-}  // namespace restride::c

@@ -11,7 +11,7 @@ namespace {
 
 static_assert(RESTRIDE_MAX_RANK == kMaxRank);
 
-const Device& to_device(const DLDevice& device, const char* name) {
+const Device& to_device(const DLDevice& device, std::string_view name) {
   // Read as an integer: the caller's DLPack may know devices that our enum cannot hold.
   int32_t type = 0;
   static_assert(sizeof(type) == sizeof(device.device_type));
@@ -25,9 +25,9 @@ const Device& to_device(const DLDevice& device, const char* name) {
 
 }  // namespace
 
-TensorSpec to_spec(const DLTensor* tensor, const char* name) {
+TensorSpec to_spec(const DLTensor* tensor, std::string_view name) {
   const DLTensor& t = required(tensor, name);
-  const DType dtype = bindings::from_dlpack(to_type(t.dtype));
+  const DType dtype = to_dtype(t.dtype);
   const Dims shape = to_dims(t.shape, t.ndim, "a tensor's shape");
   const Device& device = to_device(t.device, name);
   if (t.strides == nullptr) return {dtype, shape, device};
@@ -35,7 +35,7 @@ TensorSpec to_spec(const DLTensor* tensor, const char* name) {
   return {dtype, shape, bindings::byte_strides(strides, dtype), device};
 }
 
-Tensor to_tensor(const DLTensor* tensor, const char* name) {
+Tensor to_tensor(const DLTensor* tensor, std::string_view name) {
   const TensorSpec spec = to_spec(tensor, name);
   if (tensor->data == nullptr && spec.element_count() > 0) fail("the data of {} is NULL", name);
   if (tensor->byte_offset > static_cast<uint64_t>(INT64_MAX - spec.span_end())) {
@@ -44,8 +44,9 @@ Tensor to_tensor(const DLTensor* tensor, const char* name) {
   return {spec, Address{tensor->data, static_cast<int64_t>(tensor->byte_offset)}};
 }
 
-void describe(const TensorSpec& spec, DLTensor like, restride_view& view) {
-  const bindings::DlpackType type = bindings::result_type(spec.dtype(), to_type(like.dtype));
+void describe(const TensorSpec& spec, const DLTensor& like, restride_view& view) {
+  const bindings::DlpackType type =
+      bindings::result_type(spec.dtype(), {like.dtype.code, like.dtype.bits, like.dtype.lanes});
   for (int axis = 0; axis < spec.rank(); ++axis) {
     view.shape[axis] = spec.shape()[axis];
     view.strides[axis] = spec.byte_strides()[axis] / spec.dtype().size;
@@ -57,6 +58,14 @@ void describe(const TensorSpec& spec, DLTensor like, restride_view& view) {
                  .shape = view.shape,
                  .strides = view.strides,
                  .byte_offset = 0};
+}
+
+void describe(const Tensor& x, const DLTensor& like, restride_view& view) {
+  describe(x.spec(), like, view);
+  // DLPack's offset is unsigned, and a view may start below its input's data.
+  const Address address = x.address();
+  view.tensor.data = address.offset < 0 ? address.pointer() : address.handle;
+  view.tensor.byte_offset = address.offset < 0 ? 0 : address.offset;
 }
 
 void store(const Dims& dims, restride_shape& shape) {

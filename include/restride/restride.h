@@ -25,6 +25,8 @@
 
 #if !defined(_WIN32)
 #define RESTRIDE_C_API __attribute__((visibility("default")))
+#elif defined(RESTRIDE_C_STATIC)
+#define RESTRIDE_C_API
 #elif defined(RESTRIDE_C_BUILDING)
 #define RESTRIDE_C_API __declspec(dllexport)
 #else
@@ -63,7 +65,13 @@ typedef struct restride_size {
   int64_t size;
 } restride_size;
 
-/* Turns each element into float32(x) * scale + bias as `dtype`. Scale and bias each have no
+/* A scale or a zero point: a tensor, or else, where that is NULL, one number. */
+typedef struct restride_operand {
+  const DLTensor* tensor;
+  double number;
+} restride_operand;
+
+/* Turns each element into x * scale + bias as `dtype`. Scale and bias each have no
  * number (skipped), one, or one per index of the input's `axis`, which is read only then. */
 typedef struct restride_convert {
   DLDataType dtype;
@@ -87,7 +95,7 @@ typedef struct restride_options {
   const restride_convert* convert;
   const restride_executor* executor; /* In place of the built-in pool. */
   void* stream;                      /* A GPU's, such as a cudaStream_t. */
-  int skip_index_check;              /* Lets a GPU skip the range check of sparse indices. */
+  int skip_index_check;              /* Lets a GPU skip the range check of indices. */
   void* reserved[4];                 /* Must be NULL. */
 } restride_options;
 
@@ -99,7 +107,12 @@ RESTRIDE_C_API const char* restride_version(void);
 RESTRIDE_C_API restride_status restride_set_num_threads(int count);
 RESTRIDE_C_API restride_status restride_num_threads(int* count);
 
-/* Copying ops. They fill `out`, which may be strided but may overlap neither itself nor `x`. */
+/* Writes the `count` scales and biases with which a conversion gives (x - mean) / deviation. */
+RESTRIDE_C_API restride_status restride_normalize(const double* mean, const double* deviation,
+                                                  int64_t count, float* scale, float* bias);
+
+/* Copying ops. They fill `out`, which may be strided but may overlap neither itself nor `x`. Recent
+ * calls keep their plans, so one that is repeated neither plans nor allocates. */
 
 /* `block` has one number, or one per spatial axis. A NULL `order` is "DCR". */
 RESTRIDE_C_API restride_status restride_depth_to_space(const DLTensor* x, const int64_t* block,
@@ -156,6 +169,11 @@ RESTRIDE_C_API restride_status restride_repeat(const DLTensor* x, const char* pa
 RESTRIDE_C_API restride_status restride_pad(const DLTensor* x, const int64_t* margins, int rank,
                                             const char* mode, const void* value,
                                             const DLTensor* out, const restride_options* options);
+/* Pads with a number for each index of the last axis, which takes no margin. */
+RESTRIDE_C_API restride_status restride_pad_colour(const DLTensor* x, const int64_t* margins,
+                                                   int rank, const double* colour, int channels,
+                                                   const DLTensor* out,
+                                                   const restride_options* options);
 /* With NULL `axes` it rolls the flattened tensor. */
 RESTRIDE_C_API restride_status restride_roll(const DLTensor* x, const int64_t* shift,
                                              int shift_count, const int64_t* axes, int axis_count,
@@ -176,6 +194,22 @@ RESTRIDE_C_API restride_status restride_repeat_list(const DLTensor* xs, int coun
                                                     const char* pattern, const restride_size* sizes,
                                                     int size_count, const DLTensor* out,
                                                     const restride_options* options);
+/* NumPy's take. `indices` are integers, on the host or on x's device. Unless `fill` is NULL, every
+ * index outside 0 to n - 1 gives that element, which is like a padding `value`. */
+RESTRIDE_C_API restride_status restride_take(const DLTensor* x, const DLTensor* indices,
+                                             int64_t axis, const void* fill, const DLTensor* out,
+                                             const restride_options* options);
+/* ONNX's QuantizeLinear and DequantizeLinear, to a `dtype` such as "int8". `block` has a size for
+ * each axis. If it is NULL, each size of a tensor of scales or zero points is x's or 1. */
+RESTRIDE_C_API restride_status restride_quantize(const DLTensor* x, restride_operand scale,
+                                                 const char* dtype, const int64_t* block, int rank,
+                                                 restride_operand zero_point, const DLTensor* out,
+                                                 const restride_options* options);
+RESTRIDE_C_API restride_status restride_dequantize(const DLTensor* x, restride_operand scale,
+                                                   const char* dtype, const int64_t* block,
+                                                   int rank, restride_operand zero_point,
+                                                   const DLTensor* out,
+                                                   const restride_options* options);
 /* Sparse ops rewrite an N x rank matrix of indices. `dense_shape`, unless NULL, receives the shape
  * that the new indices refer to. */
 RESTRIDE_C_API restride_status restride_sparse_reshape(
@@ -187,7 +221,9 @@ RESTRIDE_C_API restride_status restride_sparse_rearrange(
     const restride_options* options, restride_shape* dense_shape);
 
 /* Each op's twin, which makes a plan. It reads no tensor's data, so that may be NULL. `out` may
- * itself be NULL, for a C-contiguous output. After a failure, *plan is NULL. */
+ * itself be NULL, for a C-contiguous output. A plan for the CPU then chooses its kernels only when
+ * it is first run or explained, so that one which is only joined costs little. After a failure,
+ * *plan is NULL. */
 
 RESTRIDE_C_API restride_status restride_plan_depth_to_space(const DLTensor* x, const int64_t* block,
                                                             int block_count, const char* layout,
@@ -248,6 +284,11 @@ RESTRIDE_C_API restride_status restride_plan_pad(const DLTensor* x, const int64_
                                                  const DLTensor* out,
                                                  const restride_options* options,
                                                  restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_pad_colour(const DLTensor* x, const int64_t* margins,
+                                                        int rank, const double* colour,
+                                                        int channels, const DLTensor* out,
+                                                        const restride_options* options,
+                                                        restride_plan** plan);
 RESTRIDE_C_API restride_status restride_plan_roll(const DLTensor* x, const int64_t* shift,
                                                   int shift_count, const int64_t* axes,
                                                   int axis_count, const DLTensor* out,
@@ -267,6 +308,25 @@ RESTRIDE_C_API restride_status restride_plan_rearrange_list(
 RESTRIDE_C_API restride_status restride_plan_repeat_list(
     const DLTensor* xs, int count, const char* pattern, const restride_size* sizes, int size_count,
     const DLTensor* out, const restride_options* options, restride_plan** plan);
+/* The inputs of these three are x and then their other tensors, whose values may change with each
+ * restride_plan_run_list. */
+RESTRIDE_C_API restride_status restride_plan_take(const DLTensor* x, const DLTensor* indices,
+                                                  int64_t axis, const void* fill,
+                                                  const DLTensor* out,
+                                                  const restride_options* options,
+                                                  restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_quantize(const DLTensor* x, restride_operand scale,
+                                                      const char* dtype, const int64_t* block,
+                                                      int rank, restride_operand zero_point,
+                                                      const DLTensor* out,
+                                                      const restride_options* options,
+                                                      restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_dequantize(const DLTensor* x, restride_operand scale,
+                                                        const char* dtype, const int64_t* block,
+                                                        int rank, restride_operand zero_point,
+                                                        const DLTensor* out,
+                                                        const restride_options* options,
+                                                        restride_plan** plan);
 RESTRIDE_C_API restride_status restride_plan_sparse_reshape(
     const DLTensor* indices, const int64_t* shape, int rank, const int64_t* new_shape, int new_rank,
     const DLTensor* out, const restride_options* options, restride_plan** plan);
@@ -306,6 +366,15 @@ RESTRIDE_C_API restride_status restride_plan_windows(const DLTensor* x, const in
                                                      int axis_count, const DLTensor* out,
                                                      const restride_options* options,
                                                      restride_plan** plan);
+/* These have `count` outputs, which `outs` describes unless it is NULL. They cannot be joined. */
+RESTRIDE_C_API restride_status restride_plan_split(const DLTensor* x, const int64_t* sizes,
+                                                   int64_t axis, const DLTensor* outs, int count,
+                                                   const restride_options* options,
+                                                   restride_plan** plan);
+RESTRIDE_C_API restride_status restride_plan_unstack(const DLTensor* x, int64_t axis,
+                                                     const DLTensor* outs, int count,
+                                                     const restride_options* options,
+                                                     restride_plan** plan);
 
 /* One plan that does what `firsts` do and then `last`, in one pass over memory where it can.
  * `firsts` has a plan for each input of `last`, whose output has that input's dtype and shape, or
@@ -319,6 +388,9 @@ RESTRIDE_C_API restride_status restride_plan_join(restride_plan* const* firsts, 
 /* Describes the plan's output: its dtype, device, shape and strides. The caller sets `data`. */
 RESTRIDE_C_API restride_status restride_plan_output(const restride_plan* plan,
                                                     restride_view* output);
+/* The same for one of several outputs. */
+RESTRIDE_C_API restride_status restride_plan_output_at(const restride_plan* plan, int index,
+                                                       restride_view* output);
 /* For a sparse op, the shape that the new indices refer to. Otherwise the output's shape. */
 RESTRIDE_C_API restride_status restride_plan_dense_shape(const restride_plan* plan,
                                                          restride_shape* dense_shape);
@@ -332,6 +404,10 @@ RESTRIDE_C_API restride_status restride_plan_run(const restride_plan* plan, cons
 RESTRIDE_C_API restride_status restride_plan_run_list(const restride_plan* plan, const DLTensor* xs,
                                                       int count, const DLTensor* out,
                                                       const restride_options* options);
+/* The same for the plan of a split or an unstack. */
+RESTRIDE_C_API restride_status restride_plan_run_parts(const restride_plan* plan, const DLTensor* x,
+                                                       const DLTensor* outs, int count,
+                                                       const restride_options* options);
 /* NULL is ignored. */
 RESTRIDE_C_API void restride_plan_destroy(restride_plan* plan);
 
@@ -359,6 +435,13 @@ RESTRIDE_C_API restride_status restride_windows(const DLTensor* x, const int64_t
                                                 int size_count, const int64_t* step, int step_count,
                                                 const int64_t* axes, int axis_count,
                                                 restride_view* view);
+/* `count` consecutive parts of these sizes, of which one may be -1. With NULL `sizes` they are
+ * equal. */
+RESTRIDE_C_API restride_status restride_split(const DLTensor* x, const int64_t* sizes, int64_t axis,
+                                              restride_view* views, int count);
+/* A view for each index of the axis, without that axis. `count` is its size. */
+RESTRIDE_C_API restride_status restride_unstack(const DLTensor* x, int64_t axis,
+                                                restride_view* views, int count);
 /* These three fail if data would have to move. */
 RESTRIDE_C_API restride_status restride_rearrange_view(const DLTensor* x, const char* pattern,
                                                        const restride_size* sizes, int size_count,

@@ -66,6 +66,7 @@ class SmallVector {
     push_back(value);
     std::rotate(begin() + place, end() - 1, end());
   }
+  void clear() { size_ = 0; }
   void erase(int place) {
     std::copy(begin() + place + 1, end(), begin() + place);
     --size_;

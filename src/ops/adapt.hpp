@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ops/table.hpp"
+#include "steps/scalar.hpp"
 
 namespace restride {
 
@@ -26,6 +27,8 @@ T read_as(const Argument& argument) {
     Dims numbers;
     for (const Size size : read_as<Shape>(argument)) numbers.push_back(size.fixed());
     return numbers;
+  } else if constexpr (std::is_same_v<T, Scalar>) {
+    return std::holds_alternative<Scalar>(argument) ? copy_of(std::get<Scalar>(argument)) : T();
   } else if constexpr (std::is_same_v<T, Layout>) {
     return parse_layout(std::get<std::string_view>(argument));
   } else if constexpr (std::is_same_v<T, Order>) {

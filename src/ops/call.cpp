@@ -40,12 +40,7 @@ Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
   SmallVector<Value, 3> xs{
       converted(inputs.is_list ? stack_steps(inputs.items, 0) : inputs.items[0])};
   if (!inputs.is_list) xs.append(inputs.items.subspan(1));
-  return op.steps({xs.begin(), xs.end()}, arguments);
-}
-
-Value add_checked_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
-                        const std::optional<Convert>& convert) {
-  const Value result = add_steps(op, inputs, arguments, convert);
+  const Value result = op.steps({xs.begin(), xs.end()}, arguments);
   if (result.rank() > kMaxRank) fail("rank {} exceeds the limit of 32 axes", result.rank());
   return result;
 }
@@ -58,7 +53,7 @@ Chain chain_of(const Op& op, Inputs<T> inputs, Arguments arguments,
   for (const T& x : inputs.items) values.push_back(chain.add_input(x.dtype(), x.shape()));
   const Values all(values.begin(), values.end());
   if (op.list_steps == nullptr || inputs.is_list) {
-    chain.set_result(add_checked_steps(op, {all, inputs.is_list}, arguments, convert));
+    chain.set_result(add_steps(op, {all, inputs.is_list}, arguments, convert));
     return chain;
   }
   const Value x = convert ? all[0].convert(*convert) : all[0];
@@ -79,11 +74,6 @@ std::optional<View> promised_view(const Op& op, const Chain& chain, const Tensor
   return view;
 }
 
-Plan plan_steps(const Op& op, Chain chain, std::vector<TensorSpec> specs,
-                const PlanOptions& options) {
-  return plan_chain(op.name, std::move(chain), std::move(specs), options, PastLimit::Refuse);
-}
-
 PreparedCall prepare(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                      const Options& options) {
   const bool writes = must_copy(op, inputs.is_list, options.out.has_value(),
@@ -99,7 +89,8 @@ PreparedCall prepare(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
   std::vector<TensorSpec> specs;
   specs.reserve(inputs.items.size());
   for (const Tensor& x : inputs.items) specs.push_back(x.spec());
-  return plan_steps(op, std::move(chain), std::move(specs), planning(options));
+  return plan_chain(op.name, std::move(chain), std::move(specs), planning(options),
+                    PastLimit::Refuse);
 }
 
 void add_argument(PlanKey& key, const Argument& argument) {
@@ -171,12 +162,16 @@ Tensor output_for(const Plan& plan, const Options& options) {
 
 Value add_call(const Op& op, Inputs<Value> inputs, Arguments arguments,
                const std::optional<Convert>& convert) {
-  return in_op(op, inputs, arguments,
-               [&] { return add_checked_steps(op, inputs, arguments, convert); });
+  return in_op(op, inputs, arguments, [&] { return add_steps(op, inputs, arguments, convert); });
 }
 
 std::vector<Value> add_list_call(const Op& op, Value x, Arguments arguments) {
   return in_op<Value>(op, x, arguments, [&] { return op.list_steps({&x, 1}, arguments); });
+}
+
+Chain chain_of_call(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
+                    const std::optional<Convert>& convert) {
+  return in_op(op, inputs, arguments, [&] { return chain_of(op, inputs, arguments, convert); });
 }
 
 Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
@@ -185,8 +180,8 @@ Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
     if (op.takes == Takes::Indices && !inputs.is_list) {
       return op.plan_indices(inputs.items[0], arguments, options);
     }
-    return plan_steps(op, chain_of(op, inputs, arguments, options.convert),
-                      {inputs.items.begin(), inputs.items.end()}, options);
+    return plan_chain(op.name, chain_of(op, inputs, arguments, options.convert),
+                      {inputs.items.begin(), inputs.items.end()}, options, PastLimit::Refuse);
   });
 }
 
@@ -215,8 +210,7 @@ Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const O
     const std::shared_ptr<Trace> trace = Trace::of(inputs.items);
     std::vector<Value> values;
     for (const Tensor& x : inputs.items) values.push_back(trace->value_of(x));
-    return trace->stand_in(
-        add_checked_steps(op, {values, inputs.is_list}, arguments, options.convert));
+    return trace->stand_in(add_steps(op, {values, inputs.is_list}, arguments, options.convert));
   });
 }
 

@@ -8,6 +8,7 @@
 
 #include "ops/table.hpp"
 #include "runtime/plan_cache.hpp"
+#include "steps/scalar.hpp"
 
 namespace restride {
 
@@ -28,6 +29,10 @@ Value add_call(const Op& op, Inputs<Value> inputs, Arguments arguments,
 
 // The same for an op that gives a list.
 std::vector<Value> add_list_call(const Op& op, Value x, Arguments arguments);
+
+// A chain of this call alone.
+Chain chain_of_call(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
+                    const std::optional<Convert>& convert);
 
 // The plan of a call. It always copies, even for an op that is a view.
 Plan plan_op(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
@@ -72,7 +77,7 @@ inline Argument to_argument(Layout layout) { return to_string(layout); }
 inline Argument to_argument(Order order) { return to_string(order); }
 inline Argument to_argument(PadMode mode) { return to_string(mode); }
 inline Argument to_argument(const Scalar& value) {
-  return Argument(std::in_place_type<Scalar>, value);
+  return Argument(std::in_place_type<Scalar>, copy_of(value));
 }
 Argument to_argument(const Sizes& sizes);
 Argument to_argument(const Margins& margins);

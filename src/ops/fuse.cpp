@@ -36,13 +36,6 @@ class StandInDevice final : public Device {
 
 constinit std::atomic<StandInDevice*> stand_in_device = nullptr;
 
-const Chain& chain_of(const Plan& plan) {
-  const Plan::State& state = Plan::State::of(plan);
-  if (!state.chain) fail("{} rewrites indices, and is no dense op", state.op);
-  if (state.outputs.size() > 1) fail("a plan with several results cannot be joined");
-  return *state.chain;
-}
-
 PlanKey key_of(const Chain& chain, std::span<const TensorSpec> inputs, const PlanOptions& options) {
   PlanKey key;
   key.add(0, inputs.size(), options.out.has_value(), options.outs.size());
@@ -59,30 +52,6 @@ void convert_results(Chain& chain, const Convert& convert) {
   std::vector<Value> converted;
   for (const int id : chain.results()) converted.push_back(Value(chain, id).convert(convert));
   chain.set_results(converted);
-}
-
-void check_join(std::span<const Plan* const> firsts, const Plan& last) {
-  chain_of(last);
-  if (firsts.size() != last.inputs().size()) {
-    fail("the last plan has {} inputs, not {}", last.inputs().size(), firsts.size());
-  }
-  size_t input_count = 0;
-  for (size_t i = 0; i < firsts.size(); ++i) {
-    input_count += firsts[i] == nullptr ? 1 : firsts[i]->inputs().size();
-    check_input_count(input_count);
-    if (firsts[i] == nullptr) continue;
-    chain_of(*firsts[i]);
-    const TensorSpec& made = firsts[i]->output();
-    const TensorSpec& wanted = last.inputs()[i];
-    if (made.dtype() != wanted.dtype() || made.shape() != wanted.shape()) {
-      fail("plan {} makes {} {}, but the last plan takes {} {}", i, made.dtype(), made.shape(),
-           wanted.dtype(), wanted.shape());
-    }
-    if (&made.device() != &wanted.device()) {
-      fail("plan {} is on {}, but the last plan is on {}", i, made.device().name(),
-           wanted.device().name());
-    }
-  }
 }
 
 }  // namespace
@@ -151,28 +120,6 @@ Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& 
                    check_input_count(inputs.size());
                    return std::get<Plan>(find_or_prepare(key_of(chain, inputs, options), plan));
                  });
-}
-
-Plan join_plans(std::span<const Plan* const> firsts, const Plan& last, const PlanOptions& options) {
-  in_call([] { return std::string("join"); }, [&] { check_join(firsts, last); });
-  Chain chain;
-  std::vector<TensorSpec> inputs;
-  const auto add_input = [&](const TensorSpec& spec) {
-    inputs.push_back(spec);
-    return chain.add_input(spec.dtype(), spec.shape());
-  };
-  std::vector<Value> middle;
-  for (size_t i = 0; i < firsts.size(); ++i) {
-    if (firsts[i] == nullptr) {
-      middle.push_back(add_input(last.inputs()[i]));
-      continue;
-    }
-    std::vector<Value> values;
-    for (const TensorSpec& spec : firsts[i]->inputs()) values.push_back(add_input(spec));
-    middle.push_back(chain.append(chain_of(*firsts[i]), values));
-  }
-  chain.set_result(chain.append(chain_of(last), middle));
-  return plan_fused(std::move(chain), std::move(inputs), options);
 }
 
 Plan plan::fuse(const std::vector<TensorSpec>& inputs,

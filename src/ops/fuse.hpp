@@ -1,4 +1,6 @@
-// Tracing a function of tensors into one chain, and joining plans.
+// To fuse is to add the steps of several calls to one chain, by add_call or Chain::append, and to
+// hand that to plan_fused. C++'s and JavaScript's ops take tensors, so a Trace shows them the
+// chain's values as stand-ins.
 #pragma once
 
 #include <memory>
@@ -10,6 +12,10 @@
 #include "steps/chain.hpp"
 
 namespace restride {
+
+// The cache of plans knows the plan by the chain's content. It is never refused for its boxes. A
+// Convert in the options applies to each result.
+Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options);
 
 // Whether a tensor stands for a value of a trace. It then lies on a device that holds no data.
 bool is_stand_in(const Tensor& x);
@@ -28,20 +34,12 @@ class Trace : public std::enable_shared_from_this<Trace> {
   // Refuses anything but a stand-in of this trace, and that too once it has been planned.
   Value value_of(const Tensor& x);
 
-  // Ends the trace. A Convert in the options applies to each result.
+  // Ends the trace.
   Plan plan(Tensors results, const PlanOptions& options);
 
  private:
   std::vector<TensorSpec> inputs_;
   std::optional<Chain> chain_;
 };
-
-// The plan of a traced chain, which the cache of plans knows by its content. It is never refused
-// for its boxes.
-Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options);
-
-// One plan that does what `firsts` do and then `last`, whose input i is the output of firsts[i].
-// Where that is null, the input stays an input. The new plan's inputs are theirs, in order.
-Plan join_plans(std::span<const Plan* const> firsts, const Plan& last, const PlanOptions& options);
 
 }  // namespace restride

@@ -23,8 +23,11 @@ std::vector<int64_t> numbers_of(const Tensor& indices) {
 Value take_steps(Values inputs, const TensorArgument& indices, int64_t axis,
                  const std::optional<Scalar>& fill) {
   const Value x = inputs[0];
-  step::Take step{normalize_axis(axis, x.rank()), {}, fill, {}};
-  if (fill) step.element = encode_scalar(*fill, x.dtype());
+  step::Take step{normalize_axis(axis, x.rank()), {}, {}, {}};
+  if (fill) {
+    step.element = encode_scalar(*fill, x.dtype());
+    step.fill = without_bytes(*fill);
+  }
   NodeIds operands{x.id()};
   Shape index_shape;
   if (indices.input >= 0) {

@@ -78,10 +78,10 @@ std::string describe_inputs(const Dims& first_shape, size_t count) {
 }
 
 Plan::State::State(std::string_view op_name, std::vector<TensorSpec> input_specs,
-                   std::vector<TensorSpec> fresh_outputs, const PlanOptions& options)
+                   std::vector<TensorSpec> fresh, const PlanOptions& options)
     : op(op_name),
       inputs(std::move(input_specs)),
-      outputs(std::move(fresh_outputs)),
+      outputs(std::move(fresh)),
       dense_shape(outputs[0].shape()),
       forced(!options.kernel.empty()) {
   if (options.out && !options.outs.empty()) fail("give either out or outs");
@@ -125,15 +125,20 @@ Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_ker
   return Plan(std::move(state));
 }
 
-Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
-                const PlanOptions& options, PastLimit past_limit) {
+std::vector<TensorSpec> fresh_outputs(const Chain& chain, std::span<const TensorSpec> inputs) {
   const Device& device = device_of(chain, chain.results(), inputs);
-  if (!options.kernel.empty()) named_kernel(device, options.kernel);
   std::vector<TensorSpec> fresh;
   fresh.reserve(chain.results().size());
   for (const int id : chain.results()) {
     fresh.emplace_back(chain.nodes()[id].dtype, chain.nodes()[id].shape, device);
   }
+  return fresh;
+}
+
+Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
+                const PlanOptions& options, PastLimit past_limit) {
+  std::vector<TensorSpec> fresh = fresh_outputs(chain, inputs);
+  if (!options.kernel.empty()) named_kernel(fresh[0].device(), options.kernel);
   auto state = std::make_shared<Plan::State>(op, std::move(inputs), std::move(fresh), options);
   state->program.emplace(chain, chain.results(), state->inputs, state->outputs, options.kernel,
                          past_limit);

@@ -34,6 +34,11 @@ class PlanKey {
     add_bytes(std::as_bytes(std::span(list.begin(), list.end())));
   }
 
+  void clear() {
+    words_.clear();
+    is_usable_ = true;
+  }
+
   // False once it names a device that does not keep plans.
   bool is_usable() const { return is_usable_; }
   std::span<const int64_t> words() const { return {words_.begin(), words_.end()}; }

@@ -23,7 +23,7 @@ struct PreparedIndexing {
 struct Plan::State {
   // The outputs are those of the options, if they suit the fresh ones.
   State(std::string_view op_name, std::vector<TensorSpec> input_specs,
-        std::vector<TensorSpec> fresh_outputs, const PlanOptions& options);
+        std::vector<TensorSpec> fresh, const PlanOptions& options);
 
   // Refuses an empty plan.
   static const State& of(const Plan& plan);
@@ -42,7 +42,7 @@ struct Plan::State {
   std::vector<TensorSpec> outputs;
   Dims dense_shape;
   bool forced;
-  // A dense plan has a program, and the chain that it came from, so that plans can be joined.
+  // A dense plan has a program, and the chain that it came from, for its gradient.
   std::optional<Program> program;
   std::optional<Chain> chain;
   // A sparse plan has this instead, unless there are no entries.
@@ -51,6 +51,9 @@ struct Plan::State {
 
 // Chooses a sparse plan's kernel. That may refer to the IndexPlan, which must thus be complete.
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel);
+
+// C-contiguous tensors for the chain's results.
+std::vector<TensorSpec> fresh_outputs(const Chain& chain, std::span<const TensorSpec> inputs);
 
 Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
                 const PlanOptions& options, PastLimit past_limit);

@@ -1,6 +1,7 @@
 #include "runtime/resolved_pass.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/simplify.hpp"
 

@@ -28,7 +28,7 @@ SliceRange range_of(const step::Slice& slice, int64_t axis_size) {
 
 Chain::Chain(Sizing sizing) : is_sparse_(sizing == Sizing::Sparse) {
   nodes_.reserve(4);  // An input, a reshape, a permutation and a reshape.
-  if (sizing == Sizing::Symbolic) symbols_ = std::make_unique<Symbols>();
+  if (sizing == Sizing::Symbolic) symbols_ = std::make_shared<Symbols>();
 }
 
 Value Chain::add_input(DType dtype, const Extents& shape) {
@@ -159,7 +159,8 @@ Value Value::pad(const MarginList& margins, PadMode mode, const Scalar& value) c
     const auto [before, after] = margins[axis];
     result.push_back(checked_add(extents()[axis], checked_add(before.value(), after.value())));
   }
-  return then(step::Pad{margins, mode, value, std::move(element)}, std::move(result));
+  return then(step::Pad{margins, mode, without_bytes(value), std::move(element)},
+              std::move(result));
 }
 
 Value Value::roll(int axis, Size shift) const {

@@ -53,7 +53,7 @@ struct Window {
   Size size;
   Size stride;
 };
-// NumPy's pad. `value` is as the caller gave it, and `element` is its bytes.
+// NumPy's pad. `value` is the caller's number, if it gave one, and `element` is its bytes.
 struct Pad {
   MarginList margins;
   PadMode mode;
@@ -160,7 +160,7 @@ class Chain {
 
  private:
   std::vector<Node> nodes_;
-  std::unique_ptr<Symbols> symbols_;
+  std::shared_ptr<Symbols> symbols_;
   int input_count_ = 0;
   NodeIds results_;
   bool is_sparse_;

@@ -79,6 +79,14 @@ bool is_zero(const Scalar& value) {
   return std::visit(has_only_zeros, value);
 }
 
+Scalar copy_of(const Scalar& value) {
+  return std::visit([](const auto& given) { return Scalar(given); }, value);
+}
+
+Scalar without_bytes(const Scalar& value) {
+  return std::holds_alternative<Bytes>(value) ? Bytes() : copy_of(value);
+}
+
 Bytes encode_scalar(const Scalar& value, DType dtype) {
   const bool is_number = !std::holds_alternative<Bytes>(value);
   const DType native = is_number ? in_native_order(dtype).value_or(dtype) : dtype;

@@ -4,7 +4,7 @@ if(NOT TARGET restride_io)
 endif()
 
 if(RESTRIDE_HAS_FUZZERS)
-  foreach(subject restride_objects restride_io restride_c)
+  foreach(subject restride_objects restride_io restride_c_objects)
     if(TARGET ${subject})
       target_compile_options(${subject} PRIVATE -fsanitize=fuzzer-no-link)
     endif()

@@ -316,7 +316,8 @@ void try_op(Arguments& a, const DLTensor& x, Family family, const Origin* origin
     if (!succeeds(trial.call(&output.tensor, &plan))) return;
   }
   const char* explanation = nullptr;
-  require(succeeds(restride_plan_explain(plan, &explanation)), "a plan has no explanation");
+  // A plan that has waited may now be refused for its boxes.
+  if (!succeeds(restride_plan_explain(plan, &explanation))) return restride_plan_destroy(plan);
   run_both(trial, plan, xs, output.tensor, options.convert, random);
   if (origin != nullptr) {
     run_joined(*origin, plan, xs, output.tensor, random);

@@ -1,6 +1,4 @@
-// Tracing a function with stand-ins, and joining plans.
-#include "ops/fuse.hpp"
-
+// Tracing a function with stand-ins.
 #include "support/handle_device.hpp"
 #include "support/helpers.hpp"
 
@@ -16,11 +14,6 @@ std::string error_in_fuse(const std::function<Tensor(const Tensor&)>& function) 
   EXPECT_PRED_FORMAT2(                            \
       testing::IsSubstring, words,                \
       error_in_fuse([&]([[maybe_unused]] const Tensor& x) { return (expression); }))
-
-Plan joined(const std::vector<const Plan*>& firsts, const Plan& last,
-            const PlanOptions& options = {}) {
-  return join_plans(firsts, last, options);
-}
 
 }  // namespace
 
@@ -104,47 +97,6 @@ TEST(Fuse, GoesOnAfterAnOpWasRefused) {
     return roll(y, 1);
   });
   EXPECT_EQ(values(run_plan(plan, {x})), Ints({2, 0, 1}));
-}
-
-TEST(JoinPlans, TakesTheInputsOfTheFirstPlansInOrder) {
-  const Tensor x = iota({2});
-  const Plan both = plan::concatenate({x.spec(), flip(x).spec()});
-  const Plan padded = plan::pad(x.spec(), {{1, 1}}, PadMode::Constant, 7);
-  const TensorSpec row(int32, {4});
-  const Plan plan = joined({&both, nullptr, &padded}, plan::stack({row, row, row}));
-  EXPECT_EQ(values(run_plan(plan, {x, flip(x), iota({4}), x})),
-            Ints({0, 1, 1, 0, 0, 1, 2, 3, 7, 0, 1, 7}));
-  EXPECT_EQ(count_passes(plan), 1U);
-}
-
-TEST(JoinPlans, KeepsEachConversionAndOutlivesItsParts) {
-  const Tensor x = tensor_of<uint8_t>({2}, {3, 5});
-  const Plan plan = [&] {
-    const Plan halved = plan::copy(x.spec(), {.convert = Convert{int16, {0.5F}}});
-    const Plan rolled = joined({&halved}, plan::roll(halved.output(), 1));
-    return joined({&rolled}, plan::repeat(rolled.output(), "w -> (2 w)"),
-                  {.convert = Convert{int32, {1, 2, 3, 4}, {}, 0}});
-  }();
-  EXPECT_EQ(values(run_plan(plan, {x})), Ints({2, 4, 6, 8}));
-  EXPECT_EQ(count_passes(plan), 2U);
-}
-
-TEST(JoinPlans, RefusesPlansThatDoNotFit) {
-  static const HandleDevice other("other");
-  const TensorSpec x(int32, {0, 2});
-  const Plan same = plan::copy(x);
-  const Plan flat = plan::flatten(x);
-  const Plan elsewhere = plan::copy({int32, {0, 2}, other});
-  const Plan sparse = plan::sparse_reshape(x, {2, 3}, {3, 2});
-  EXPECT_REFUSED(joined({&same, &same}, same), "join: the last plan has 1 inputs, not 2");
-  EXPECT_REFUSED(joined({&flat}, same),
-                 "join: plan 0 makes int32 [0], but the last plan takes int32 [0, 2]");
-  EXPECT_REFUSED(joined({&same}, elsewhere), "plan 0 is on cpu, but the last plan is on other");
-  EXPECT_REFUSED(joined({&sparse}, same), "join: sparse_reshape rewrites indices");
-  EXPECT_REFUSED(joined({&same}, sparse), "join: sparse_reshape rewrites indices");
-  // Listing the inputs first would take 56 GB.
-  const Plan many = plan::concatenate(std::vector(10000, x));
-  EXPECT_REFUSED(joined(std::vector(10000, &many), many), "join: the number of inputs exceeds");
 }
 
 }  // namespace restride::test

@@ -10,7 +10,7 @@ restride_batch_sources(cuda_gpu_test)
 # All that `make test-cuda-host` runs or installs.
 add_custom_target(cuda_tests DEPENDS cuda_gpu_test)
 if(TARGET restride_c)
-  add_dependencies(cuda_tests restride_c)
+  add_dependencies(cuda_tests restride_c restride_c_static)
 endif()
 
 # These two hide any GPU, so that they mean the same on every machine.

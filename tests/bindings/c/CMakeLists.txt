@@ -6,6 +6,11 @@ enable_language(C)
 restride_add_test(c_tests SOURCES ops_test.cpp refusals_test.cpp table_test.cpp
   LIBRARIES restride_c restride_objects)
 restride_batch_sources(c_tests)
+# A DLL does not use its program's operator new.
+if(NOT WIN32)
+  target_sources(c_tests PRIVATE allocation_test.cpp)
+  target_link_libraries(c_tests PRIVATE restride_test_allocations)
+endif()
 
 function(add_c_program name source)
   add_executable(${name} "${source}")
@@ -55,5 +60,5 @@ if(RESTRIDE_INSTALL AND UNIX AND NOT CMAKE_CROSSCOMPILING AND NOT RESTRIDE_SANIT
   add_test(NAME c_use_installed COMMAND ${CMAKE_COMMAND} -DBUILD=${restride_BINARY_DIR}
     -DCONFIG=$<CONFIG> -DEXAMPLE=${restride_SOURCE_DIR}/examples/c "-DEXPECTED=${example_output}"
     -DWORK=${CMAKE_CURRENT_BINARY_DIR}/installed -DCOMPILER=${CMAKE_C_COMPILER}
-    -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/use_installed.cmake)
+    -DHAS_STATIC=$<TARGET_EXISTS:restride_c_static> -DLIBDIR=${CMAKE_INSTALL_LIBDIR} -P ${CMAKE_CURRENT_SOURCE_DIR}/use_installed.cmake)
 endif()

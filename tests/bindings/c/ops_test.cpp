@@ -265,6 +265,78 @@ TEST(C, ConvertsAlongAnAxisAndPadsInTheOutputsDtype) {
   EXPECT_EQ(values<float>(out.tensor), (std::vector<float>{-3, -3, 2.5F, 20.5F}));
 }
 
+TEST(C, Normalizes) {
+  const double mean[] = {1, 6};
+  const double deviation[] = {4, 2, 0};
+  std::vector<float> numbers(4);
+  EXPECT_OK(restride_normalize(mean, deviation, 2, numbers.data(), &numbers[2]));
+  EXPECT_EQ(numbers, (std::vector<float>{0.25, 0.5, -0.25, -3}));
+  EXPECT_FAILS(restride_normalize(mean, deviation + 1, 2, numbers.data(), &numbers[2]),
+               "deviation is 0");
+}
+
+TEST(C, ACallSeesWhatItsPointersPointAtNow) {
+  const Dl x(iota({2}));
+  const Dl out(minus_ones({3}));
+  int64_t margins[] = {1, 0};
+  int32_t value = 7;
+  float scale = 2;
+  const restride_convert convert{x.dtype, &scale, 1, nullptr, 0, 0};
+  restride_options options{};
+  const auto padded = [&] {
+    EXPECT_OK(restride_pad(&x, margins, 1, nullptr, &value, &out, &options));
+    return values(out.tensor);
+  };
+  EXPECT_EQ(padded(), (Ints{7, 0, 1}));
+  value = 8;
+  EXPECT_EQ(padded(), (Ints{8, 0, 1}));
+  std::swap(margins[0], margins[1]);
+  EXPECT_EQ(padded(), (Ints{0, 1, 8}));
+  options.convert = &convert;
+  EXPECT_EQ(padded(), (Ints{0, 2, 8}));
+  scale = 3;
+  EXPECT_EQ(padded(), (Ints{0, 3, 8}));
+}
+
+TEST(C, AJoinKeepsEachConversionAndOutlivesItsParts) {
+  const Dl x(tensor_of<int8_t>({2}, {3, 5}));
+  const Dl out(minus_ones({4}));
+  const float scales[] = {0.5, 1, 2, 3, 4};
+  const restride_convert halved{{kDLInt, 16, 1}, scales, 1, nullptr, 0, 0};
+  const restride_convert weighted{{kDLInt, 32, 1}, scales + 1, 4, nullptr, 0, 0};
+  restride_options options[2] = {};
+  options[0].convert = &halved;
+  options[1].convert = &weighted;
+  restride_plan* plans[3] = {};
+  restride_view middle;
+  EXPECT_OK(restride_plan_copy(&x, nullptr, &options[0], &plans[0]));
+  EXPECT_OK(restride_plan_output(plans[0], &middle));
+  EXPECT_OK(
+      restride_plan_repeat(&middle.tensor, "w -> (2 w)", nullptr, 0, nullptr, nullptr, &plans[1]));
+  EXPECT_OK(restride_plan_join(plans, 1, plans[1], nullptr, &options[1], &plans[2]));
+  restride_plan_destroy(plans[0]);
+  restride_plan_destroy(plans[1]);
+  EXPECT_OK(restride_plan_run(OwnedPlan(plans[2]).get(), &x, &out, nullptr));
+  EXPECT_EQ(values(out.tensor), (Ints{2, 4, 6, 8}));
+}
+
+// Alone, the pad has more boxes than one op may have.
+TEST(C, AJoinDoesNotPlanItsParts) {
+  const Dl x(iota(repeated(2, 9)));
+  const std::vector<int64_t> margins(18, 1);
+  restride_plan* plans[3] = {};
+  restride_view middle;
+  const char* text = nullptr;
+  EXPECT_OK(
+      restride_plan_pad(&x, margins.data(), 9, "reflect", nullptr, nullptr, nullptr, &plans[0]));
+  EXPECT_OK(restride_plan_output(plans[0], &middle));
+  EXPECT_OK(restride_plan_copy(&middle.tensor, nullptr, nullptr, &plans[1]));
+  EXPECT_OK(restride_plan_join(plans, 1, plans[1], nullptr, nullptr, &plans[2]));
+  EXPECT_OK(restride_plan_explain(plans[2], &text));
+  EXPECT_FAILS(restride_plan_explain(plans[0], &text), "limit of 8192 boxes");
+  for (restride_plan* plan : plans) restride_plan_destroy(plan);
+}
+
 TEST(C, ManyThreadsShareAPlanButNotTheirErrors) {
   const Dl x(iota({4, 8, 8}));
   restride_plan* plan = nullptr;

@@ -129,7 +129,8 @@ TEST(CRefuses, BadLists) {
   EXPECT_FAILS(restride_pad(&x, margins, 33, "edge", nullptr, &out, nullptr), "32 axes");
   EXPECT_FAILS(restride_pad(&x, margins, 1, "mirror", nullptr, &out, nullptr), "mode 'mirror'");
   xs[1].data = nullptr;
-  EXPECT_FAILS(restride_stack(xs, 2, 0, &out, nullptr), "input 1: the data of the tensor is NULL");
+  EXPECT_FAILS(restride_stack(xs, 2, 0, &out, nullptr), "xs[1]: the data of the tensor is NULL");
+  xs[1] = x;
   xs[1].dtype.code = kDLFloat;
   EXPECT_FAILS(restride_stack(xs, 2, 0, &out, nullptr), "input 1 has dtype float32");
   EXPECT_EQ(values(out.tensor), (Ints{0, 1, 2, 3}));
@@ -156,8 +157,44 @@ TEST(CRefuses, PlansThatDoNotJoin) {
   EXPECT_FAILS(restride_plan_join(&sparse, 1, copy, nullptr, nullptr, &plan), "no dense op");
   EXPECT_FAILS(restride_plan_join(&copy, 1, nullptr, nullptr, nullptr, &plan), "last is NULL");
   EXPECT_FAILS(restride_plan_join(&copy, 1, copy, nullptr, nullptr, nullptr), "plan is NULL");
+  ASSERT_EQ(restride_plan_unstack(&x, 0, nullptr, 2, nullptr, &plan), RESTRIDE_OK);
+  const OwnedPlan parts(plan);
+  EXPECT_FAILS(restride_plan_join(&copy, 1, plan, nullptr, nullptr, &plan), "several results");
   EXPECT_FAILS(restride_plan_run(stack, &x, &out, nullptr), "2 inputs");
   EXPECT_FAILS(restride_plan_run_list(stack, nullptr, 0, &out, nullptr), "2 inputs");
+}
+
+// Listing the inputs first would take 56 GB.
+TEST(CRefuses, AJoinOfTooManyInputsQuickly) {
+  const Dl x(iota({0}));
+  restride_plan* plan = nullptr;
+  EXPECT_OK(restride_plan_concatenate(std::vector<DLTensor>(10000, x).data(), 10000, 0, nullptr,
+                                      nullptr, &plan));
+  const OwnedPlan many(plan);
+  EXPECT_FAILS(
+      restride_plan_join(std::vector(10000, plan).data(), 10000, plan, nullptr, nullptr, &plan),
+      "join: the number of inputs exceeds");
+}
+
+TEST(CRefuses, BadPartsColoursAndOperands) {
+  const Dl x(iota({2, 3}));
+  const int64_t margins[] = {0, 0, 0, 0};
+  restride_view views[3];
+  restride_plan* plan = nullptr;
+  EXPECT_FAILS(restride_unstack(&x, 1, views, 2), "there are 3 results, but count is 2");
+  EXPECT_FAILS(restride_plan_unstack(&x, 1, nullptr, 2, nullptr, &plan),
+               "3 results, but count is 2");
+  EXPECT_FAILS(restride_split(&x, nullptr, 1, views, 2), "does not divide into 2 parts");
+  EXPECT_FAILS(restride_split(&x, nullptr, 1, nullptr, 3), "view is NULL");
+  EXPECT_FAILS(restride_plan_pad_colour(&x, margins, 2, nullptr, 3, nullptr, nullptr, &plan),
+               "value is NULL");
+  EXPECT_FAILS(restride_plan_take(&x, nullptr, 0, nullptr, nullptr, nullptr, &plan),
+               "must be a tensor");
+  EXPECT_FAILS(
+      restride_plan_quantize(&x, {nullptr, 1}, nullptr, nullptr, 0, {}, nullptr, nullptr, &plan),
+      "dtype is NULL");
+  EXPECT_OK(restride_plan_split(&x, nullptr, 0, nullptr, 2, nullptr, &plan));
+  EXPECT_FAILS(restride_plan_output_at(OwnedPlan(plan).get(), 2, views), "no output 2");
 }
 
 TEST(CRefuses, WhatTheCoreRefuses) {

@@ -17,15 +17,27 @@ file(MAKE_DIRECTORY "${WORK}")
 run(${CMAKE_COMMAND} --install "${BUILD}" --config "${CONFIG}" --prefix "${WORK}/first")
 file(RENAME "${WORK}/first" "${WORK}/moved")
 
-run(${CMAKE_COMMAND} -S "${EXAMPLE}" -B by_cmake "-DCMAKE_C_COMPILER=${COMPILER}"
-    "-DCMAKE_PREFIX_PATH=${WORK}/moved")
-run(${CMAKE_COMMAND} --build by_cmake)
-check_example(by_cmake/upscale)
-
 find_program(pkg_config NAMES pkg-config pkgconf REQUIRED)
 set(ENV{PKG_CONFIG_PATH} "${WORK}/moved/${LIBDIR}/pkgconfig")
-run("${pkg_config}" --cflags --libs restride-c)
-separate_arguments(flags UNIX_COMMAND "${output}")
-run("${COMPILER}" -std=c99 "${EXAMPLE}/upscale.c" ${flags} "-Wl,-rpath,${WORK}/moved/${LIBDIR}"
-    -o by_pkg_config)
-check_example(by_pkg_config)
+
+function(build_example is_static package)
+  run(${CMAKE_COMMAND} -S "${EXAMPLE}" -B by_cmake "-DCMAKE_C_COMPILER=${COMPILER}"
+      "-DCMAKE_PREFIX_PATH=${WORK}/moved" -DSTATIC=${is_static})
+  run(${CMAKE_COMMAND} --build by_cmake)
+  check_example(by_cmake/upscale)
+
+  run("${pkg_config}" --cflags --libs ${package})
+  separate_arguments(flags UNIX_COMMAND "${output}")
+  run("${COMPILER}" -std=c99 "${EXAMPLE}/upscale.c" ${flags} "-Wl,-rpath,${WORK}/moved/${LIBDIR}"
+      -o by_pkg_config)
+  check_example(by_pkg_config)
+endfunction()
+
+build_example(OFF restride-c)
+if(HAS_STATIC)
+  file(GLOB shared "${WORK}/moved/${LIBDIR}/librestride_c.*")
+  foreach(library IN LISTS shared)
+    file(WRITE "${library}" "")  # CMake's package needs the file, but no program may.
+  endforeach()
+  build_example(ON restride-c-static)
+endif()
