@@ -26,22 +26,27 @@ std::string npy_of(const test::oracle::Array& array) {
 // What a user types for an argument, one word for each value.
 std::vector<std::string> typed(const test::Given& given) {
   using Words = std::vector<std::string>;
-  const Visitor cases{
-      [](std::monostate) { return Words{}; },
-      [](int64_t number) { return Words{std::to_string(number)}; },
-      [](const Dims& numbers) { return Words{to_string(numbers)}; },
-      [](const std::string& word) { return Words{word}; },
-      [](const Scalar& value) { return Words{std::to_string(std::get<int64_t>(value))}; },
-      [](const Sizes& sizes) {
-        Words words;
-        for (const auto& [name, size] : sizes) words.push_back(text("{}={}", name, size));
-        return words;
-      },
-      [](const Margins& margins) {
-        Words pairs;
-        for (const auto& pair : margins) pairs.push_back(with_commas(pair));
-        return Words{with_commas(pairs)};
-      }};
+  const Visitor cases{[](std::monostate) { return Words{}; },
+                      [](int64_t number) { return Words{std::to_string(number)}; },
+                      [](const Dims& numbers) { return Words{to_string(numbers)}; },
+                      [](const std::string& word) { return Words{word}; },
+                      [](test::GivenTensor x) { return Words{std::to_string(x.number)}; },
+                      [](const Scalar& value) {
+                        const auto* colour = std::get_if<std::vector<double>>(&value);
+                        return Words{colour ? '[' + with_commas(*colour) + ']'
+                                            : std::to_string(std::get<int64_t>(value))};
+                      },
+                      [](const Sizes& sizes) {
+                        Words words;
+                        for (const auto& [name, size] : sizes)
+                          words.push_back(text("{}={}", name, size));
+                        return words;
+                      },
+                      [](const Margins& margins) {
+                        Words pairs;
+                        for (const auto& pair : margins) pairs.push_back(with_commas(pair));
+                        return Words{with_commas(pairs)};
+                      }};
   return std::visit(cases, given);
 }
 

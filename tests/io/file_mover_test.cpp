@@ -51,10 +51,11 @@ void check_with_tiny_buffers(const ChainCase& chain, Random& random) {
   std::vector<TensorSpec> specs;
   std::vector<FilePlace> places;
   FilePlace next = sources.scratch();
-  for (const auto& [dtype, placement] : chain.inputs) {
+  for (const test::PlacedInput& input : chain.inputs) {
+    const test::Placement& placement = input.placement;
     std::string& bytes = buffers.emplace_back(placement.buffer_size, '\0');
     for (char& byte : bytes) byte = static_cast<char>(random.between(0, 63));  // No float is a NaN.
-    specs.emplace_back(dtype, placement.shape, placement.strides);
+    specs.emplace_back(input.dtype, placement.shape, placement.strides);
     inputs.push_back(
         Tensor::borrow(static_cast<void*>(bytes.data() + placement.first), specs.back()));
     next.write(0, bytes);
@@ -76,7 +77,8 @@ TEST(FileMover, AgreesWithThePlanInMemory) {
     for (int seed = 0; seed < count && !HasFailure(); ++seed) {
       SCOPED_TRACE(seed);
       Random random(seed);
-      check_with_tiny_buffers(generate(random), random);
+      const ChainCase chain = generate(random);
+      if (!chain.has_operands() && chain.others.empty()) check_with_tiny_buffers(chain, random);
     }
   }
 }

@@ -16,10 +16,11 @@ inline Chain chain_of(const ChainCase& c, const std::vector<Dims>& shapes,
   for (const PlacedInput& x : c.inputs) {
     inputs.push_back(chain.add_input(x.dtype, shapes[inputs.size()]));
   }
-  chain.set_result(c.evaluate(inputs, [](const Link& link, const std::vector<Value>& operands) {
-    const Call& call = link.call.call;
-    return add_call(find_op(call.name), {operands, link.call.join.has_value()},
-                    table_arguments(call.arguments), link.convert);
+  chain.set_results(c.evaluate(inputs, [](const Link& link, const std::vector<Value>& operands) {
+    const Op& op = find_op(link.call.call.name);
+    const std::vector<Argument> arguments = table_arguments(link.call.call.arguments);
+    if (op.list_steps != nullptr) return add_list_call(op, operands[0], arguments)[link.call.part];
+    return add_call(op, {operands, link.call.join.has_value()}, arguments, link.convert);
   }));
   return chain;
 }

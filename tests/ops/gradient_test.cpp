@@ -9,7 +9,7 @@
 namespace restride::test {
 namespace {
 
-// For each element of the inputs in turn, the places in the result that the oracle copies it to.
+// For each element of the inputs in turn, the places in the results that the oracle copies it to.
 std::vector<Ints> places_of_each_element(const ChainCase& c) {
   constexpr int32_t kFirst = 1000;  // Padding values are smaller.
   int32_t next = kFirst;
@@ -19,26 +19,34 @@ std::vector<Ints> places_of_each_element(const ChainCase& c) {
     for (size_t at = 0; at < bytes.size(); at += 4)
       oracle::store_integer(next++, int32, &bytes[at]);
   }
-  const Bytes result = c.answer(xs).bytes;
+  Bytes results;
+  for (const oracle::Array& y : c.answers(xs))
+    results.insert(results.end(), y.bytes.begin(), y.bytes.end());
   std::vector<Ints> places(next - kFirst);
-  for (int32_t place = 0; place < std::ssize(result) / 4; ++place) {
+  for (int32_t place = 0; place < std::ssize(results) / 4; ++place) {
     int32_t number = 0;
-    std::memcpy(&number, &result[4 * place], 4);
+    std::memcpy(&number, &results[4 * place], 4);
     if (number >= kFirst) places[number - kFirst].push_back(place);
   }
   return places;
 }
 
-// Each input's gradient in turn, if that of the result is 1, 2, 3, ...
+// Each input's gradient in turn, if those of the results are 1, 2, 3, ...
 Ints gradients_of_counting(const ChainCase& c, Gradients gradients) {
-  const Dims& shape = c.shape_of(c.result());
-  const Tensor counting = reshape(slice(iota({product(shape) + 1}), 0, 1, {}), shape);
+  std::vector<Tensor> counting;
+  int64_t next = 1;
+  const auto add_result = [&](Operand result) {
+    const int64_t first = std::exchange(next, next + product(c.shape_of(result)));
+    counting.push_back(reshape(slice(iota({next}), 0, first, {}), c.shape_of(result)));
+  };
+  add_result(c.result());
+  for (const OtherResult& other : c.others) add_result(other.value);
   Ints all;
   for (size_t i = 0; i < gradients.size(); ++i) {
     const Dims& input = c.inputs[i].placement.shape;
     Ints gradient(product(input));
     if (std::optional<Chain>& back = gradients[i]) {
-      const Tensor y = run_chain(std::move(*back), {counting});
+      const Tensor y = run_chain(std::move(*back), counting);
       EXPECT_EQ(y.shape(), input);
       gradient = values(y);
     }
@@ -57,10 +65,12 @@ bool has_gradient(DType dtype, const std::function<Value(Value)>& steps) {
 
 TEST(Gradients, ScatterAsTheOracleDoes) {
   int moves = 0;
+  int of_several = 0;
   int sums = 0;
-  for (int seed = 0; seed < 1500; ++seed) {
+  for (int seed = 0; seed < 2000; ++seed) {
     Random random(seed);
     const ChainCase c = chain_case(random, int32, 1000, false);
+    if (c.has_operands()) continue;
     std::optional<Gradients> gradients =
         find_gradients(chain_of(c, input_shapes(c)), std::vector(c.inputs.size(), true));
     Ints expected;
@@ -72,10 +82,12 @@ TEST(Gradients, ScatterAsTheOracleDoes) {
     sums += needs_a_sum ? 1 : 0;
     if (!gradients) continue;
     ++moves;
+    of_several += c.others.empty() ? 0 : 1;
     ASSERT_FALSE(needs_a_sum) << describe(c.as_call());
     ASSERT_EQ(gradients_of_counting(c, std::move(*gradients)), expected) << describe(c.as_call());
   }
   EXPECT_GT(moves, 500);
+  EXPECT_GT(of_several, 20);
   EXPECT_GT(sums, 300);
 }
 
@@ -89,6 +101,22 @@ TEST(Gradients, AreFoundUnlessElementsRepeat) {
   EXPECT_FALSE(has_gradient(float32, [](Value x) { return x.broadcast({2, 8}); }));
   EXPECT_FALSE(has_gradient(float32, [&](Value x) { return x.pad(margins, PadMode::Edge); }));
   EXPECT_FALSE(has_gradient(float32, [](Value x) { return concatenate(std::array{x, x}, 0); }));
+}
+
+TEST(Gradients, AreFoundForPartsThatDoNotOverlapAndForAColour) {
+  const auto parts_from = [](int64_t start) {
+    return [=](Value x) {
+      return concatenate(std::array{x.slice(1, start, 7), x.slice(1, 1, 3)}, 1);
+    };
+  };
+  EXPECT_TRUE(has_gradient(float32, parts_from(3)));
+  EXPECT_TRUE(has_gradient(float32, parts_from(5)));
+  EXPECT_FALSE(has_gradient(float32, parts_from(2)));
+  EXPECT_TRUE(has_gradient(float32, [](Value x) {
+    const Scalar colour = std::vector<double>{1, 2, 3, 4, 5, 6, 7, 8};
+    return add_call(find_op("pad"), x, with(Margins{{1, 2}, {0, 0}}, PadMode::Constant, colour),
+                    {});
+  }));
 }
 
 TEST(Gradients, PassOnlyThroughConversionsBetweenFloats) {

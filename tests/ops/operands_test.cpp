@@ -2,21 +2,13 @@
 // indices, and scales that come with the run.
 #include <cstring>
 
+#include "ops/call.hpp"
+#include "support/checker.hpp"
 #include "support/handle_device.hpp"
 #include "support/helpers.hpp"
-#include "support/operand_cases.hpp"
 
 namespace restride::test {
 namespace {
-
-using RandomCheck = std::string (*)(Random&, const Device&, std::string_view);
-
-void check_on(const Device& device, std::string_view kernel, RandomCheck check, int count) {
-  for (int seed = 0; seed < count; ++seed) {
-    Random random(seed);
-    ASSERT_EQ(check(random, device, kernel), "") << "seed " << seed;
-  }
-}
 
 int copies_run = 0;
 
@@ -97,6 +89,7 @@ TEST(Take, NamesABadIndexAndWritesNothing) {
                  "index -5, number 1 of the indices, is out of range for an axis of size 4");
   EXPECT_EQ(values(out), Ints({0, 1, 2}));
   EXPECT_REFUSED(take(iota({4}), tensor_of<uint64_t>({1}, {UINT64_MAX})), "is out of range");
+  EXPECT_REFUSED(plan::take({int32, {0}}, {int32, {1}}), "axis 0 is empty");
   EXPECT_REFUSED(take(iota({4}), Tensor::empty(bool8, {4})), "must be integers, not bool");
   EXPECT_REFUSED(take(iota({4}), Tensor::empty(float32, {4})), "must be integers, not float32");
 }
@@ -112,6 +105,20 @@ TEST(Take, NeedsNoNewPlanForNewIndicesAndASecondPassOnlyForASecondTake) {
   const Plan twice = plan::fuse(specs, [&](const auto& xs) { return take(rows(xs), xs[1]); });
   EXPECT_EQ(values(run_plan(twice, {x, tensor_of<int32_t>({2}, {1, 0})})), Ints({3, 1, 2, 0}));
   EXPECT_EQ(count_passes(twice), 2U);
+}
+
+TEST(Take, KeepsIndicesThatAreNoInputInItsChain) {
+  const Tensor x = iota({4});
+  const auto picking = [&](const std::vector<int64_t>& indices) {
+    return plan::fuse(x.spec(), [&](const Tensor& y) { return take(y, indices); });
+  };
+  EXPECT_EQ(values(run_plan(picking({-1, 0}), {x})), Ints({3, 0}));
+  EXPECT_EQ(values(run_plan(picking({2, 1}), {x})), Ints({2, 1}));
+  for (const int32_t index : {3, 1}) {
+    const Tensor indices = tensor_of<int32_t>({1}, {index});
+    const std::array<Argument, 3> arguments{TensorArgument{.constant = &indices}, Size(0), {}};
+    EXPECT_EQ(values(call_op(find_op("take"), x, arguments)), Ints({index}));
+  }
 }
 
 TEST(Quantize, RoundsBeforeItAdds) {
@@ -135,15 +142,13 @@ TEST(Dequantize, ReadsItsScalesAtEachRunAndHasShortLastBlocks) {
 }
 
 TEST(Operands, AgreeWithTheirDefinitionsInRandomChains) {
-  for (const RandomCheck check : {check_random_split, check_random_take, check_random_quantizing}) {
-    check_on(host(), "", check, 300);
-    check_on(host(), "reference", check, 100);
-  }
+  EXPECT_EQ(Checker(host(), Kernels::Chosen).check_random(any_chain_with_operands, 600), "");
+  EXPECT_EQ(Checker().force("reference").check_random(any_chain_with_operands, 200), "");
 }
 
 TEST(Operands, BecomeOrdinaryCopiesForAKernelThatKnowsNoOthers) {
   const Device& device = plain_device();
-  check_on(device, "plain", check_random_split, 50);
+  EXPECT_EQ(Checker(device).force("plain").check_random(any_chain_without_conversion, 200), "");
   const Tensor x = iota({8, 2}).to(device);
   copies_run = 0;
   EXPECT_EQ(values(take(x, {1, 2, 3, 7, 0})), Ints({2, 3, 4, 5, 6, 7, 14, 15, 0, 1}));

@@ -7,7 +7,7 @@ namespace restride::test {
 TEST(Oracle, AgreesWithEachDenseOp) {
   for (const std::string_view op : dense_op_names()) {
     const auto generate = [&](Random& random) {
-      const DType dtype = random_dtype(random);
+      const DType dtype = computes(op) ? random_convertible_dtype(random) : random_dtype(random);
       return scattered(random, one_link(random_call(random, op, dtype), dtype));
     };
     EXPECT_EQ(Checker(host(), Kernels::Chosen).check_random(generate, 200), "");

@@ -8,10 +8,10 @@
 namespace restride::test {
 namespace {
 
-void expect_result(const Tensor& y, const Example& example) {
-  EXPECT_EQ(y.dtype(), example.result.dtype);
-  EXPECT_EQ(y.shape(), example.result.shape);
-  EXPECT_TRUE(packed_bytes(y) == example.result.bytes);
+void expect_result(const Tensor& y, const oracle::Array& answer) {
+  EXPECT_EQ(y.dtype(), answer.dtype);
+  EXPECT_EQ(y.shape(), answer.shape);
+  EXPECT_TRUE(packed_bytes(y) == answer.bytes);
 }
 
 void expect_promise_kept(const Op& op, const Tensor& x, const Tensor& y) {
@@ -33,19 +33,30 @@ void check_example(const Op& op, const Example& example) {
     specs.push_back(xs.back().spec());
   }
   const std::vector<Argument> arguments = table_arguments(example.arguments);
-  const Tensor y = call_op(op, {xs, example.is_list}, arguments, {.convert = example.convert});
-  expect_result(y, example);
-  expect_promise_kept(op, xs[0], y);
-
+  const std::vector<Tensor> ys = op.list_steps != nullptr
+                                     ? call_list_op(op, xs[0], arguments)
+                                     : std::vector{call_op(op, {xs, example.is_list}, arguments,
+                                                           {.convert = example.convert})};
   const Plan plan = plan_op(op, {specs, example.is_list}, arguments, {.convert = example.convert});
   EXPECT_EQ(plan.dense_shape(), example.dense_shape);
-  expect_result(execute(plan, xs, {}), example);
+  std::vector<Tensor> outs;
+  for (const TensorSpec& out : plan.outputs())
+    outs.push_back(Tensor::empty(out.dtype(), out.shape()));
+  plan.run(xs, outs);
+
+  const std::vector answers = example.parts.empty() ? std::vector{example.result} : example.parts;
+  ASSERT_TRUE(ys.size() == answers.size() && outs.size() == answers.size());
+  for (size_t i = 0; i < answers.size(); ++i) {
+    expect_result(ys[i], answers[i]);
+    expect_promise_kept(op, xs[0], ys[i]);
+    expect_result(outs[i], answers[i]);
+  }
 }
 
 }  // namespace
 
 TEST(Table, EveryOpGivesTheOraclesAnswer) {
-  for (const Op* op : all_ops()) {
+  for (const Op* op : all_ops(Listed::All)) {
     for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
       Random random(seed);
       check_example(*op, random_example(random, op->name, int16, seed % 2 == 1));
@@ -61,11 +72,11 @@ TEST(Table, HasEveryOpThatTheOracleKnows) {
 }
 
 TEST(Table, DescribesEveryOpAndParameter) {
-  for (const Op* op : all_ops()) {
+  for (const Op* op : all_ops(Listed::All)) {
     SCOPED_TRACE(op->name);
     EXPECT_EQ(&find_op(op->name), op);
     EXPECT_FALSE(op->summary.empty());
-    EXPECT_EQ(op->steps == nullptr, op->takes == Takes::Indices);
+    EXPECT_EQ(op->steps == nullptr && op->list_steps == nullptr, op->takes == Takes::Indices);
     for (const Parameter& parameter : op->parameters()) EXPECT_FALSE(parameter.help.empty());
     Random random(0);
     const Example example = random_example(random, op->name, int16);

@@ -1,7 +1,7 @@
 # The oracle sees the public headers alone, so it can share no code with the planner.
 add_library(restride_test_support STATIC
   arrays.cpp buffer.cpp calls.cpp cases.cpp chains.cpp checker.cpp examples.cpp hard_conversions.cpp
-  main.cpp operand_cases.cpp
+  main.cpp operand_calls.cpp
   oracle.cpp passes.cpp patterns.cpp placement.cpp scalar_convert.cpp
   sparse_cases.cpp)
 # The fuzzers have a main() of their own.

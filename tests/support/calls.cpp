@@ -3,88 +3,10 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "restride/ops.hpp"
-#include "restride/views.hpp"
-#include "support/placement.hpp"
-#include "support/scalar_convert.hpp"
-
-// Binds an op, and its twin in `plan`, to the same arguments. `input` is xs or xs[0].
-#define RESTRIDE_BIND(name, input, ...)                                              \
-  bound(                                                                             \
-      #name, all_given(__VA_ARGS__),                                                 \
-      [=](const auto& xs, const Options& o) { return name(input, __VA_ARGS__, o); }, \
-      [=](const auto& xs, const PlanOptions& o) { return plan::name(input, __VA_ARGS__, o); })
-
-#define RESTRIDE_BIND_VIEW(name, ...)  \
-  bound(#name, all_given(__VA_ARGS__), \
-        [=](const auto& xs, const Options&) { return name(xs[0], __VA_ARGS__); })
+#include "support/drafts.hpp"
 
 namespace restride::test {
 namespace {
-
-using Maybe = std::optional<DenseCall>;
-
-Given given(int64_t number) { return number; }
-Given given(std::optional<int64_t> number) { return number ? Given(*number) : Given(); }
-Given given(const Dims& numbers) { return numbers; }
-Given given(const OptionalAxes& axes) { return axes.given ? Given(*axes.given) : Given(); }
-Given given(const std::string& text) { return text; }
-Given given(Layout layout) { return std::string(to_string(layout)); }
-Given given(Order order) { return std::string(to_string(order)); }
-Given given(PadMode mode) { return std::string(to_string(mode)); }
-Given given(const Sizes& sizes) { return sizes; }
-Given given(const Margins& margins) { return margins; }
-Given given(const Scalar& value) { return Given(std::in_place_type<Scalar>, value); }
-
-template <class... Values>
-std::vector<Given> all_given(const Values&... values) {
-  return {given(values)...};
-}
-
-Call bound(const char* name, std::vector<Given> arguments, decltype(Call::op) op,
-           decltype(Call::plan) plan = {}) {
-  return {name, std::move(arguments), std::move(op), std::move(plan)};
-}
-
-// The input of a call that is being made up. If it is free, its shape changes to suit the call.
-struct Draft {
-  Random& random;
-  DType dtype;
-  Dims shape;
-  bool is_free;
-
-  int rank() const { return shape.size(); }
-
-  // Whether the rank is `low` or more. A free input gets one up to `high`.
-  bool has_rank(int low, int high) {
-    if (is_free) shape = random_shape(random, random.between(low, high));
-    return rank() >= low;
-  }
-
-  bool divides(int64_t axis, int64_t divisor) {
-    if (is_free) shape[axis] *= divisor;
-    return shape[axis] % divisor == 0;
-  }
-
-  int any_axis() { return static_cast<int>(random.between(0, rank() - 1)); }
-
-  // From `fewest` to all of the axes, in any order.
-  Dims some_axes(int fewest) {
-    const Dims order = random.permutation(rank());
-    return std::vector(order.begin(), order.begin() + random.between(fewest, rank()));
-  }
-
-  // Only these dtypes hold every number that the oracle can write.
-  int64_t padding() {
-    const bool has_numbers = std::count(oracle::kResults.begin(), oracle::kResults.end(), dtype);
-    return has_numbers ? random.pick({0, 1, 77}) : 0;
-  }
-};
-
-// The axis, as often counted from the end as from the start.
-int64_t either_way(Random& random, int64_t axis, int rank) {
-  return random.one_in(2) ? axis : axis - rank;
-}
 
 Dims either_way(Random& random, Dims axes, int rank) {
   for (int64_t& axis : axes) axis = either_way(random, axis, rank);
@@ -190,8 +112,8 @@ Maybe any_space_to_batch(Draft& x) {
     const int64_t missing = (block[i] - (before + x.shape[1 + i]) % block[i]) % block[i];
     paddings.push_back({before, missing + (x.random.one_in(4) ? block[i] : 0)});
   }
-  const int64_t padding = x.padding();
-  return {{RESTRIDE_BIND(space_to_batch, xs[0], block, paddings, Scalar(padding)),
+  const Scalar padding = x.padding_or_colour(block.size() == x.rank() - 1);
+  return {{RESTRIDE_BIND(space_to_batch, xs[0], block, paddings, padding),
            {x.shape},
            oracle::space_to_batch(x.shape, block, paddings),
            padding}};
@@ -215,7 +137,7 @@ Maybe any_batch_to_space(Draft& x) {
 
 Maybe any_pad(Draft& x) {
   x.has_rank(0, 4);
-  const auto mode = static_cast<PadMode>(x.random.between(0, static_cast<int>(PadMode::Wrap)));
+  const auto mode = static_cast<PadMode>(x.random.pick({0, 0, 1, 2, 3, 4}));
   Margins margins(x.rank(), {0, 0});
   for (int axis = 0; axis < x.rank(); ++axis) {
     const int64_t size = x.shape[axis];
@@ -224,7 +146,9 @@ Maybe any_pad(Draft& x) {
       margin = x.random.between(0, x.random.one_in(2 * x.rank()) ? 4 * size + 3 : 3);
     }
   }
-  return pad_call(x.shape, margins, mode, mode == PadMode::Constant ? x.padding() : 0);
+  if (mode != PadMode::Constant) return pad_call(x.shape, margins, mode, 0);
+  const bool pads_last_axis = x.rank() > 0 && margins.back()[0] + margins.back()[1] > 0;
+  return pad_call(x.shape, margins, mode, x.padding_or_colour(pads_last_axis));
 }
 
 Maybe any_roll(Draft& x) {
@@ -450,6 +374,11 @@ constexpr Generator kGenerators[] = {
     {"slice", any_slice},
     {"broadcast_to", any_broadcast_to},
     {"windows", any_windows},
+    {"split", any_split},
+    {"unstack", any_unstack},
+    {"take", any_take},
+    {"quantize", any_quantize},
+    {"dequantize", any_dequantize},
 };
 
 Maybe generate(std::string_view op, Draft x) {
@@ -464,7 +393,13 @@ struct Describer {
   std::string operator()(int64_t number) const { return std::to_string(number); }
   std::string operator()(const Dims& numbers) const { return to_string(numbers); }
   std::string operator()(const std::string& text) const { return "'" + text + "'"; }
-  std::string operator()(const Scalar& value) const { return (*this)(std::get<int64_t>(value)); }
+  std::string operator()(const Scalar& value) const {
+    const auto* number = std::get_if<int64_t>(&value);
+    return number != nullptr ? std::to_string(*number) : "a colour";
+  }
+  std::string operator()(GivenTensor given) const {
+    return given.input < 0 ? std::to_string(given.number) : "input " + std::to_string(given.input);
+  }
   std::string operator()(const Sizes& sizes) const {
     std::string text = "{";
     for (const auto& [name, size] : sizes) text += " " + name + "=" + std::to_string(size);
@@ -499,6 +434,10 @@ std::vector<std::string_view> dense_op_names() {
   for (const Generator& generator : kGenerators) names.push_back(generator.op);
   return names;
 }
+
+bool has_operands(std::string_view op) { return op == "take" || computes(op); }
+
+bool computes(std::string_view op) { return op == "quantize" || op == "dequantize"; }
 
 DenseCall random_call(Random& random, std::string_view op, DType dtype) {
   Maybe call = generate(op, {random, dtype, {}, true});
@@ -537,8 +476,8 @@ DenseCall copy_call(const Dims& shape) {
           oracle::copy(shape)};
 }
 
-DenseCall pad_call(const Dims& shape, const Margins& margins, PadMode mode, int64_t padding) {
-  return {RESTRIDE_BIND(pad, xs[0], margins, mode, Scalar(padding)),
+DenseCall pad_call(const Dims& shape, const Margins& margins, PadMode mode, const Scalar& padding) {
+  return {RESTRIDE_BIND(pad, xs[0], margins, mode, padding),
           {shape},
           oracle::pad(shape, margins, mode),
           padding};

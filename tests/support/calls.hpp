@@ -15,8 +15,15 @@
 
 namespace restride::test {
 
+// One of the call's inputs, or else a number.
+struct GivenTensor {
+  int input = -1;
+  double number = 0;
+};
+
 // An argument as a caller gives it. The alternatives match those of the op table's Argument.
-using Given = std::variant<std::monostate, int64_t, Dims, std::string, Sizes, Margins, Scalar>;
+using Given =
+    std::variant<std::monostate, int64_t, Dims, std::string, Sizes, Margins, Scalar, GivenTensor>;
 
 // A call with all but its tensors and options bound, both as an op and as its twin in `plan`.
 // A view op has no twin, and ignores the options.
@@ -35,8 +42,21 @@ struct DenseCall {
   Call call;
   std::vector<Dims> shapes;
   oracle::Definition definition;
-  int64_t padding = 0;
+  Scalar padding = {};  // An int64_t, or a colour.
   std::optional<oracle::Join> join = {};
+
+  // Indices, scales or zero points that suit the call. They follow its input, and may be reordered.
+  std::vector<oracle::Array> operands = {};
+  // The definition for other operands than those.
+  std::function<oracle::Definition(const std::vector<oracle::Array>& inputs)> define = {};
+  // What quantize and dequantize then make of the elements, and in which dtype.
+  std::function<oracle::Array(const oracle::Array& x, const std::vector<oracle::Array>& inputs)>
+      compute = {};
+  std::optional<DType> computed_dtype = {};
+
+  // An op that gives a list stands here for one part of it. These are the calls for all of them.
+  int part = 0;
+  std::vector<DenseCall> parts = {};
 
   // The shape that a Convert's axis refers to.
   const Dims& converted_shape() const { return join ? join->shape : shapes[0]; }
@@ -45,7 +65,11 @@ struct DenseCall {
 // The ops that the functions below know. They throw std::invalid_argument for any other name.
 std::vector<std::string_view> dense_op_names();
 
-// A small, valid call, whose result will have this dtype. Now and then it is empty.
+// Whether the op takes further tensors as arguments, and whether it needs a dtype that converts.
+bool has_operands(std::string_view op);
+bool computes(std::string_view op);
+
+// A small, valid call for an input that has this dtype, once converted. Now and then it is empty.
 DenseCall random_call(Random& random, std::string_view op, DType dtype);
 
 // The same for an input of this shape, if the op can take one. In a list it may stand anywhere.
@@ -57,7 +81,7 @@ DenseCall depth_to_space_call(const Dims& shape, const Dims& block, Layout layou
 DenseCall space_to_depth_call(const Dims& shape, const Dims& block, Layout layout, Order order);
 DenseCall rearrange_call(const oracle::Pattern& pattern);
 DenseCall copy_call(const Dims& shape);
-DenseCall pad_call(const Dims& shape, const Margins& margins, PadMode mode, int64_t padding);
+DenseCall pad_call(const Dims& shape, const Margins& margins, PadMode mode, const Scalar& padding);
 // A negative axis counts from the end.
 DenseCall concatenate_call(const std::vector<Dims>& shapes, int64_t axis);
 DenseCall stack_call(const Dims& shape, int64_t count, int64_t axis);

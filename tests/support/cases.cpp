@@ -171,7 +171,9 @@ Case copy_case(DType dtype, const Dims& shape) { return plain_case(copy_call(sha
 Case op_case(Random& random, DType dtype) {
   const std::vector<std::string_view> ops = dense_op_names();
   while (true) {
-    const DenseCall call = random_call(random, ops[random.bits() % ops.size()], dtype);
+    const std::string_view op = ops[random.bits() % ops.size()];
+    if (has_operands(op)) continue;
+    const DenseCall call = random_call(random, op, dtype);
     if (call.call.plan && !call.join) return plain_case(call, dtype);
   }
 }

@@ -19,7 +19,7 @@ struct Case {
   std::optional<Placement> output = {};  // If there is none, the op allocates.
   std::optional<Convert> convert = {};
   Bytes contents = {};  // The input's whole buffer. Random if empty.
-  int64_t padding = 0;  // A number that the output's dtype holds.
+  Scalar padding = {};
 
   DType output_dtype() const { return convert ? convert->dtype : dtype; }
 };

@@ -29,6 +29,12 @@ class Checker {
   std::string check(const SparseCase& c);
   std::string check(const ChainCase& c);  // Both fused and one op at a time.
 
+  // From now on this kernel alone runs the cases that it accepts. The others pass.
+  Checker& force(std::string_view kernel) {
+    forced_ = kernel;
+    return *this;
+  }
+
   // Checks generate(Random(seed)) for `count` seeds, and stops at the first failure.
   template <class Generate>
   std::string check_random(const Generate& generate, int count, int first_seed = 0) {
@@ -52,6 +58,7 @@ class Checker {
   const Device& device_;
   Kernels kernels_;
   RunOptions options_;
+  std::string_view forced_;
   std::set<std::string_view> chosen_;
   int64_t trial_count_ = 0;
 };

@@ -31,8 +31,12 @@ Example dense_example(Random& random, std::string_view op, DType dtype, bool con
     convert = random_convert(random, to, call.converted_shape());
     text += ", " + describe(*convert);
   }
-  const Array result = oracle::apply(call, inputs, convert);
-  return {text, call.call.arguments, inputs, call.join.has_value(), convert, result, result.shape};
+  inputs.insert(inputs.end(), call.operands.begin(), call.operands.end());
+  std::vector<Array> parts;
+  for (const DenseCall& part : call.parts) parts.push_back(oracle::apply(part, inputs));
+  const Array result = parts.empty() ? oracle::apply(call, inputs, convert) : parts[0];
+  return {text,   call.call.arguments, inputs, call.join.has_value(), convert,
+          result, result.shape,        parts};
 }
 
 Array index_matrix(const std::vector<Dims>& entries, int rank, DType dtype) {

@@ -17,13 +17,14 @@
 namespace restride::test {
 
 struct Example {
-  std::string text;              // For a failure's message.
-  std::vector<Given> arguments;  // One for each of the op's parameters.
-  std::vector<oracle::Array> inputs;
+  std::string text;                   // For a failure's message.
+  std::vector<Given> arguments;       // One for each of the op's parameters.
+  std::vector<oracle::Array> inputs;  // A GivenTensor names one of those after the first.
   bool is_list;
   std::optional<Convert> convert;
   oracle::Array result;
   Dims dense_shape;  // For a sparse op, the shape that the new indices refer to.
+  std::vector<oracle::Array> parts = {};  // For an op that gives a list, whose first is `result`.
 };
 
 // Throws std::invalid_argument for an op that has no generator. A sparse op ignores the dtype. With

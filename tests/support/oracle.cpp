@@ -303,6 +303,20 @@ Definition windows(const Dims& shape, const Dims& sizes, const Dims& steps, cons
           }};
 }
 
+Definition take(const Dims& shape, const Array& indices, int axis, bool fills) {
+  std::vector<int64_t> taken(shape.begin(), shape.end());
+  taken.insert(taken.erase(taken.begin() + axis), indices.shape.begin(), indices.shape.end());
+  return {taken, [=](const Dims& out, Dims& in) {
+            const std::span place(out.begin() + axis, indices.shape.size());
+            const auto index = static_cast<int64_t>(indices.at(place));
+            in = shape;
+            std::copy_n(out.begin(), axis, in.begin());
+            std::copy(out.begin() + axis + place.size(), out.end(), in.begin() + axis + 1);
+            in[axis] = index < 0 && !fills ? index + shape[axis] : index;
+            return in[axis] >= 0 && in[axis] < shape[axis];
+          }};
+}
+
 Join concatenate(const std::vector<Dims>& shapes, int axis) {
   Dims result = shapes[0];
   result[axis] = 0;

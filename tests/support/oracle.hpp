@@ -9,8 +9,19 @@
 #include "restride/arguments.hpp"
 #include "restride/dims.hpp"
 #include "restride/layout.hpp"
+#include "support/buffer.hpp"
 
 namespace restride::test::oracle {
+
+// C-contiguous elements.
+struct Array {
+  DType dtype;
+  Dims shape;
+  Bytes bytes;
+
+  Placement placement() const { return contiguous(shape, dtype.size); }
+  double at(const Dims& index) const;
+};
 
 struct Definition {
   Dims shape;  // The output's.
@@ -38,6 +49,9 @@ Definition slice(const Dims& shape, int64_t axis, std::optional<int64_t> start,
                  std::optional<int64_t> stop, int64_t step);
 Definition broadcast_to(const Dims& shape, const Dims& new_shape);
 Definition windows(const Dims& shape, const Dims& sizes, const Dims& steps, const Dims& axes);
+
+// With `fills`, an index outside the axis gives padding.
+Definition take(const Dims& shape, const Array& indices, int axis, bool fills);
 
 // Several tensors as one.
 struct Join {

@@ -13,6 +13,9 @@ namespace restride::test {
 inline std::vector<Argument> table_arguments(const std::vector<Given>& given) {
   const Visitor cases{[](std::monostate /*none*/) { return Argument(); },
                       [](const std::string& text) { return Argument(std::string_view(text)); },
+                      [](GivenTensor x) {
+                        return Argument(TensorArgument{x.input, x.number});
+                      },
                       [](const auto& value) { return to_argument(value); }};
   std::vector<Argument> arguments;
   arguments.reserve(given.size());

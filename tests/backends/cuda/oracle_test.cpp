@@ -6,7 +6,6 @@
 #include "restride/restride.hpp"
 #include "support/checker.hpp"
 #include "support/hard_conversions.hpp"
-#include "support/operand_cases.hpp"
 #include "support/passes.hpp"
 
 namespace restride::test {
@@ -34,12 +33,7 @@ TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
 }
 
 TEST_F(CudaOracle, SplitsTakesAndQuantizes) {
-  for (const auto check : {check_random_split, check_random_take, check_random_quantizing}) {
-    for (int seed = 0; seed < 40; ++seed) {
-      Random random(seed);
-      ASSERT_EQ(check(random, gpu(), {}), "") << "seed " << seed;
-    }
-  }
+  EXPECT_EQ(Checker(gpu(), Kernels::Chosen).check_random(any_chain_with_operands, 120), "");
 }
 
 TEST_F(CudaOracle, ManyBoxesInOneLaunch) {
