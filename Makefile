@@ -5,7 +5,7 @@
 #   make test          the tests of the library and the command
 #   make test-arm      the library's tests, cross-built for AArch64 and emulated
 #   make test-old-x86  a short run on emulated processors without AVX2, and without SSE4
-#   make lint          clang-format and clang-tidy
+#   make lint          clang-format, clang-tidy, and each source file compiled alone
 #   make format        applies clang-format
 #
 # The files in make/ describe the targets of the bindings and the GPU back ends.
@@ -68,9 +68,10 @@ test-old-x86: configure-tests
 	  --gtest_filter='Machine.*:*AllChosen:*Interleave*:*ScaleAnyAxis*'
 
 lint: configure-tests
-	@scripts/need clang-format:clang-format clang-tidy:clang-tidy
+	@scripts/need clang-format:clang-format clang-tidy:clang-tidy python3:python3
 	$(CPP_FILES) | xargs -0 clang-format --dry-run --Werror
 	JOBS=$(JOBS) scripts/tidy $(BUILD)
+	JOBS=$(JOBS) scripts/compile-alone $(BUILD) '^(src|cli|bindings)/'
 
 format:
 	@scripts/need clang-format:clang-format

@@ -26,6 +26,7 @@ test-onnxruntime: onnxruntime-plugin
 	PYTHONPATH=bench "$(PYTHON)" -B -m pytest tests/bindings/onnxruntime \
 	  --plugin "$(ONNXRUNTIME_PLUGIN)" $(PYTEST_FLAGS)
 	JOBS=$(JOBS) scripts/tidy $(BUILD) /bindings/onnxruntime/
+	JOBS=$(JOBS) scripts/compile-alone $(BUILD) ^bindings/onnxruntime/
 
 bench-onnxruntime: onnxruntime-plugin
 	"$(PYTHON)" -B bench/onnx_models.py "$(ONNXRUNTIME_PLUGIN)"

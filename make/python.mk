@@ -62,6 +62,7 @@ lint-python: python-wheel
 	"$(PYTHON)" -m ruff check $(PYTHON_SOURCES)
 	"$(PYTHON)" -m mypy --cache-dir "$(PYTHON_BUILD)/mypy"
 	JOBS=$(JOBS) scripts/tidy "$(PYTHON_BUILD)/cmake" /bindings/python/src/
+	JOBS=$(JOBS) scripts/compile-alone "$(PYTHON_BUILD)/cmake" ^bindings/python/src/
 
 bench-python: python-wheel
 	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" bench/python_calls.py
