@@ -40,6 +40,8 @@ class SmallVector {
 
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
+  T* data() { return data_; }
+  const T* data() const { return data_; }
   T* begin() { return data_; }
   T* end() { return data_ + size_; }
   const T* begin() const { return data_; }
@@ -67,6 +69,7 @@ class SmallVector {
     std::rotate(begin() + place, end() - 1, end());
   }
   void clear() { size_ = 0; }
+  void truncate(int count) { size_ = count; }
   void erase(int place) {
     std::copy(begin() + place + 1, end(), begin() + place);
     --size_;

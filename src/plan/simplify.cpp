@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/arithmetic.hpp"
+#include "plan/loops.hpp"
 
 namespace restride {
 namespace {
@@ -15,52 +15,53 @@ bool can_merge(const Loop& outer, const Loop& inner) {
          continues(outer.table_stride, inner.table_stride, inner.extent);
 }
 
-void merge_neighbours(std::vector<Loop>& loops) {
-  size_t kept = 0;
-  for (Loop loop : loops) {
-    if (kept > 0 && can_merge(loops[kept - 1], loop)) loop.extent *= loops[--kept].extent;
-    loops[kept++] = loop;
-  }
-  loops.resize(kept);
-}
-
-void fold_contiguous_run(CopyPlan& plan) {
-  if (plan.conversion || plan.loops.empty()) return;
-  const Loop inner = plan.loops.back();
-  if (inner.table_stride != 0) return;
-  if (inner.src_stride != plan.element_bytes || inner.dst_stride != plan.element_bytes) return;
-  plan.element_bytes *= inner.extent;
-  plan.loops.pop_back();
-}
-
-void start_further_on(CopyPlan& plan, const Loop& loop, int64_t steps) {
-  plan.src_offset += steps * loop.src_stride;
-  plan.dst_offset += steps * loop.dst_stride;
-  plan.table_offset += steps * loop.table_stride;
-  if (plan.conversion) plan.conversion->first_index += steps * loop.scale_stride;
+void start_further_on(CopyPlan& plan, const Offsets& offsets) {
+  plan.src_offset += offsets.src;
+  plan.dst_offset += offsets.dst;
+  plan.table_offset += offsets.table;
+  if (plan.conversion) plan.conversion->first_index += offsets.scale;
 }
 
 }  // namespace
 
+size_t simplify_loops(std::span<Loop> loops, Offsets& start) {
+  size_t count = 0;
+  for (Loop loop : loops) {
+    if (loop.extent == 1) continue;
+    if (loop.dst_stride < 0) reverse(loop, start);
+    loops[count++] = loop;
+  }
+  sort_few(loops.first(count),
+           [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
+  size_t kept = 0;
+  for (Loop loop : loops.first(count)) {
+    if (kept > 0 && can_merge(loops[kept - 1], loop)) loop.extent *= loops[--kept].extent;
+    loops[kept++] = loop;
+  }
+  return kept;
+}
+
 void reverse(Loop& loop, CopyPlan& plan) {
-  start_further_on(plan, loop, loop.extent - 1);
-  loop = {loop.extent, -loop.src_stride, -loop.dst_stride, -loop.scale_stride, -loop.table_stride};
+  Offsets start;
+  reverse(loop, start);
+  start_further_on(plan, start);
 }
 
 void narrow(CopyPlan& plan, size_t which, int64_t first, int64_t count) {
-  start_further_on(plan, plan.loops[which], first);
+  Offsets start;
+  start.advance(plan.loops[which], first);
+  start_further_on(plan, start);
   plan.loops[which].extent = count;
 }
 
 void simplify(CopyPlan& plan) {
-  std::erase_if(plan.loops, [](const Loop& loop) { return loop.extent == 1; });
-  for (Loop& loop : plan.loops) {
-    if (loop.dst_stride < 0) reverse(loop, plan);
-  }
-  std::sort(plan.loops.begin(), plan.loops.end(),
-            [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
-  merge_neighbours(plan.loops);
-  fold_contiguous_run(plan);
+  Offsets start;
+  plan.loops.resize(simplify_loops(plan.loops, start));
+  start_further_on(plan, start);
+  if (plan.conversion || plan.loops.empty() || !is_run(plan.loops.back(), plan.element_bytes))
+    return;
+  plan.element_bytes *= plan.loops.back().extent;
+  plan.loops.pop_back();
 }
 
 void swap_bytes(CopyPlan& plan, int64_t size) {
@@ -71,19 +72,10 @@ void swap_bytes(CopyPlan& plan, int64_t size) {
   simplify(plan);
 }
 
-int64_t element_count(const CopyPlan& plan) {
-  int64_t count = 1;
-  for (const Loop& loop : plan.loops) count *= loop.extent;
-  return count;
-}
+int64_t element_count(const CopyPlan& plan) { return element_count(plan.loops); }
 
 int64_t dst_run_bytes(const CopyPlan& plan) {
-  int64_t run = dst_element_bytes(plan);
-  for (auto loop = plan.loops.rbegin(); loop != plan.loops.rend(); ++loop) {
-    if (loop->dst_stride != run) break;
-    run *= loop->extent;
-  }
-  return run;
+  return run_bytes(plan.loops, &Loop::dst_stride, dst_element_bytes(plan));
 }
 
 int64_t src_span_bytes(const CopyPlan& plan) {
