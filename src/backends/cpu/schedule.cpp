@@ -1,0 +1,194 @@
+#include "backends/cpu/schedule.hpp"
+
+#include <algorithm>
+
+#include "backends/cpu/tiling.hpp"
+#include "plan/bundles.hpp"
+#include "plan/simplify.hpp"
+
+namespace restride::cpu {
+namespace {
+
+// A plan may describe tensors that no memory could hold. Below this size, rounding a length up or
+// taking a multiple of a stride cannot overflow.
+constexpr int64_t kMaxSpanBytes = int64_t{1} << 48;
+// Every band visits each part of its region. Beyond this many, a new region starts.
+constexpr int kMaxPartsInRegion = 128;
+// Each thread should get this many blocks, or the others would wait long for the last one.
+constexpr int64_t kBlocksEach = 8;
+
+// What the whole pass reads and writes.
+struct Traffic {
+  int64_t read = 0;
+  int64_t written = 0;
+};
+
+// A short run of a constant becomes one element. The constant gets room for a load to reach past
+// it.
+void widen_constant(CopyPlan& plan) {
+  constexpr int64_t kMaxElementBytes = 4 * kLaneBytes;
+  const int64_t size = plan.element_bytes;
+  if (!plan.loops.empty() && plan.loops.back().dst_stride == size &&
+      plan.loops.back().table_stride == 0 && plan.loops.back().extent * size <= kMaxElementBytes) {
+    plan.element_bytes *= plan.loops.back().extent;
+    plan.loops.pop_back();
+  }
+  plan.fill.resize(plan.element_bytes + kLaneBytes);
+  for (size_t i = size; i < plan.fill.size(); ++i) plan.fill[i] = plan.fill[i - size];
+}
+
+// Streaming halves the speed of a copy that would have stayed in the cache.
+bool outgrows_cache(const Traffic& pass, const Tuning& tuning) {
+  return pass.read + pass.written >= tuning.stream_bytes;
+}
+
+Settings default_settings(const Traffic& pass, const Tuning& tuning, bool streams, bool converts) {
+  const bool fits_l2 = pass.read + pass.written <= tuning.l2_bytes;
+  Settings settings;
+  settings.stream = streams ? 1 : 0;
+  // While a stage fills scratch memory, only its prefetches keep main memory busy. So a tile that
+  // is streamed should be small. It still needs whole lines, of which few are partial.
+  settings.src_run = (streams ? 2 : 4) * kLineBytes;
+  settings.dst_run = 4 * kLineBytes;
+  settings.tile = tuning.l1_bytes / (streams ? 8 : converts ? 3 : 2);
+  // Runs of 1 KiB use main memory well.
+  settings.src_block = settings.dst_block = 16 * kLineBytes;
+  settings.src_ahead = fits_l2 || !outgrows_cache(pass, tuning) ? 0 : settings.tile;
+  settings.dst_ahead = streams ? 0 : settings.src_ahead;
+  return settings;
+}
+
+int64_t written_by(std::span<const BoxCopy> boxes) {
+  int64_t bytes = 0;
+  for (const BoxCopy& box : boxes) bytes += dst_bytes(box.plan);
+  return bytes;
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Traffic& pass, const Tuning& tuning, const Settings& forced)
+      : pass_(pass), tuning_(tuning), forced_(forced) {
+    const bool can_stream = tuning.simd != nullptr && tuning.simd->stream != nullptr;
+    streams_ =
+        can_stream && (forced.stream >= 0 ? forced.stream == 1 : outgrows_cache(pass, tuning));
+    schedule_.simd = tuning.simd;
+    schedule_.thread_bytes = tuning.thread_bytes;
+    constexpr int64_t kSharesPerTask = 16;
+    schedule_.tasks =
+        forced.tasks > 0
+            ? forced.tasks
+            : std::clamp<int64_t>(
+                  pass.written / tuning.thread_bytes / tuning.threads / kSharesPerTask, 1, 16);
+  }
+
+  std::optional<Schedule> schedule(std::span<const BoxCopy> boxes) {
+    while (!boxes.empty()) {
+      const size_t count = count_in_region(boxes);
+      if (!add_region(boxes.first(count))) return std::nullopt;
+      boxes = boxes.subspan(count);
+    }
+    for (const Stage& stage : schedule_.stages) {
+      schedule_.uses_scratch =
+          schedule_.uses_scratch || stage.to != kDestination || stage.kernel == "stream";
+      schedule_.streams = schedule_.streams || stage.kernel == "stream";
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  static size_t count_in_region(std::span<const BoxCopy> boxes) {
+    int64_t reach = boxes[0].plan.dst_offset + 1;
+    size_t count = 0;
+    for (; count < std::min<size_t>(boxes.size(), 2 * kMaxPartsInRegion); ++count) {
+      const BoxCopy& box = boxes[count];
+      if (box.destination != boxes[0].destination || box.plan.dst_offset >= reach) break;
+      reach = std::max(reach, box.plan.dst_offset + dst_span_bytes(box.plan));
+    }
+    return count;
+  }
+
+  // A few bands fit in the L2 cache, and each thread gets many. But a band must be worth its
+  // visits.
+  bool add_region(std::span<const BoxCopy> boxes) {
+    const int64_t bytes = written_by(boxes);
+    const int64_t share = pass_.written / (kBlocksEach * tuning_.threads);
+    const int64_t wanted =
+        pass_.written < 2 * tuning_.thread_bytes ? bytes : std::min(share, tuning_.l2_bytes / 4);
+    const int64_t band_bytes =
+        std::max({wanted, tuning_.l1_bytes, std::ssize(boxes) * tuning_.l1_bytes / 16});
+    const int first = schedule_.parts.size();
+    std::optional<Gathering> gathering;
+    if (forced_.gather >= 0) gathering = static_cast<Gathering>(forced_.gather);
+    if (!forced_.kernel.empty()) gathering = Gathering::None;
+    while (!boxes.empty()) {
+      const Group group = find_group(boxes, streams_, gathering);
+      // Small blocks keep a thin box in step with the others.
+      const int64_t in_band = written_by(group.boxes) / ceil_div(bytes, band_bytes);
+      if (!add_part(group, bytes <= band_bytes ? band_bytes : std::max(in_band, kLineBytes)))
+        return false;
+      boxes = boxes.subspan(group.boxes.size());
+    }
+    schedule_.regions.push_back(
+        {first, schedule_.parts.size(), schedule_.bytes, bytes, band_bytes});
+    schedule_.bytes += bytes;
+    return true;
+  }
+
+  bool add_part(const Group& group, int64_t max_block_bytes) {
+    const BoxCopy& box = group.boxes[0];
+    const bool gathers = group.gathering != Gathering::None;
+    if (const std::optional<int> tiling = gathers ? std::nullopt : tiling_like(box)) {
+      schedule_.parts.push_back({group.boxes, *tiling});
+      return true;
+    }
+    // In a short run, most lines are shared with a neighbour.
+    const int64_t run = gathers ? run_bytes(group.outer, &Loop::dst_stride, group.pixel_bytes)
+                                : dst_run_bytes(box.plan);
+    const bool streams = streams_ && run >= (forced_.stream == 1 ? 1 : 4) * kLineBytes;
+    Settings settings = default_settings(pass_, tuning_, streams, gathers || box.plan.conversion);
+    force(forced_, settings);
+    settings.stream = streams ? 1 : 0;
+    settings.gather = static_cast<int64_t>(group.gathering);
+    settings.tasks = schedule_.tasks;
+    schedule_.parts.push_back({group.boxes, static_cast<int>(schedule_.tilings.size())});
+    return add_tiling(group, settings, max_block_bytes, schedule_);
+  }
+
+  // A batch has many boxes of a few shapes, one after the other.
+  std::optional<int> tiling_like(const BoxCopy& box) const {
+    constexpr int kCompared = 4;
+    const auto& parts = schedule_.parts;
+    for (int i = parts.size() - 1; i >= std::max(parts.size() - kCompared, 0); --i) {
+      if (parts[i].boxes.size() == 1 && have_one_shape(parts[i].boxes[0], box))
+        return parts[i].tiling;
+    }
+    return std::nullopt;
+  }
+
+  Traffic pass_;
+  const Tuning& tuning_;
+  const Settings& forced_;
+  bool streams_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+std::optional<Schedule> make_schedule(std::vector<BoxCopy>& boxes, const Tuning& tuning,
+                                      const Settings& forced) {
+  Traffic pass;
+  for (BoxCopy& box : boxes) {
+    CopyPlan& plan = box.plan;
+    if (std::max(src_span_bytes(plan), dst_span_bytes(plan)) > kMaxSpanBytes) return std::nullopt;
+    if (plan.fill.empty()) pass.read += element_count(plan) * plan.element_bytes;
+    pass.written += dst_bytes(plan);
+    if (std::max(pass.read, pass.written) > kMaxSpanBytes) return std::nullopt;
+  }
+  for (BoxCopy& box : boxes) {
+    if (!box.plan.fill.empty()) widen_constant(box.plan);
+  }
+  sort_by_destination(boxes);
+  return Scheduler(pass, tuning, forced).schedule(boxes);
+}
+
+}  // namespace restride::cpu
