@@ -1,0 +1,90 @@
+#include "backends/cpu/scheduled_pass.hpp"
+
+#include "backends/cpu/executor.hpp"
+#include "backends/reference/reference.hpp"
+#include "base/check.hpp"
+
+namespace restride::cpu {
+namespace {
+
+std::string counted(int64_t count, std::string_view noun) {
+  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string describe_stage(const Stage& stage) {
+  constexpr std::array<std::string_view, kPlaceCount> kPlaces{"source",  "destination", "scale",
+                                                              "bias",    "scratch",     "scratch",
+                                                              "scratch", "scratch",     "gathered"};
+  return text("\n    {} from {} to {}", stage.kernel, kPlaces.at(stage.from), kPlaces.at(stage.to));
+}
+
+class ScheduledPass final : public PreparedPass {
+ public:
+  ScheduledPass(Pass pass, Schedule schedule)
+      : pass_(std::move(pass)), schedule_(std::move(schedule)) {}
+
+  void run(const PassArgs& args) const override { run_schedule(schedule_, args); }
+
+  std::string report(std::vector<CopyReport>& copies) const override {
+    for (const Schedule::Part& part : schedule_.parts) {
+      const Tiling& tiling = schedule_.tilings[part.tiling];
+      const Copy& last = schedule_.copies[tiling.first_copy + tiling.copy_count - 1];
+      copies.push_back({part.boxes, last.kernel, [&] { return describe(tiling, last, part); }});
+    }
+    const int64_t threads = schedule_.bytes / schedule_.thread_bytes;
+    if (threads < 2) return "one task, on the calling thread\n";
+    return text("{} each for up to {} threads\n", counted(schedule_.tasks, "task"), threads);
+  }
+
+  int64_t footprint() const override {
+    size_t bytes =
+        sizeof(*this) +
+        schedule_.parts.size() * 2 * (sizeof(Schedule::Part) + sizeof(Schedule::Region)) +
+        schedule_.tilings.capacity() * sizeof(Tiling) + schedule_.copies.capacity() * sizeof(Copy) +
+        schedule_.stages.capacity() * sizeof(Stage);
+    for (const Stage& stage : schedule_.stages) {
+      bytes += 2 * sizeof(int64_t) * (stage.job.sources.size() + stage.job.destinations.size());
+    }
+    return static_cast<int64_t>(bytes) + footprint_of(pass_);
+  }
+
+ private:
+  std::string describe(const Tiling& tiling, const Copy& last, const Schedule::Part& part) const {
+    int64_t tiles = 1;
+    for (const Cut& cut : tiling.cuts) tiles *= cut.count;
+    std::string extents;
+    for (const int64_t extent : tiling.tile)
+      extents += text("{}{}", extents.empty() ? "" : " x ", extent);
+    if (part.boxes.size() == 1 && !part.boxes[0].plan.conversion) extents += " bytes";
+    std::string lines =
+        text("\n  kernel {}\n  {} of {} in {}, each through:", last.kernel, counted(tiles, "tile"),
+             extents.empty() ? "1" : extents, counted(tiling.block_count, "block"));
+    // Of many boxes that are gathered, the first stands for all.
+    const Copy& first = schedule_.copies[tiling.first_copy];
+    for (const Copy* copy : {&first, &last}) {
+      for (int i = copy->routes[0].first; i < copy->routes[0].end; ++i)
+        lines += describe_stage(schedule_.stages[i]);
+      if (&first == &last) break;
+    }
+    return lines + text("\n  settings {}\n", to_string(tiling.settings));
+  }
+
+  Pass pass_;
+  Schedule schedule_;
+};
+
+}  // namespace
+
+std::unique_ptr<PreparedPass> prepare_on_cpu(Pass pass, std::string_view forced) {
+  const Settings settings = parse_settings(forced);
+  if (settings.kernel != reference::kKernel.name) {
+    // The boxes stay where they are when the pass is moved.
+    if (std::optional<Schedule> schedule = make_schedule(pass.copies, tuning(), settings)) {
+      return std::make_unique<ScheduledPass>(std::move(pass), std::move(*schedule));
+    }
+    if (!settings.kernel.empty()) return nullptr;
+  }
+  return reference::prepare(std::move(pass));
+}
+
+}  // namespace restride::cpu
