@@ -11,7 +11,7 @@ set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/base/check.cpp TARGET_DIRECTORY re
 # The module is built for size, but for the loops that move the data. The link has no -flto, with
 # which Emscripten would first compile its own libraries again.
 target_compile_options(restride_objects PRIVATE -Oz -flto)
-foreach(file simd/native.cpp kernels/fill.cpp kernels/gather.cpp kernels/short_runs.cpp)
+foreach(file simd/native.cpp kernels/runs.cpp)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/backends/cpu/${file}
                TARGET_DIRECTORY restride_objects APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-lto)
 endforeach()

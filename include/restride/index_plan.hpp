@@ -39,6 +39,10 @@ struct IndexMatrix {
   int64_t index_bytes = 8;  ///< 4 or 8.
   int64_t entry_stride = 0;
   int64_t axis_stride = 0;
+  /// Only for the built-in kernels of the CPU: where each axis lies, if they are not evenly spaced.
+  Dims columns = {};
+
+  int64_t offset_of(int axis) const { return columns.empty() ? axis * axis_stride : columns[axis]; }
 };
 
 /// The rewriting of a sparse tensor's indices. Each new index starts as 0.

@@ -2,10 +2,9 @@
 #include <charconv>
 
 #include "backends/cpu/device.hpp"
-#include "backends/cpu/index.hpp"
 #include "backends/cuda/device.hpp"
 #include "base/check.hpp"
-#include "runtime/plan_state.hpp"
+#include "runtime/registry.hpp"
 
 #ifdef RESTRIDE_WITH_GLES
 #include "backends/gles/device.hpp"
@@ -35,11 +34,6 @@ int cuda_index(std::string_view name) {
 }  // namespace
 
 const Device& host() { return cpu::device(); }
-
-int64_t rewrite_host_columns(const IndexPlan& plan, std::span<const IndexColumn> columns,
-                             std::byte* dst) {
-  return cpu::rewrite_columns(plan, columns, dst);
-}
 
 const Device& find_device(std::string_view name) {
   if (name == "cpu") return host();

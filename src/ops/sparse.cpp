@@ -8,6 +8,7 @@
 #include "ops/call.hpp"
 #include "ops/fuse.hpp"
 #include "ops/sparse.hpp"
+#include "restride/ops.hpp"
 #include "runtime/plan_state.hpp"
 
 namespace restride {
@@ -129,7 +130,12 @@ Tensor regroup_columns(const Regrouping& regrouping, std::span<const Tensor> col
                        {rank, size, size, entry_count * size},
                        regrouping.shape(),
                        regrouping.groups()};
-  run_on_columns(plan, columns, result.address().pointer());
+  std::vector<Tensor> alike(columns.begin(), columns.end());
+  const auto differs = [&](const Tensor& x) { return x.byte_strides() != alike[0].byte_strides(); };
+  if (std::any_of(alike.begin(), alike.end(), differs)) {
+    for (Tensor& column : alike) column = copy(column);
+  }
+  run_on_columns(plan, alike, result.address().pointer());
   return result;
 }
 

@@ -17,17 +17,6 @@ bool have_same_loops(const CopyPlan& a, const CopyPlan& b) {
           std::memcmp(a.loops.data(), b.loops.data(), a.loops.size() * sizeof(Loop)) == 0);
 }
 
-// Whether two boxes differ at most in their sources, offsets and constants.
-bool are_alike(const BoxCopy& first, const BoxCopy& second) {
-  const CopyPlan& a = first.plan;
-  const CopyPlan& b = second.plan;
-  if (first.destination != second.destination || first.lookup || second.lookup) return false;
-  if (a.element_bytes != b.element_bytes || !have_same_loops(a, b)) return false;
-  if (a.fill.empty() != b.fill.empty() || first.scaling != second.scaling) return false;
-  if (!a.conversion || !b.conversion) return !a.conversion && !b.conversion;
-  return a.conversion->from == b.conversion->from && a.conversion->to == b.conversion->to;
-}
-
 // From one box to the next.
 Loop step_between(const CopyPlan& a, const CopyPlan& b) {
   const auto index = [](const CopyPlan& p) { return p.conversion ? p.conversion->first_index : 0; };
@@ -40,13 +29,25 @@ size_t count_bundled(std::span<const BoxCopy> boxes) {
   size_t count = 1;
   for (; run < kLongRunBytes && count < std::min(boxes.size(), kMaxBundled); ++count) {
     const Loop step = step_between(boxes[count - 1].plan, boxes[count].plan);
-    if (step.dst_stride != run || !are_alike(boxes[0], boxes[count])) break;
+    if (step.dst_stride != run || boxes[count].destination != boxes[0].destination) break;
+    if (boxes[0].lookup || !have_one_shape(boxes[0], boxes[count])) break;
     if (step.scale_stride != step_between(boxes[0].plan, boxes[1].plan).scale_stride) break;
   }
   return count;
 }
 
 }  // namespace
+
+bool have_one_shape(const BoxCopy& first, const BoxCopy& second) {
+  const CopyPlan& a = first.plan;
+  const CopyPlan& b = second.plan;
+  if (a.element_bytes != b.element_bytes || !have_same_loops(a, b)) return false;
+  if (a.fill.empty() != b.fill.empty() || first.scaling != second.scaling) return false;
+  if (first.lookup.entries != second.lookup.entries || first.lookup.pitch != second.lookup.pitch)
+    return false;
+  if (!a.conversion || !b.conversion) return !a.conversion && !b.conversion;
+  return a.conversion->from == b.conversion->from && a.conversion->to == b.conversion->to;
+}
 
 BoxCopy Bundle::joined() const {
   BoxCopy box = boxes[0];
@@ -59,7 +60,7 @@ BoxCopy Bundle::joined() const {
   return box;
 }
 
-std::vector<Bundle> bundle_boxes(std::vector<BoxCopy>& boxes) {
+void sort_by_destination(std::vector<BoxCopy>& boxes) {
   const auto starts_earlier = [](const BoxCopy& a, const BoxCopy& b) {
     return std::pair(a.destination, a.plan.dst_offset) <
            std::pair(b.destination, b.plan.dst_offset);
@@ -67,6 +68,10 @@ std::vector<Bundle> bundle_boxes(std::vector<BoxCopy>& boxes) {
   if (!std::is_sorted(boxes.begin(), boxes.end(), starts_earlier)) {
     std::sort(boxes.begin(), boxes.end(), starts_earlier);
   }
+}
+
+std::vector<Bundle> bundle_boxes(std::vector<BoxCopy>& boxes) {
+  sort_by_destination(boxes);
   std::vector<Bundle> bundles;
   bundles.reserve(boxes.size());
   for (std::span<const BoxCopy> rest = boxes; !rest.empty();) {

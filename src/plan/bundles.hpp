@@ -21,7 +21,13 @@ struct Bundle {
   BoxCopy joined() const;
 };
 
-// Sorts the boxes by where they start in the outputs. The bundles refer to them, in that order.
+// Whether two boxes differ at most in their tensors, offsets and constants.
+bool have_one_shape(const BoxCopy& first, const BoxCopy& second);
+
+// By where they start in the outputs.
+void sort_by_destination(std::vector<BoxCopy>& boxes);
+
+// Sorts the boxes so. The bundles refer to them.
 std::vector<Bundle> bundle_boxes(std::vector<BoxCopy>& boxes);
 
 }  // namespace restride

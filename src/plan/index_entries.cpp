@@ -8,8 +8,8 @@
 namespace restride {
 namespace {
 
-int64_t load_index(const IndexMatrix& matrix, const IndexColumn& column, int64_t entry) {
-  const std::byte* at = column.first + entry * column.stride;
+int64_t load_index(const IndexMatrix& matrix, const std::byte* data, int64_t entry, int axis) {
+  const std::byte* at = data + entry * matrix.entry_stride + matrix.offset_of(axis);
   int32_t narrow = 0;
   int64_t wide = 0;
   if (matrix.index_bytes == 4) std::memcpy(&narrow, at, 4);
@@ -40,21 +40,12 @@ void apply_group(const IndexGroup& group, const Dims& shape, const int64_t* old_
 
 int64_t rewrite_entries(const IndexPlan& plan, const std::byte* src, std::byte* dst, int64_t begin,
                         int64_t end) {
-  IndexColumn columns[kMaxRank];
-  for (int axis = 0; axis < plan.src.rank; ++axis) {
-    columns[axis] = {src + axis * plan.src.axis_stride, plan.src.entry_stride};
-  }
-  return rewrite_entries(plan, std::span(columns, plan.src.rank), dst, begin, end);
-}
-
-int64_t rewrite_entries(const IndexPlan& plan, std::span<const IndexColumn> columns, std::byte* dst,
-                        int64_t begin, int64_t end) {
   if (plan.src.rank == 0 && plan.dst.rank == 0) return -1;
   int64_t old_index[kMaxRank] = {};
   int64_t new_index[kMaxRank] = {};
   for (int64_t entry = begin; entry < end; ++entry) {
     for (int axis = 0; axis < plan.src.rank; ++axis) {
-      old_index[axis] = load_index(plan.src, columns[axis], entry);
+      old_index[axis] = load_index(plan.src, src, entry, axis);
       if (old_index[axis] < 0 || old_index[axis] >= plan.shape[axis]) return entry;
     }
     std::fill_n(new_index, plan.dst.rank, 0);

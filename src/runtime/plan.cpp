@@ -58,13 +58,16 @@ std::string describe_specs(std::span<const TensorSpec> specs) {
 
 }  // namespace
 
-void run_on_columns(const IndexPlan& plan, std::span<const Tensor> columns, std::byte* dst) {
-  std::vector<IndexColumn> places;
+void run_on_columns(IndexPlan plan, std::span<const Tensor> columns, std::byte* dst) {
+  const auto address = [](const Tensor& x) {
+    return reinterpret_cast<intptr_t>(x.address().pointer());
+  };
   for (const Tensor& column : columns) {
-    places.push_back(
-        {column.address().pointer(), plan.entry_count > 1 ? column.byte_strides()[0] : 0});
+    plan.src.entry_stride = plan.entry_count > 1 ? column.byte_strides()[0] : 0;
+    plan.src.columns.push_back(address(column) - address(columns[0]));
   }
-  const int64_t bad_entry = rewrite_host_columns(plan, places, dst);
+  const Address first = columns.empty() ? Address() : columns[0].address();
+  const int64_t bad_entry = choose_kernel(plan, host(), "cpu.index").function({first, {dst, 0}});
   if (bad_entry < 0) return;
   Dims values;
   for (const Tensor& column : columns) {
@@ -115,7 +118,7 @@ void Plan::State::run(std::span<const Tensor> xs, std::span<const Tensor> outs,
 
 Plan finish_plan(std::shared_ptr<Plan::State> state, std::string_view forced_kernel) {
   // A wrong name is refused even when there is nothing to move.
-  if (state->forced) named_kernel(state->device(), forced_kernel);
+  check_forced(state->device(), forced_kernel);
   if (const auto& indexing = state->indexing) {
     const IndexPlan& plan = indexing->plan;
     indexing->check = {plan.entry_count, plan.src, {0, plan.dst.index_bytes}, plan.shape, {}};
@@ -138,7 +141,7 @@ std::vector<TensorSpec> fresh_outputs(const Chain& chain, std::span<const Tensor
 Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
                 const PlanOptions& options, PastLimit past_limit) {
   std::vector<TensorSpec> fresh = fresh_outputs(chain, inputs);
-  if (!options.kernel.empty()) named_kernel(fresh[0].device(), options.kernel);
+  check_forced(fresh[0].device(), options.kernel);
   auto state = std::make_shared<Plan::State>(op, std::move(inputs), std::move(fresh), options);
   state->program.emplace(chain, chain.results(), state->inputs, state->outputs, options.kernel,
                          past_limit);

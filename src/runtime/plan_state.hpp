@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#include "plan/index_entries.hpp"
 #include "restride/plan.hpp"
 #include "runtime/program.hpp"
 #include "runtime/registry.hpp"
@@ -58,13 +57,9 @@ std::vector<TensorSpec> fresh_outputs(const Chain& chain, std::span<const Tensor
 Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
                 const PlanOptions& options, PastLimit past_limit);
 
-// Runs a sparse plan on the host, from one tensor of indices for each axis. No registered kernel
-// sees it, since those take a matrix.
-void run_on_columns(const IndexPlan& plan, std::span<const Tensor> columns, std::byte* dst);
-
-// The CPU back end's part of that. It is defined with the list of back ends.
-int64_t rewrite_host_columns(const IndexPlan& plan, std::span<const IndexColumn> columns,
-                             std::byte* dst);
+// Runs a sparse plan on the host, from one tensor of indices for each axis, all of one stride. No
+// registered kernel sees it, since those take a matrix.
+void run_on_columns(IndexPlan plan, std::span<const Tensor> columns, std::byte* dst);
 
 // "[2, 3]" for one input, and "64 tensors" for more, for messages.
 std::string describe_inputs(const Dims& first_shape, size_t count);

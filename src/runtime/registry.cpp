@@ -78,17 +78,23 @@ auto accepting(Function (*Kernel::*prepare)(const AnyPlan&, const Device&), cons
 
 }  // namespace
 
-const Kernel& named_kernel(const Device& device, std::string_view name) {
+const Kernel& named_kernel(const Device& device, std::string_view words) {
+  const std::string_view name = &device == &host() ? words.substr(0, words.find(' ')) : words;
   if (const Kernel* kernel = find_named(device, name)) return *kernel;
   std::string names;
   for (const Kernel& kernel : list_kernels(device)) names += text(" {}", kernel.name);
   fail("{} has no kernel {}; it has:{}", device.name(), quote(name), names);
 }
 
+void check_forced(const Device& device, std::string_view words) {
+  const bool has_no_name = &device == &host() && words.find('=') < words.find(' ');
+  if (!words.empty() && !has_no_name) named_kernel(device, words);
+}
+
 void fail_to_choose(const Device& device, std::string_view forced, const std::string& plan) {
   if (forced.empty()) fail("no kernel on {} accepts this plan: {}", device.name(), plan);
-  fail("kernel {} accepts {}, and not this plan: {}", forced, named_kernel(device, forced).accepts,
-       plan);
+  fail("kernel {} accepts {}, and not this plan: {}", named_kernel(device, forced).name,
+       named_kernel(device, forced).accepts, plan);
 }
 
 bool has_registered_kernel(const Device& device, std::string_view name) {

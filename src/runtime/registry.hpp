@@ -12,7 +12,10 @@ struct Choice {
 };
 
 // Refuses a name that none of the device's kernels has.
-const Kernel& named_kernel(const Device& device, std::string_view name);
+const Kernel& named_kernel(const Device& device, std::string_view words);
+
+// The same for Options::kernel. On the CPU, settings may follow the name or stand in its place.
+void check_forced(const Device& device, std::string_view words);
 
 // Whether the user has registered a kernel of this name for the device; or any, if it is empty.
 bool has_registered_kernel(const Device& device, std::string_view name);

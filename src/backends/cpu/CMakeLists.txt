@@ -1,25 +1,19 @@
 target_sources(restride_objects PRIVATE
-  converter.cpp
   device.cpp
-  driver.cpp
+  executor.cpp
+  groups.cpp
   index.cpp
-  loops.cpp
-  machine.cpp
-  pass.cpp
   route.cpp
-  streaming.cpp
-  sweep.cpp
-  threads.cpp
+  schedule.cpp
+  scheduled_pass.cpp
+  settings.cpp
+  stage.cpp
   tiling.cpp
-  kernels/costs.cpp
-  kernels/fill.cpp
-  kernels/gather.cpp
-  kernels/interleave.cpp
+  tuning.cpp
+  kernels/convert.cpp
+  kernels/matrices.cpp
   kernels/runs.cpp
-  kernels/short_runs.cpp
   kernels/shuffle.cpp
-  kernels/transpose.cpp
-  kernels/two_steps.cpp
   # Each is empty unless it suits the processor. None takes an -m flag: see simd/highway.hpp.
   simd/avx2.cpp
   simd/avx512.cpp

@@ -1,194 +1,133 @@
-#include "backends/cpu/index.hpp"
-
+// Sparse indices, a batch at a time: a move makes columns of them in scratch memory, vector
+// arithmetic rewrites those, and a move or a stream writes them out.
 #include <algorithm>
 #include <atomic>
-#include <utility>
 
-#include "backends/cpu/driver.hpp"
-#include "backends/cpu/kernels/kernels.hpp"
-#include "backends/cpu/machine.hpp"
-#include "backends/cpu/threads.hpp"
-#include "base/arithmetic.hpp"
+#include "backends/cpu/device.hpp"
+#include "backends/cpu/executor.hpp"
+#include "backends/cpu/route.hpp"
+#include "backends/cpu/simd/moves.hpp"
+#include "base/thread_spare.hpp"
+#include "plan/index_entries.hpp"
 
 namespace restride::cpu {
 namespace {
 
+static_assert(kColumnBytes * kMaxRank <= kScratchBytes);
+
 bool suits_vectors(const IndexPlan& plan) {
-  return machine().simd != nullptr && plan.entry_count >= kIndexBatch && plan.src.rank > 0 &&
+  return tuning().simd != nullptr && plan.entry_count >= kIndexBatch && plan.src.rank > 0 &&
          std::none_of(plan.groups.begin(), plan.groups.end(),
                       [](const IndexGroup& group) { return group.bits > 64; });
-}
-
-// The copy from one batch of a matrix to its columns in scratch memory.
-Loops batch_to_columns(const IndexMatrix& matrix) {
-  return {{matrix.rank, matrix.axis_stride, kColumnBytes},
-          {kIndexBatch, matrix.entry_stride, matrix.index_bytes}};
-}
-
-Loops backwards(Loops loops) {
-  for (Loop& loop : loops) std::swap(loop.src_stride, loop.dst_stride);
-  return loops;
 }
 
 int64_t bytes_of(const IndexMatrix& matrix, int64_t entries) {
   return entries * matrix.rank * matrix.index_bytes;
 }
 
-bool outgrows_cache(const IndexPlan& plan) {
-  const int64_t written = bytes_of(plan.dst, plan.entry_count);
-  return written >= machine().stream_bytes - bytes_of(plan.src, plan.entry_count);
-}
-
-static_assert(2 * kColumnBytes * kMaxRank <= Scratch::kStageBytes);
-
-// The old indices, as a matrix.
-class MatrixReader {
- public:
-  explicit MatrixReader(const IndexPlan& plan) : stride_(plan.src.entry_stride) {
-    if (!suits_vectors(plan)) return;
-    const Loops batch = batch_to_columns(plan.src);
-    to_columns_ = best_tile_function(plain_copy(plan.src.index_bytes, batch));
-    if (outgrows_cache(plan))
-      footprint_ = footprint_of(batch, &Loop::src_stride, plan.src.index_bytes);
-  }
-
-  // Copies a batch to scratch memory. The result prefetches the batch at `next`.
-  Prefetcher read(const std::byte* src, int64_t first, int64_t next, std::byte* columns) const {
-    to_columns_(src + first * stride_, columns);
-    return {src + next * stride_, footprint_};
-  }
-
- private:
-  int64_t stride_;
-  TileFunction to_columns_;
-  Footprint footprint_;  // Of a batch. Empty if the whole list fits the cache.
-};
-
-// The old indices, as one array for each axis.
-class ColumnsReader {
- public:
-  ColumnsReader(const IndexPlan& plan, std::span<const IndexColumn> columns) {
-    if (!suits_vectors(plan)) return;
-    const int64_t size = plan.src.index_bytes;
-    const auto address = [](const IndexColumn& c) { return reinterpret_cast<intptr_t>(c.first); };
-    footprint_.run_bytes = kIndexBatch * size;
-    for (const IndexColumn& column : columns) {
-      copies_.push_back(best_tile_function(plain_copy(size, {{kIndexBatch, column.stride, size}})));
-      if (outgrows_cache(plan) && column.stride == size && columns[0].stride == size) {
-        footprint_.starts.push_back(address(column) - address(columns[0]));
-      }
-    }
-  }
-
-  Prefetcher read(std::span<const IndexColumn> src, int64_t first, int64_t next,
-                  std::byte* columns) const {
-    for (size_t axis = 0; axis < src.size(); ++axis) {
-      copies_[axis](src[axis].first + first * src[axis].stride, columns + axis * kColumnBytes);
-    }
-    return {src[0].first + next * src[0].stride, footprint_};
-  }
-
- private:
-  std::vector<TileFunction> copies_;
-  Footprint footprint_;  // Of a batch, in the columns that have no gaps.
-};
-
-// Writes a batch of new columns to the result. A large one is streamed, if it has no gaps.
-class BatchWriter {
- public:
-  BatchWriter() = default;
-  explicit BatchWriter(const IndexPlan& plan) {
-    const IndexMatrix& dst = plan.dst;
-    if (dst.rank == 0) return;
-    from_columns_ =
-        best_tile_function(plain_copy(dst.index_bytes, backwards(batch_to_columns(dst))));
-    if (!outgrows_cache(plan) || machine().simd->stream == nullptr) return;
-    if (dst.entry_stride == dst.index_bytes) {
-      from_columns_ = nullptr;
-      stream_.bytes = kIndexBatch * dst.index_bytes;
-      for (int axis = 0; axis < dst.rank; ++axis)
-        stream_.runs.push_back({axis * kColumnBytes, axis * dst.axis_stride});
-    } else if (dst.axis_stride == dst.index_bytes && dst.entry_stride == bytes_of(dst, 1)) {
-      stream_ = {bytes_of(dst, kIndexBatch), {{0, 0}}};
-    }
-  }
-
-  void write(const Simd& simd, const std::byte* columns, std::byte* dst,
-             Prefetcher& prefetcher) const {
-    if (stream_.runs.empty()) return from_columns_ ? from_columns_(columns, dst) : void();
-    Scratch& scratch = thread_scratch();
-    if (from_columns_) from_columns_(std::exchange(columns, scratch.slab), scratch.slab);
-    simd.stream(stream_, columns, dst, prefetcher, scratch.partial_lines);
-  }
-
-  void finish(const Simd& simd) const {
-    if (!stream_.runs.empty()) finish_streaming(simd);
-  }
-
- private:
-  TileFunction from_columns_;  // Null if the columns are streamed as they are.
-  StreamJob stream_;
-};
-
-template <class Reader>
 class IndexRewriter {
  public:
-  IndexRewriter(const IndexPlan& plan, Reader reader) : plan_(&plan), reader_(std::move(reader)) {
+  explicit IndexRewriter(const IndexPlan& plan)
+      : plan_(&plan), thread_bytes_(tuning().thread_bytes) {
     if (!suits_vectors(plan)) return;
-    simd_ = machine().simd;
-    writer_ = BatchWriter(plan);
+    simd_ = tuning().simd;
+    const bool is_large = bytes_of(plan.dst, plan.entry_count) >=
+                          tuning().stream_bytes - bytes_of(plan.src, plan.entry_count);
+    add_reads(is_large);
+    if (plan.dst.rank > 0) add_writes(is_large && simd_->stream != nullptr);
   }
 
-  template <class Source>
-  int64_t run(Source src, std::byte* dst, Executor* executor) const {
+  int64_t operator()(const KernelArgs& args) const {
     const int64_t count = plan_->entry_count;
     std::atomic<int64_t> first_bad = count;
     const auto run_batches = [&](int64_t begin, int64_t end) {
-      const int64_t bad = run(src, dst, begin * kIndexBatch, std::min(count, end * kIndexBatch));
+      const int64_t bad = run(args.src.pointer(), args.dst.pointer(), begin * kIndexBatch,
+                              std::min(count, end * kIndexBatch));
       int64_t known = first_bad;
       while (bad >= 0 && bad < known && !first_bad.compare_exchange_weak(known, bad)) {
       }
     };
-    const int64_t bytes = bytes_of(plan_->dst.rank > 0 ? plan_->dst : plan_->src, count);
-    parallelize(executor, ceil_div(count, kIndexBatch), bytes, run_batches);
+    const int64_t shares =
+        bytes_of(plan_->dst.rank > 0 ? plan_->dst : plan_->src, count) / thread_bytes_;
+    const int64_t batches = ceil_div(count, kIndexBatch);
+    parallelize(args.executor, batches, std::min(shares, batches),
+                std::clamp<int64_t>(shares / 32, 1, 8), run_batches);
     return first_bad < count ? first_bad.load() : -1;
   }
 
  private:
-  template <class Source>
-  int64_t run(Source src, std::byte* dst, int64_t begin, int64_t end) const {
+  // A matrix is one move, and columns that lie anywhere are one each.
+  void add_reads(bool prefetches) {
+    const IndexMatrix& src = plan_->src;
+    const bool is_matrix = src.columns.empty();
+    for (int axis = 0; axis < (is_matrix ? 1 : src.rank); ++axis) {
+      const Loops batch{{is_matrix ? src.rank : 1, src.axis_stride, kColumnBytes},
+                        {kIndexBatch, src.entry_stride, src.index_bytes}};
+      Stage& stage = reads_.emplace_back();
+      choose_move(Nest(src.index_bytes, batch), simd_, stage);
+      stage.start.src += src.offset_of(axis);
+      stage.start.dst += axis * kColumnBytes;
+    }
+    const bool has_rows = src.entry_stride > src.index_bytes;
+    if (!prefetches || src.entry_stride <= 0 || src.entry_stride > 4 * bytes_of(src, 1)) return;
+    for (int axis = 0; axis < (has_rows && is_matrix ? 1 : src.rank); ++axis)
+      prefetched_.push_back(src.offset_of(axis));
+  }
+
+  void add_writes(bool streams) {
+    const IndexMatrix& dst = plan_->dst;
+    Loops batch{{dst.rank, kColumnBytes, dst.axis_stride},
+                {kIndexBatch, dst.index_bytes, dst.entry_stride},
+                {dst.index_bytes, 1, 1}};
+    if (dst.entry_stride > dst.axis_stride) std::swap(batch[0], batch[1]);
+    add_route({nullptr, batch, 0, kGathered, kDestination}, simd_, {.stream = streams ? 1 : 0},
+              writes_);
+    streams_ = streams;
+  }
+
+  int64_t run(const std::byte* src, std::byte* dst, int64_t begin, int64_t end) const {
     if (simd_ != nullptr) {
-      std::byte* old_columns = thread_scratch().stage;
-      std::byte* new_columns = old_columns + plan_->src.rank * kColumnBytes;
-      for (; begin + kIndexBatch <= end; begin += kIndexBatch) {
-        const int64_t next = std::min(begin + kIndexBatch, end - kIndexBatch);
-        Prefetcher prefetcher = reader_.read(src, begin, next, old_columns);
-        if (!simd_->rewrite_indices(*plan_, old_columns, new_columns, prefetcher)) break;
-        writer_.write(*simd_, new_columns, dst + begin * plan_->dst.entry_stride, prefetcher);
+      const ThreadSpare<Scratch> scratch;
+      for (; begin + kIndexBatch <= end && run_batch(src, dst, begin, *scratch);
+           begin += kIndexBatch) {
       }
-      writer_.finish(*simd_);
+      if (streams_) scratch->finish_streaming(*simd_);
     }
     // Scalar code takes over after the last whole batch, or at a batch that holds a bad entry.
     return rewrite_entries(*plan_, src, dst, begin, end);
   }
 
+  bool run_batch(const std::byte* src, std::byte* dst, int64_t first, Scratch& scratch) const {
+    const int64_t stride = plan_->src.entry_stride;
+    src += first * stride;
+    dst += first * plan_->dst.entry_stride;
+    Context context{.src_end = 0, .partial = &scratch.partial};
+    for (const Stage& stage : reads_) stage.run(src, scratch.at(kScaleRow), context);
+    const int64_t next = first + 2 * kIndexBatch <= plan_->entry_count ? kIndexBatch : 0;
+    Prefetcher prefetcher(src + next * stride, kIndexBatch * stride, prefetched_);
+    if (!simd_->rewrite_indices(*plan_, scratch.at(kScaleRow), scratch.at(kGathered), prefetcher))
+      return false;
+    context.src_end = UINTPTR_MAX;
+    for (const Stage& stage : writes_) {
+      stage.run(scratch.at(stage.from), stage.to == kDestination ? dst : scratch.at(stage.to),
+                context);
+    }
+    return true;
+  }
+
   const IndexPlan* plan_;
-  Reader reader_;
+  int64_t thread_bytes_;
   const Simd* simd_ = nullptr;  // Null if every entry takes the scalar way.
-  BatchWriter writer_;
+  std::vector<Stage> reads_;
+  std::vector<Stage> writes_;
+  std::vector<int64_t> prefetched_;  // The runs of a batch, unless the whole list fits the cache.
+  bool streams_ = false;
 };
 
 }  // namespace
 
 IndexFunction prepare_index(const IndexPlan& plan, const Device& /*device*/) {
-  return [rewriter = IndexRewriter(plan, MatrixReader(plan))](const KernelArgs& args) {
-    return rewriter.run<const std::byte*>(args.src.pointer(), args.dst.pointer(), args.executor);
-  };
-}
-
-int64_t rewrite_columns(const IndexPlan& plan, std::span<const IndexColumn> columns,
-                        std::byte* dst) {
-  return IndexRewriter(plan, ColumnsReader(plan, columns)).run(columns, dst, nullptr);
+  return IndexRewriter(plan);
 }
 
 }  // namespace restride::cpu

@@ -1,200 +1,231 @@
 #include "backends/cpu/route.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <numeric>
 
-#include "base/arithmetic.hpp"
+#include "backends/cpu/kernels/convert.hpp"
 
 namespace restride::cpu {
 namespace {
 
-// The tile's loops, with scratch memory as their source if the copy has several.
-Loops as_gathered(Loops tile, const Strategy& strategy) {
-  if (!strategy.space.has_several()) return tile;
-  int64_t stride = strategy.src_element_bytes;
-  Loop* across = nullptr;
-  for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
-    if (loop->src_stride == strategy.space.stride()) {
-      across = &*loop;
-    } else {
-      loop->src_stride = std::exchange(stride, stride * loop->extent);
-    }
-  }
-  across->src_stride = stride;
-  return tile;
-}
-
-// How many elements lie end to end on a side, in either direction.
-int64_t run_length(const Loops& tile, Side side, int64_t element_bytes) {
+// How many elements lie end to end in the source, in either direction.
+int64_t src_run_length(const Loops& loops, int64_t element_bytes) {
   int64_t run = 1;
-  for (const size_t i : LoopOrder(tile, side)) {
-    if (tile[i].extent == 1) continue;
-    if (std::abs(tile[i].*side) != run * element_bytes) break;
-    run *= tile[i].extent;
+  for (const int i : order_on(&Loop::src_stride, loops)) {
+    if (loops[i].extent == 1) continue;
+    if (std::abs(loops[i].src_stride) != run * element_bytes) break;
+    run *= loops[i].extent;
   }
   return run;
 }
 
-// How many elements lie end to end on both sides, in the same order.
-int64_t row_length(const Loops& tile, const Strategy& strategy) {
-  int64_t row = 1;
-  for (auto loop = tile.rbegin(); loop != tile.rend(); ++loop) {
-    if (loop->extent == 1) continue;
-    if (loop->src_stride != row * strategy.src_element_bytes) break;
-    if (loop->dst_stride != row * strategy.dst_element_bytes) break;
-    row *= loop->extent;
+// Lines that lie a multiple of 4096 bytes apart share a set of the L1 cache. A kernel that goes
+// along the destination comes back to each line of the source, so too many of those push each other
+// out.
+bool crowds_a_cache_set(const Nest& nest) {
+  constexpr int64_t kSetStride = 4096;
+  constexpr int64_t kSets = kSetStride / kLineBytes;
+  constexpr int64_t kWays = 8;
+  int64_t lines = 1;
+  int64_t sets = 1;
+  for (int i = nest.loops.size() - 1; i >= 0; --i) {
+    const Loop& loop = nest.loops[i];
+    const int64_t stride = std::abs(loop.src_stride);
+    if (stride < kLineBytes) break;
+    const int64_t drift = std::min(stride % kSetStride, kSetStride - stride % kSetStride);
+    lines *= loop.extent;
+    sets *= std::min({loop.extent, 1 + loop.extent * drift / kLineBytes,
+                      kSetStride / std::gcd(drift, kSetStride)});
   }
-  return row;
+  return lines > kWays * std::min(sets, kSets);
 }
 
-// Makes one side of the loops an array in scratch memory, in destination order. Runs of
-// `padded_run` bytes start an odd number of lines apart, so that they do not compete for a cache
-// set.
-Loops staged(Loops loops, Side side, int64_t element_bytes, int64_t padded_run = 0) {
-  int64_t stride = element_bytes;
-  for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
-    if (stride == padded_run) stride = (ceil_div(stride, kLineBytes) | 1) * kLineBytes;
-    (*loop).*side = stride;
-    stride *= loop->extent;
+class RoutePlanner {
+ public:
+  RoutePlanner(Tile tile, const Simd* simd, const Settings& settings, std::vector<Stage>& stages)
+      : tile_(std::move(tile)),
+        loops_(tile_.loops),
+        simd_(simd),
+        settings_(settings),
+        stages_(stages) {
+    const BoxCopy* box = tile_.converted;
+    src_bytes_ = box != nullptr ? box->plan.conversion->from.size : 1;
+    dst_bytes_ = box != nullptr ? box->plan.conversion->to.size : 1;
   }
-  return loops;
-}
 
-// The parts of a route, as loops.
-struct Route {
-  Route(const Loops& whole, const Strategy& strategy) : tile(as_gathered(whole, strategy)) {
-    const int64_t from = strategy.src_element_bytes;
-    const int64_t to = strategy.dst_element_bytes;
-    const int64_t dst_run = run_length(tile, &Loop::dst_stride, to);
-    const bool streams = strategy.streamer != nullptr && dst_run * to >= kLineBytes;
-    if (strategy.conversion == nullptr) {
-      move(to, streams ? dst_run * to : 0);
-    } else if (row_length(tile, strategy) >= kConvertStep ||
-               converts_pixels(*strategy.conversion, tile)) {
-      convert_after(strategy, false, streams);
-    } else if (to < from && run_length(tile, &Loop::src_stride, from) >= kConvertStep) {
-      convert_before(to);
-      move(to, streams ? dst_run * to : 0);
+  std::string_view plan() {
+    const bool streams = settings_.stream == 1 && tile_.to == kDestination &&
+                         run_bytes(loops_, &Loop::dst_stride, dst_bytes_) >= kLineBytes;
+    if (streams && can_stream_from_source()) {
+      stream(loops_);
+      return kMoveKernels[0].name;
+    }
+    Loops staged;
+    if (streams) {
+      staged = loops_;
+      lay_densely(staged, &Loop::src_stride, dst_bytes_);
+      lay_densely(loops_, &Loop::dst_stride, dst_bytes_);
     } else {
-      convert_after(strategy, true, streams || dst_run < kConvertStep);
+      end_ = tile_.to;
     }
+    if (wants_packing()) pack();
+    if (tile_.converted != nullptr ? convert() : move(loops_, 1, end_, settings_.kernel)) {
+      if (streams) stream(staged);
+      return kernel_;
+    }
+    return {};
   }
 
-  // The kernel writes to the destination, or else to a stage whose runs are this long.
-  void move(int64_t element_bytes, int64_t staged_run) {
-    if (staged_run == 0) {
-      kernel = plain_copy(element_bytes, tile);
-      return;
-    }
-    kernel = plain_copy(element_bytes, staged(tile, &Loop::dst_stride, element_bytes, staged_run));
-    write_out =
-        plain_copy(element_bytes, staged(tile, &Loop::src_stride, element_bytes, staged_run));
+ private:
+  bool uses_table() const {
+    return std::any_of(loops_.begin(), loops_.end(),
+                       [](const Loop& l) { return l.table_stride != 0; });
   }
 
-  // The converted elements lie in the source's order, and are the source of all that follows.
-  void convert_before(int64_t element_bytes) {
-    Loops& loops = before.emplace(tile);
+  // Joining the ends of short runs costs more than a trip through the cache, unless they need none.
+  bool can_stream_from_source() const {
+    if (tile_.converted != nullptr || uses_table() || settings_.pack == 1) return false;
+    if (!settings_.kernel.empty() && settings_.kernel != kMoveKernels[0].name) return false;
+    const int64_t bytes = Nest(1, loops_).bytes;
+    return bytes >= 8 * kLineBytes || bytes % kLineBytes == 0;
+  }
+
+  bool wants_packing() const {
+    if (uses_table()) return tile_.converted != nullptr;
+    if (settings_.pack >= 0 || tile_.from != kSource) return settings_.pack == 1;
+    const Nest nest(src_bytes_, loops_);
+    return nest.bytes < kLaneBytes && crowds_a_cache_set(nest) &&
+           src_run_length(loops_, src_bytes_) * src_bytes_ >= kLineBytes;
+  }
+
+  Place next_place(std::optional<Place> wanted) {
+    return tile_.from = wanted.value_or(other_than(tile_.from));
+  }
+
+  bool move(Loops loops, int64_t element_bytes, std::optional<Place> to, std::string_view kernel) {
+    for (Loop& loop : loops) loop.scale_stride = 0;
+    Stage& stage = stages_.emplace_back();
+    stage.job.limit = tile_.pitch;
+    if (!choose_move(Nest(element_bytes, loops), simd_, stage, kernel)) return false;
+    stage.start.src += std::exchange(skipped_, 0);
+    stage.from = tile_.from;
+    stage.to = next_place(to);
+    kernel_ = stage.kernel;
+    return true;
+  }
+
+  void stream(Loops loops) {
+    for (Loop& loop : loops) loop.scale_stride = loop.table_stride = 0;
+    Stage& stage = stages_.emplace_back();
+    choose_stream(Nest(dst_bytes_, loops), *simd_, stage);
+    stage.from = tile_.from;
+  }
+
+  // The loops to an array in scratch memory that is in the source's order. The tile is then read
+  // from there. Returns where its first element lies, since some loops may run backwards.
+  std::pair<Loops, int64_t> in_source_order(int64_t element_bytes) {
+    Loops first = loops_;
+    int64_t start = 0;
     int64_t stride = element_bytes;
-    for (const size_t i : LoopOrder(loops, &Loop::src_stride)) {
-      const bool runs_backwards = loops[i].src_stride < 0;
-      tile[i].src_stride = loops[i].dst_stride = runs_backwards ? -stride : stride;
-      if (runs_backwards) converted_start += (loops[i].extent - 1) * stride;
-      stride *= loops[i].extent;
+    for (const int i : order_on(&Loop::src_stride, first)) {
+      const bool runs_backwards = first[i].src_stride < 0;
+      loops_[i].src_stride = first[i].dst_stride = runs_backwards ? -stride : stride;
+      loops_[i].table_stride = 0;
+      if (runs_backwards) start += (first[i].extent - 1) * stride;
+      stride *= first[i].extent;
     }
+    return {std::move(first), start};
   }
 
-  void convert_after(const Strategy& strategy, bool stages_source, bool stages_result) {
-    const int64_t from = strategy.src_element_bytes;
-    const int64_t to = strategy.dst_element_bytes;
-    kernel = plain_copy(from, staged(tile, &Loop::dst_stride, from));
-    needs_kernel = stages_source;
-    after = stages_source ? staged(tile, &Loop::src_stride, from) : tile;
-    if (!stages_result) return;
-    after = staged(std::move(*after), &Loop::dst_stride, to);
-    write_out = plain_copy(to, staged(tile, &Loop::src_stride, to));
+  void pack() {
+    const auto [first, start] = in_source_order(src_bytes_);
+    move(first, src_bytes_, std::nullopt, {});
+    stages_.back().start.dst += skipped_ = start;
   }
 
-  Loops tile;
-  std::optional<Loops> before;
-  int64_t converted_start = 0;
-  CopyPlan kernel;
-  bool needs_kernel = true;
-  std::optional<Loops> after;
-  std::optional<CopyPlan> write_out;
+  void convert_rows(const Loops& loops, std::optional<Place> to) {
+    const size_t first = stages_.size();
+    const Place from = std::exchange(
+        tile_.from, add_row_conversion(*tile_.converted, loops, simd_, tile_.from, to, stages_));
+    const auto reads = [&](const Stage& stage) { return stage.from == from; };
+    std::find_if(stages_.begin() + static_cast<std::ptrdiff_t>(first), stages_.end(), reads)
+        ->start.src += std::exchange(skipped_, 0);
+  }
+
+  bool convert() {
+    const bool forces_move = !settings_.kernel.empty() && settings_.kernel != kConvertKernel;
+    const std::string_view forced = forces_move ? settings_.kernel : "";
+    if (!forces_move && convert_in_one_go()) {
+      kernel_ = kConvertKernel;
+      return true;
+    }
+    const bool narrows_first =
+        dst_bytes_ < src_bytes_ && src_run_length(loops_, src_bytes_) >= kConvertStep;
+    if (!(narrows_first ? convert_then_move(forced) : move_then_convert(forced))) return false;
+    if (!settings_.kernel.empty()) kernel_ = settings_.kernel;
+    return true;
+  }
+
+  bool convert_in_one_go() {
+    if (row_length(loops_, src_bytes_, dst_bytes_) >= kConvertStep) {
+      convert_rows(loops_, end_);
+      return true;
+    }
+    const Place to = end_.value_or(other_than(tile_.from));
+    if (!add_pixel_conversion(*tile_.converted, loops_, simd_, tile_.from, to, stages_))
+      return false;
+    stages_.back().start.src += std::exchange(skipped_, 0);
+    tile_.from = to;
+    return true;
+  }
+
+  bool convert_then_move(std::string_view forced) {
+    const auto [first, start] = in_source_order(dst_bytes_);
+    convert_rows(first, std::nullopt);
+    stages_.back().start.dst += skipped_ = start;
+    return move(loops_, dst_bytes_, end_, forced);
+  }
+
+  // Rows that are too short for a conversion take one more move, from scratch memory.
+  bool move_then_convert(std::string_view forced) {
+    Loops dense = loops_;
+    lay_densely(dense, &Loop::dst_stride, src_bytes_);
+    if (!move(dense, src_bytes_, std::nullopt, forced)) return false;
+    lay_densely(loops_, &Loop::src_stride, src_bytes_);
+    if (!end_ || row_length(loops_, src_bytes_, dst_bytes_) >= kConvertStep) {
+      convert_rows(loops_, end_);
+      return true;
+    }
+    dense = loops_;
+    lay_densely(dense, &Loop::dst_stride, dst_bytes_);
+    convert_rows(dense, std::nullopt);
+    lay_densely(loops_, &Loop::src_stride, dst_bytes_);
+    const std::string_view main = kernel_;
+    move(loops_, dst_bytes_, end_, {});
+    kernel_ = main;
+    return true;
+  }
+
+  Tile tile_;
+  Loops& loops_;  // From where the tile is now.
+  const Simd* simd_;
+  const Settings& settings_;
+  std::vector<Stage>& stages_;
+  int64_t src_bytes_;
+  int64_t dst_bytes_;
+  int64_t skipped_ = 0;       // Where the tile's first element lies in scratch memory.
+  std::optional<Place> end_;  // Absent if the tile is to end in scratch memory, for a stream.
+  std::string_view kernel_;
 };
 
 }  // namespace
 
-CopyPlan kernel_part(const Loops& tile, const Strategy& strategy) {
-  if (!strategy.uses_scratch()) return plain_copy(strategy.src_element_bytes, tile);
-  return Route(tile, strategy).kernel;
-}
-
-SourceGather::SourceGather(const Loops& tile, const Strategy& strategy) : space_(strategy.space) {
-  Loops part;
-  const Loops gathered = as_gathered(tile, strategy);
-  for (size_t i = 0; i < tile.size(); ++i) {
-    if (tile[i].src_stride == space_.stride()) {
-      across_ = gathered[i];
-    } else {
-      part.push_back({tile[i].extent, tile[i].src_stride, gathered[i].src_stride});
-    }
-  }
-  copy_part_ = best_tile_function(plain_copy(strategy.src_element_bytes, std::move(part)));
-}
-
-const std::byte* SourceGather::run(const std::byte* const* sources, int64_t offset,
-                                   Scratch& scratch) const {
-  const int64_t first = space_.box_at(offset);
-  offset -= first * space_.stride();
-  for (int64_t i = 0; i < across_.extent; ++i) {
-    copy_part_(sources[first + i] + offset, scratch.gathered + i * across_.src_stride);
-  }
-  return scratch.gathered;
-}
-
-TileProgram::TileProgram(Loops tile, const Strategy& strategy, TileFunction kernel)
-    : tile_(std::move(tile)), kernel_(std::move(kernel)) {
-  if (!strategy.uses_scratch()) return;
-  if (strategy.space.has_several()) gather_.emplace(tile_, strategy);
-  Route route(tile_, strategy);
-  if (route.before) convert_before_.emplace(*strategy.conversion, std::move(*route.before));
-  converted_start_ = route.converted_start;
-  if (!route.needs_kernel) kernel_ = nullptr;
-  if (route.after) convert_after_.emplace(*strategy.conversion, std::move(*route.after));
-  if (!route.write_out) return;
-  if (strategy.streamer != nullptr && route.write_out->element_bytes >= kLineBytes) {
-    stream_ = strategy.streamer->stream;
-    stream_job_ = {route.write_out->element_bytes, all_offsets(*route.write_out)};
-  } else {
-    write_out_ = best_tile_function(*route.write_out);
-  }
-}
-
-bool TileProgram::has_shape(const Loops& tile) const {
-  return std::equal(tile.begin(), tile.end(), tile_.begin(),
-                    [](const Loop& a, const Loop& b) { return a.extent == b.extent; });
-}
-
-void TileProgram::run(const std::byte* const* sources, int64_t offset, std::byte* dst,
-                      int64_t first_index, Workspace& workspace, Prefetcher& prefetcher) const {
-  Scratch* const scratch = workspace.scratch;
-  const bool is_staged = stream_ != nullptr || write_out_;
-  const std::byte* tile = gather_ ? gather_->run(sources, offset, *scratch) : sources[0] + offset;
-  if (convert_before_) {
-    std::byte* to = scratch->converted + converted_start_;
-    convert_before_->run(std::exchange(tile, to), to, first_index, workspace);
-  }
-  if (kernel_) {
-    std::byte* to = is_staged || convert_after_ ? scratch->stage : dst;
-    kernel_(std::exchange(tile, to), to);
-  }
-  if (convert_after_) {
-    std::byte* to = is_staged ? scratch->converted : dst;
-    convert_after_->run(std::exchange(tile, to), to, first_index, workspace);
-  }
-  if (stream_ != nullptr) stream_(stream_job_, tile, dst, prefetcher, scratch->partial_lines);
-  if (write_out_) write_out_(tile, dst);
+std::string_view add_route(Tile tile, const Simd* simd, const Settings& settings,
+                           std::vector<Stage>& stages) {
+  const size_t before = stages.size();
+  const std::string_view kernel = RoutePlanner(std::move(tile), simd, settings, stages).plan();
+  if (kernel.empty()) stages.resize(before);
+  return kernel;
 }
 
 }  // namespace restride::cpu

@@ -1,212 +1,277 @@
 #include "backends/cpu/tiling.hpp"
 
 #include <algorithm>
-#include <array>
-#include <optional>
 
-#include "backends/cpu/machine.hpp"
-#include "backends/cpu/threads.hpp"
+#include "backends/cpu/route.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cpu {
 namespace {
 
-// The largest tiles that scratch memory has room for. Padding may triple a short run.
-constexpr int64_t kMostStagedBytes = 20 << 10;
-constexpr int64_t kMostConvertedBytes = 16 << 10;  // As floats, or as a wider type.
-static_assert(kMostStagedBytes * Partition::kMaxGrowth * 3 <= Scratch::kStageBytes);
-static_assert(kMostStagedBytes * Partition::kMaxGrowth <= PartialLines::kMostRuns * kLineBytes);
-static_assert(kMostStagedBytes * Partition::kMaxGrowth <= Scratch::kTileBytes);
-static_assert(kMostConvertedBytes <= kMostStagedBytes);
+using Extents = SmallVector<int64_t, 6>;
 
-// Null if the processor cannot store past the cache.
-const Simd* streamer_of(const Machine& m) {
-  return m.simd != nullptr && m.simd->stream != nullptr ? m.simd : nullptr;
-}
-
-// The next three functions give their limits in bytes.
-
-// While a kernel fills the stage, nothing new is asked of main memory. It stays busy only as long
-// as the previous tile's stores and prefetches are under way, so a staged tile should be small. It
-// still needs whole source lines, and destination runs in which few of the lines are partial.
-PartLimits staged_tile(const Machine& m) {
-  return {.src_run = kLineBytes,
-          .dst_run = 4 * kLineBytes,
-          .least = m.l1_bytes * 3 / 32,
-          .most = std::min(m.l1_bytes / 2, kMostStagedBytes)};
-}
-
-// A tile that is written directly need not fit in L1, as a kernel works on a few rows at a time.
-// Long runs suit the processor's own prefetching.
-PartLimits direct_tile(const Machine& m) {
-  return {.src_run = 4 * kLineBytes,
-          .dst_run = 8 * kLineBytes,
-          .least = m.l1_bytes / 2,
-          .most = m.l1_bytes * 2};
-}
-
-// Runs of 1 KiB use main memory well. This block and the next must stay in L2 with room to spare,
-// since their lines fall unevenly on its sets.
-PartLimits block(const Machine& m, const Surroundings& around, const PartLimits& tile) {
-  const int64_t most = std::min(m.l2_bytes / 8, around.written_bytes / kLeastBlocks);
-  return {.src_run = 16 * kLineBytes,
-          .dst_run = 16 * kLineBytes,
-          .least = m.l1_bytes / 2,
-          .most = std::min(std::max(tile.most, most), around.most_block_bytes)};
-}
-
-PartLimits in_elements(const PartLimits& limits, const Conversion& conversion) {
-  const int64_t widest = std::max(conversion.from.size, conversion.to.size);
-  return {.src_run = limits.src_run / conversion.from.size,
-          .dst_run = limits.dst_run / conversion.to.size,
-          .least = limits.least / widest,
-          .most = limits.most / widest};
-}
-
-using Extents = std::array<int64_t, kMostLoops>;
-
-// The length of a part's run on one side, and the loop that would make it longer.
-struct Run {
-  int64_t length = 1;
-  std::optional<size_t> next;
+// The size of a tile or a block, in elements. It grows until it has both runs and the least size,
+// but never beyond the greatest.
+struct Limits {
+  int64_t src_run;
+  int64_t dst_run;
+  int64_t least;
+  int64_t greatest;
 };
 
-Run run_of(const Loops& whole, const Extents& extents, const LoopOrder& order) {
+// The length of a part's run on one side, and the loop that would make it longer, or -1.
+std::pair<int64_t, int> run_of(std::span<const Loop> loops, const Extents& extents,
+                               const LoopOrder& order) {
   int64_t length = 1;
-  for (const size_t i : order) {
+  for (const int i : order) {
     length *= extents[i];
-    if (extents[i] < whole[i].extent) return {length, i};
+    if (extents[i] < loops[i].extent) return {length, i};
   }
-  return {length, std::nullopt};
+  return {length, -1};
 }
 
-// Starts from one element, and keeps doubling the run that is further from its aim.
-void choose_extents(const Loops& whole, const PartLimits& limits, Extents& extents) {
-  const LoopOrder src_order(whole, &Loop::src_stride);
-  const LoopOrder dst_order(whole, &Loop::dst_stride);
-  std::fill_n(extents.begin(), whole.size(), 1);
-  for (int64_t elements = 1;;) {
-    const Run src = run_of(whole, extents, src_order);
-    const Run dst = run_of(whole, extents, dst_order);
-    const bool has_runs = src.length >= limits.src_run && dst.length >= limits.dst_run;
-    if (!src.next || !dst.next || (has_runs && elements >= limits.least)) return;
-    const size_t i =
-        dst.length * limits.src_run <= src.length * limits.dst_run ? *dst.next : *src.next;
-    const int64_t longer = std::min(2 * extents[i], whole[i].extent);
+// Keeps doubling the run that is further from its aim.
+void grow(std::span<const Loop> loops, const Limits& limits, Extents& extents) {
+  const LoopOrder src_order = order_on(&Loop::src_stride, loops);
+  const LoopOrder dst_order = order_on(&Loop::dst_stride, loops);
+  int64_t elements = 1;
+  for (const int64_t extent : extents) elements *= extent;
+  while (true) {
+    const auto [src, src_loop] = run_of(loops, extents, src_order);
+    const auto [dst, dst_loop] = run_of(loops, extents, dst_order);
+    if (dst_loop < 0 ||
+        (src >= limits.src_run && dst >= limits.dst_run && elements >= limits.least))
+      return;
+    const int i = dst * limits.src_run <= src * limits.dst_run ? dst_loop : src_loop;
+    const int64_t longer = std::min(2 * extents[i], loops[i].extent);
     elements = longer == 2 * extents[i] ? 2 * elements : elements / extents[i] * longer;
-    if (elements > limits.most) return;
+    if (elements > limits.greatest) return;
     extents[i] = longer;
   }
 }
 
+// How far past its first element a box reads, leaving aside the table.
+int64_t src_reach(const BoxCopy& box) {
+  int64_t reach = std::max(box.plan.element_bytes, std::ssize(box.plan.fill));
+  for (const Loop& loop : box.plan.loops)
+    reach += std::max<int64_t>((loop.extent - 1) * loop.src_stride, 0);
+  return reach;
+}
+
+class Tiler {
+ public:
+  Tiler(const Group& group, const Settings& settings, Schedule& schedule)
+      : group_(group),
+        box_(group.boxes[0]),
+        schedule_(schedule),
+        tiling_(schedule.tilings.emplace_back(Tiling{settings})),
+        gathers_(group.gathering != Gathering::None),
+        loops_(gathers_ ? group.outer : loops_of(box_)) {
+    const std::optional<Conversion>& conversion = box_.plan.conversion;
+    src_bytes_ = gathers_ ? group.pixel_bytes : conversion ? conversion->from.size : 1;
+    dst_bytes_ = gathers_ ? group.pixel_bytes : conversion ? conversion->to.size : 1;
+  }
+
+  bool add(int64_t max_block_bytes) {
+    cut(max_block_bytes);
+    tiling_.first_copy = static_cast<int>(schedule_.copies.size());
+    for (const BoxCopy& box : group_.boxes) {
+      if (!add_copy(&box, gathers_ ? loops_in(group_.outer, box).value() : loops_)) return false;
+    }
+    if (gathers_) add_copy(nullptr, loops_);
+    tiling_.copy_count = static_cast<int>(schedule_.copies.size()) - tiling_.first_copy;
+    return true;
+  }
+
+ private:
+  // A tile takes in several indices of the table only if each has few bytes, and none may be
+  // missing.
+  bool looks_up_tiles() const {
+    constexpr int64_t kWorthATile = 1024;
+    int64_t bytes = dst_bytes_;
+    int64_t indices = 1;
+    for (const Loop& loop : loops_) (loop.table_stride != 0 ? indices : bytes) *= loop.extent;
+    return box_.lookup &&
+           (indices == 1 || box_.lookup.entries != Lookup::Entries::All ||
+            (bytes >= kWorthATile && Nest(dst_bytes_, loops_).bytes >= kWorthATile / 4));
+  }
+
+  bool has_several_indices(const Extents& tile) const {
+    for (int i = 0; i < loops_.size(); ++i) {
+      if (loops_[i].table_stride != 0 && tile[i] > 1) return true;
+    }
+    return false;
+  }
+
+  // The most elements that scratch memory is sure to hold, in a last tile and as any type on the
+  // way.
+  int64_t room_in_scratch() const {
+    int64_t bytes = std::max(src_bytes_, dst_bytes_);
+    for (const BoxCopy& box : group_.boxes) {
+      if (!box.plan.conversion) continue;
+      const DType to = box.plan.conversion->to;
+      bytes = std::max(bytes,
+                       dst_bytes_ / to.size * arithmetic_type(box.plan.conversion->from, to).size);
+    }
+    return kScratchBytes / 4 / bytes;
+  }
+
+  void cut(int64_t max_block_bytes) {
+    const Settings& settings = tiling_.settings;
+    const int64_t widest = std::max(src_bytes_, dst_bytes_);
+    Loops growing = loops_;
+    looks_up_tiles_ = looks_up_tiles();
+    for (Loop& loop : growing) {
+      if (looks_up_tiles_ && loop.table_stride != 0) loop.extent = 1;
+    }
+    Extents& tile = tiling_.tile;
+    const int64_t greatest =
+        std::min({2 * settings.tile / widest, room_in_scratch(), max_block_bytes / dst_bytes_});
+    const bool is_one_tile = element_count(growing) <= greatest;
+    for (const Loop& loop : growing) tile.push_back(is_one_tile ? loop.extent : 1);
+    if (is_one_tile && !looks_up_tiles_) return;
+    grow(growing,
+         {ceil_div(settings.src_run, src_bytes_), ceil_div(settings.dst_run, dst_bytes_),
+          settings.tile / widest, greatest},
+         tile);
+    looks_up_tiles_ = box_.lookup && !has_several_indices(tile);
+    Extents block = tile;
+    const int64_t in_block = max_block_bytes / dst_bytes_;
+    grow(loops_,
+         {ceil_div(settings.src_block, src_bytes_), ceil_div(settings.dst_block, dst_bytes_), 0,
+          in_block},
+         block);
+    add_cuts(block);
+  }
+
+  void add_cuts(const Extents& block) {
+    Extents& tile = tiling_.tile;
+    int64_t tile_elements = 1;
+    for (int i = 0; i < loops_.size(); ++i) {
+      const int64_t extent = loops_[i].extent;
+      const int64_t count = (extent + (tile[i] - 1) / 2) / tile[i];
+      if (count == 1) tile[i] = extent;
+      tile_elements *= tile[i];
+      if (count == 1) continue;
+      const bool is_ragged = count * tile[i] != extent;
+      // Blocks of about one size, so that the last is not much the smallest.
+      const int64_t blocks = ceil_div(count, ceil_div(block[i], tile[i]));
+      const int64_t in_block = ceil_div(count, blocks);
+      tiling_.cuts.push_back({count, in_block, is_ragged ? shape_count_ : 0, 0});
+      tiling_.block_count *= ceil_div(count, in_block);
+      shape_count_ *= is_ragged ? 2 : 1;
+      cut_loops_.push_back(i);
+    }
+    tiling_.src_lead = ceil_div(tiling_.settings.src_ahead, tile_elements * src_bytes_);
+    tiling_.dst_lead = ceil_div(tiling_.settings.dst_ahead, tile_elements * dst_bytes_);
+    if (tiling_.settings.stream == 1) set_slots(tile_elements * dst_bytes_);
+  }
+
+  // The tiles that go on with the same runs of the destination share their partial lines.
+  void set_slots(int64_t tile_bytes) {
+    int64_t slots = tile_bytes / run_bytes(shape(loops_, 0), &Loop::dst_stride, dst_bytes_);
+    const int64_t run = run_bytes(loops_, &Loop::dst_stride, dst_bytes_);
+    const bool is_one_run = slots == 1;
+    for (int c = tiling_.cuts.size() - 1; c >= 0; --c) {
+      Cut& cut = tiling_.cuts[c];
+      if (c == tiling_.cuts.size() - 1 ||
+          (is_one_run && loops_[cut_loops_[c]].dst_stride < run &&
+           tiling_.cuts[c + 1].in_block == tiling_.cuts[c + 1].count))
+        continue;
+      cut.slot_stride = std::exchange(slots, slots * cut.in_block);
+    }
+  }
+
+  // The first of these loops are those that were cut.
+  Loops shape(Loops loops, int number) const {
+    for (int c = 0; c < cut_loops_.size(); ++c) {
+      const Cut& cut = tiling_.cuts[c];
+      const int64_t extent = tiling_.tile[cut_loops_[c]];
+      int64_t& whole = loops[cut_loops_[c]].extent;
+      whole = (number & cut.shape_bit) != 0 ? whole - (cut.count - 1) * extent : extent;
+    }
+    return loops;
+  }
+
+  // Makes one side of a tile the place in scratch memory where it is gathered. Returns the offset
+  // of the byte at `offset` of the first pixel.
+  int64_t gather(Loops& loops, Side side, int64_t offset) const {
+    const std::span outer(loops.begin(), group_.outer.size());
+    if (group_.gathering == Gathering::Pixels) {
+      lay_densely(outer, side, group_.pixel_bytes);
+      return offset;
+    }
+    const int64_t unit = group_.unit_bytes;
+    const int64_t row_bytes = element_count(outer) * unit;
+    lay_densely(outer, side, unit);
+    if (loops.back().*side == 1 && unit > 1) {
+      const Loop bytes = loops.back();
+      loops.back() = multiple_of(bytes, unit, bytes.extent / unit);
+      loops.push_back(multiple_of(bytes, 1, unit));
+    }
+    for (Loop& loop : std::span(loops).subspan(outer.size())) {
+      if (loop.*side >= unit) loop.*side = loop.*side / unit * row_bytes;
+    }
+    return offset / unit * row_bytes;
+  }
+
+  // Without a box, it is the copy from where the tile was gathered.
+  bool add_copy(const BoxCopy* box, Loops loops) {
+    Copy copy{{}, {}, {}, box != nullptr ? src_reach(*box) : 0, looks_up_tiles_};
+    if (box == nullptr) loops.push_back({group_.pixel_bytes, 1, 1});
+    for (const int i : cut_loops_) copy.grid.push_back(multiple_of(loops[i], tiling_.tile[i], 1));
+    for (int number = 0; number < shape_count_; ++number) {
+      copy.routes[number].first = static_cast<int>(schedule_.stages.size());
+      const std::string_view kernel = add_shape(box, shape(loops, number), number == 0);
+      if (kernel.empty()) return false;
+      if (number == 0) copy.kernel = kernel;
+      copy.routes[number].end = static_cast<int>(schedule_.stages.size());
+    }
+    schedule_.copies.push_back(std::move(copy));
+    return true;
+  }
+
+  // Only the main tile has to take a forced kernel.
+  std::string_view add_shape(const BoxCopy* box, Loops loops, bool is_main) {
+    Tile tile{box != nullptr && box->plan.conversion ? box : nullptr, std::move(loops),
+              box_.lookup.pitch, box != nullptr ? kSource : kGathered,
+              box != nullptr && gathers_ ? kGathered : kDestination};
+    for (Loop& loop : tile.loops) loop.table_stride *= loop.extent > 1 ? 1 : 0;
+    int64_t start = 0;
+    if (gathers_ && box == nullptr) gather(tile.loops, &Loop::src_stride, 0);
+    if (gathers_ && box != nullptr) {
+      start = gather(tile.loops, &Loop::dst_stride, box->plan.dst_offset - box_.plan.dst_offset);
+      sort_few(std::span(tile.loops),
+               [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
+    }
+    std::string_view kernel = add_route(tile, schedule_.simd, tiling_.settings, schedule_.stages);
+    if (kernel.empty() && !is_main) {
+      Settings free = tiling_.settings;
+      free.kernel = {};
+      kernel = add_route(tile, schedule_.simd, free, schedule_.stages);
+    }
+    if (!kernel.empty()) schedule_.stages.back().start.dst += start;
+    return kernel;
+  }
+
+  const Group& group_;
+  const BoxCopy& box_;
+  Schedule& schedule_;
+  Tiling& tiling_;
+  bool gathers_;
+  Loops loops_;  // Those that may be cut.
+  int64_t src_bytes_;
+  int64_t dst_bytes_;
+  bool looks_up_tiles_ = false;
+  SmallVector<int> cut_loops_;
+  int shape_count_ = 1;
+};
+
 }  // namespace
 
-Partition::Partition(Loops whole, const PartLimits& limits) : main_shape_(std::move(whole)) {
-  Extents extents;
-  choose_extents(main_shape_, limits, extents);
-  for (size_t i = main_shape_.size(); i-- > 0;) {
-    Loop& loop = main_shape_[i];
-    const int64_t extent = extents[i];
-    const int64_t count = (loop.extent + (extent - 1) / 2) / extent;
-    if (count == 1) continue;
-    const int64_t last = loop.extent - (count - 1) * extent;
-    const Loop parts{count, extent * loop.src_stride, extent * loop.dst_stride,
-                     extent * loop.scale_stride};
-    cuts_.reserve(i + 1);
-    cuts_.push_back({parts, i, last, last != extent ? shape_count_ : 0});
-    if (last != extent) shape_count_ *= 2;
-    size_ *= count;
-    loop.extent = extent;
-  }
-}
-
-Part Partition::operator[](int64_t index) const {
-  Part part;
-  for (const Cut& cut : cuts_) {
-    const int64_t at = index % cut.parts.extent;
-    index /= cut.parts.extent;
-    part.src += at * cut.parts.src_stride;
-    part.dst += at * cut.parts.dst_stride;
-    part.scale += at * cut.parts.scale_stride;
-    if (at + 1 == cut.parts.extent) part.shape += cut.shape_bit;
-  }
-  return part;
-}
-
-Loops Partition::shape(size_t number) const {
-  Loops loops = main_shape_;
-  for (const Cut& cut : cuts_) {
-    if ((number & cut.shape_bit) != 0) loops[cut.loop].extent = cut.last_extent;
-  }
-  return loops;
-}
-
-void Surroundings::add(const CopyPlan& plan) {
-  const int64_t count = element_count(plan);
-  if (plan.fill.empty()) read_bytes += count * plan.element_bytes;
-  written_bytes += count * dst_element_bytes(plan);
-}
-
-// Streaming halves the speed of a copy that would have stayed in the cache. But the processor
-// cannot prefetch scattered accesses by itself, so for those a few misses cost more than that.
-bool Surroundings::outgrows_cache(Access access) const {
-  if (is_in_slab()) return false;
-  const Machine& m = machine();
-  const int64_t scattered =
-      std::min(m.stream_bytes / 3 * 2, m.is_xeon ? 3 * m.l2_bytes : INT64_MAX);
-  // A line that is written through the cache is read first, which counts where L3 is slow.
-  const int64_t bytes = std::max(read_bytes, m.is_xeon ? written_bytes : 0) + written_bytes;
-  return bytes >= (access == Access::Sequential ? m.stream_bytes : scattered);
-}
-
-const Simd* Surroundings::streamer(Access access) const {
-  return outgrows_cache(access) ? streamer_of(machine()) : nullptr;
-}
-
-bool is_one_tile(const CopyPlan& plan, const Surroundings& around) {
-  if (plan.conversion || around.space.has_several()) return false;
-  const int64_t bytes = dst_bytes(plan);
-  if (bytes > std::min(machine().l1_bytes, around.most_block_bytes)) return false;
-  // Many small boxes make a large pass, and then each is worth streaming.
-  return bytes == around.written_bytes || !around.outgrows_cache(Access::Sequential) ||
-         dst_run_bytes(plan) < kLineBytes;
-}
-
-Strategy choose_strategy(const CopyPlan& plan, const Surroundings& around, bool is_large) {
-  const Machine& m = machine();
-  Strategy strategy;
-  strategy.space = around.space;
-  if (is_large) strategy.streamer = streamer_of(m);
-  strategy.tile = strategy.uses_scratch() || plan.conversion ? staged_tile(m) : direct_tile(m);
-  // Small tiles keep reads and writes going together even without a stage. They pay off for long
-  // elements, whose kernels have no table to load for each tile.
-  if (is_large && plan.element_bytes >= kLaneBytes) strategy.tile.least = staged_tile(m).least;
-  // A conversion makes several calls for each tile, and counts the bytes of its wider side.
-  if (plan.conversion) strategy.tile.least = m.l1_bytes / (is_large ? 6 : 3);
-  strategy.block = block(m, around, strategy.tile);
-  // Unless the next block is prefetched, a long one costs nothing, and saves the driver's steps.
-  if (!is_large)
-    strategy.block.least =
-        std::clamp(around.written_bytes / (2 * kLeastBlocks), strategy.block.least, 2 * m.l1_bytes);
-  if (!plan.conversion) return strategy;
-
-  const Conversion& conversion = *plan.conversion;
-  strategy.conversion = &conversion;
-  strategy.src_element_bytes = conversion.from.size;
-  strategy.dst_element_bytes = conversion.to.size;
-  strategy.block = in_elements(strategy.block, conversion);
-  strategy.tile = in_elements(strategy.tile, conversion);
-  const int64_t widest = std::max({conversion.from.size, conversion.to.size, float32.size});
-  strategy.tile.most = std::min(strategy.tile.most, kMostConvertedBytes / widest);
-  return strategy;
-}
-
-Partition cut_into_blocks(const CopyPlan& plan, const Strategy& strategy) {
-  Loops whole;
-  whole.reserve(plan.loops.size() + 1);
-  whole.assign(plan.loops.begin(), plan.loops.end());
-  if (!plan.conversion) whole.push_back({plan.element_bytes, 1, 1, 0});
-  return {std::move(whole), strategy.block};
+bool add_tiling(const Group& group, const Settings& settings, int64_t max_block_bytes,
+                Schedule& schedule) {
+  return Tiler(group, settings, schedule).add(max_block_bytes);
 }
 
 }  // namespace restride::cpu

@@ -1,30 +1,109 @@
-// Long runs. Each element is a contiguous run of more than 32 bytes.
-#include <cstring>
+// The kernels that shuffle nothing. A short run is one move of a fixed size, or two that overlap,
+// so it touches nothing beyond itself and needs no particular instruction set.
+#include <algorithm>
+#include <bit>
 
-#include "backends/cpu/kernels/kernels.hpp"
-#include "backends/cpu/machine.hpp"
+#include "backends/cpu/simd/moves.hpp"
+#include "backends/cpu/stage.hpp"
 
 namespace restride::cpu {
 namespace {
 
-void copy_runs_with_memcpy(const RunsJob& job, const std::byte* src, std::byte* dst) {
-  const Loop loops[] = {job.repeat, job.inner};
-  walk(loops, src, dst,
-       [&](const std::byte* from, std::byte* to) { std::memcpy(to, from, job.bytes); });
+constexpr int64_t kMaxShortRun = 32;
+
+// A width of 0 stands for any length.
+template <int64_t kWidth, bool kIsExact>
+RESTRIDE_INLINE void move_run(const std::byte* src, std::byte* dst, int64_t bytes) {
+  if constexpr (kWidth == 0) {
+    std::memcpy(dst, src, bytes);
+  } else if constexpr (kIsExact) {
+    move_bytes<kWidth>(src, dst);
+  } else {
+    move_ends<kWidth>(src, dst, bytes);
+  }
+}
+
+template <int64_t kWidth, bool kIsExact>
+void copy_short_runs(const Job& job, const std::byte* src, std::byte* dst,
+                     const Context& /*context*/) {
+  // Byte stores could alias the job, and force reloads.
+  const int64_t bytes = job.bytes;
+  const Loop inner = job.inner;
+  const Loop repeat = job.repeat;
+  for (int64_t r = 0; r < repeat.extent; ++r) {
+    const std::byte* from = src + r * repeat.src_stride;
+    std::byte* to = dst + r * repeat.dst_stride;
+    const auto move = [&](int64_t i) {
+      move_run<kWidth, kIsExact>(from + i * inner.src_stride, to + i * inner.dst_stride, bytes);
+    };
+    int64_t i = 0;
+    for (; i + 4 <= inner.extent; i += 4) move(i), move(i + 1), move(i + 2), move(i + 3);
+    for (; i < inner.extent; ++i) move(i);
+  }
+}
+
+// Each entry of the table moves the source on by the job's `limit`. No processor can foresee those.
+template <int64_t kWidth, bool kIsExact>
+void copy_indexed_runs(const Job& job, const std::byte* src, std::byte* dst,
+                       const Context& context) {
+  constexpr int64_t kAhead = 8;
+  const int64_t bytes = job.bytes;
+  const int64_t pitch = job.limit;
+  const Loop inner = job.inner;
+  for (int64_t r = 0; r < job.repeat.extent; ++r) {
+    const int64_t* entries = context.table + r * job.repeat.table_stride;
+    const std::byte* from = src + r * job.repeat.src_stride;
+    std::byte* to = dst + r * job.repeat.dst_stride;
+    const auto offset = [&](int64_t i) {
+      return i * inner.src_stride + entries[i * inner.table_stride] * pitch;
+    };
+    for (int64_t i = 0; i < inner.extent; ++i) {
+      if (kWidth == 0 && i + kAhead < inner.extent) {
+        for (int64_t at = 0; at < bytes; at += kLineBytes) prefetch(from, offset(i + kAhead) + at);
+      }
+      move_run<kWidth, kIsExact>(from + offset(i), to + i * inner.dst_stride, bytes);
+    }
+  }
+}
+
+template <int64_t kWidth = kMaxShortRun>
+Routine runs_routine(int64_t bytes, bool is_indexed) {
+  if (bytes > kMaxShortRun)
+    return is_indexed ? copy_indexed_runs<0, true> : copy_short_runs<0, true>;
+  if (bytes == kWidth)
+    return is_indexed ? copy_indexed_runs<kWidth, true> : copy_short_runs<kWidth, true>;
+  if constexpr (kWidth > 1 && kWidth < kMaxShortRun) {
+    if (bytes > kWidth)
+      return is_indexed ? copy_indexed_runs<kWidth, false> : copy_short_runs<kWidth, false>;
+  }
+  if constexpr (kWidth > 1) return runs_routine<kWidth / 2>(bytes, is_indexed);
+  return nullptr;
 }
 
 }  // namespace
 
-TileFunction match_runs(CopyPlan& tile) {
-  if (tile.element_bytes <= kShortRunBytes) return {};
-  const Simd* simd = machine().simd;
-  RunsJob job{tile.element_bytes, {}, {}};
-  if (!tile.loops.empty()) {  // The innermost loop keeps the stores in order.
-    job.inner = tile.loops.back();
-    tile.loops.pop_back();
+void offer_runs(const Nest& nest, const Simd* simd, Stage& best) {
+  const auto uses_table = [](const Loop& loop) { return loop.table_stride != 0; };
+  const bool is_indexed = std::any_of(nest.loops.begin(), nest.loops.end(), uses_table);
+  const bool has_vectors = nest.bytes > kMaxShortRun && simd != nullptr && !is_indexed;
+  const int64_t width =
+      std::min<int64_t>(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(nest.bytes))),
+                        has_vectors ? simd->vector_bytes : kLaneBytes);
+  const Offer offer(nest.loops,
+                    3 * static_cast<Cost>(ceil_div(nest.bytes, width)) + (has_vectors ? 4 : 1));
+  if (offer.beats(best, has_vectors ? simd->runs(nest.bytes) : runs_routine(nest.bytes, is_indexed),
+                  nest.start)) {
+    best.job.bytes = nest.bytes;
   }
-  return make_tile_function(simd != nullptr ? simd->runs(job.bytes) : copy_runs_with_memcpy, job,
-                            tile);
+}
+
+void offer_fill(const Nest& nest, const Simd* simd, Stage& best) {
+  if (nest.loops.empty()) return;
+  const Loop& run = nest.loops.back();
+  const int64_t bytes = run.extent * nest.bytes;
+  if (run.src_stride != 0 || run.dst_stride != nest.bytes || bytes < kLaneBytes) return;
+  const Offer offer({nest.loops.begin(), &run}, 10 + static_cast<Cost>(bytes) / kLaneBytes);
+  if (offer.beats(best, simd->fill(nest.bytes), nest.start)) best.job.bytes = bytes;
 }
 
 }  // namespace restride::cpu

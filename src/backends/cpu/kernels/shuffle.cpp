@@ -1,242 +1,255 @@
-// A small permutation, repeated. Its period is the smallest part of the tile that has a chunk of
-// contiguous bytes on each side: 16, or 64 for cpu.permute. The period's byte shuffles are worked
-// out while planning, so odd pixels and reversed axes need no code of their own.
+// Finds the lanes and the picks for simd/shuffle.hpp. A lane of the destination holds some steps of
+// its innermost loops, and a lane of the source some of its own. A step of the routine covers both,
+// and the indices that they share are a cell.
 #include <algorithm>
-#include <numeric>
+#include <bit>
 
-#include "backends/cpu/kernels/kernels.hpp"
-#include "backends/cpu/machine.hpp"
-#include "base/arithmetic.hpp"
-#include "plan/simplify.hpp"
+#include "backends/cpu/stage.hpp"
 
 namespace restride::cpu {
 namespace {
 
-// Each chunk must go through enough repeats to pay for loading its table.
-constexpr int64_t kMinRepeats = 4;
-constexpr int64_t kMostPeriodChunks = 128;
+// How many steps of a loop a lane holds on each side.
+struct Cover {
+  int src = 1;
+  int dst = 1;
 
-// The source of a byte in a gap of the destination.
-constexpr int64_t kNoSource = INT64_MIN;
-
-// How much of each of the tile's loops the period covers.
-using Period = std::vector<int64_t>;
-
-// How many pieces of `bytes` fill chunks best. There are `extent` pieces in all.
-int64_t pieces_for_chunks(int64_t bytes, int64_t extent, int64_t chunk_bytes) {
-  const int64_t longest_run = 8 * chunk_bytes;
-  const auto chunks = [&](int64_t pieces) {
-    // Each chunk costs a few repeats' worth to set up.
-    return ceil_div(pieces * bytes, chunk_bytes) * (ceil_div(extent, pieces) + 2);
-  };
-  int64_t best = std::min(extent, ceil_div(chunk_bytes, bytes));
-  int64_t fewest = chunks(best);
-  for (int64_t pieces = best + 1; pieces <= extent && pieces * bytes <= longest_run; ++pieces) {
-    const int64_t count = chunks(pieces);
-    if (count < fewest) best = pieces;
-    fewest = std::min(fewest, count);
+  int both() const { return std::min(src, dst); }
+  int either() const { return std::max(src, dst); }
+  // The lanes that one side needs to cover the other's steps. The last may overlap the one before.
+  int lanes(int Cover::*side) const { return (either() + this->*side - 1) / this->*side; }
+  int start_of(int lane, int Cover::*side) const {
+    return std::min(lane * this->*side, either() - this->*side);
   }
-  return best;
-}
-
-// These two lengthen the period until it has a chunk on their side, and return whether it can.
-bool cover_dst_run(const CopyPlan& tile, int64_t chunk_bytes, int64_t most_gap, Period& period) {
-  int64_t run = tile.element_bytes;
-  // A run that fills its chunks badly goes on into the next loop, if it can.
-  const auto is_ragged = [&] { return 4 * run < 3 * round_up(run, chunk_bytes); };
-  for (size_t i = tile.loops.size(); i-- > 0 && (run < chunk_bytes || is_ragged());) {
-    const Loop& loop = tile.loops[i];
-    if (loop.dst_stride < run || loop.dst_stride > run + most_gap) break;
-    period[i] = pieces_for_chunks(loop.dst_stride, loop.extent, chunk_bytes);
-    run = loop.dst_stride * period[i];
-    if (period[i] < loop.extent) break;
-  }
-  return run >= chunk_bytes;
-}
-
-bool cover_src_span(const CopyPlan& tile, int64_t chunk_bytes, Period& period) {
-  int64_t span = tile.element_bytes;
-  for (int64_t previous = 0; span < chunk_bytes;) {
-    size_t next = 0;
-    int64_t stride = kInt64Max;
-    for (size_t i = 0; i < tile.loops.size(); ++i) {
-      const int64_t candidate = std::abs(tile.loops[i].src_stride);
-      if (candidate > previous && candidate < stride)
-        std::tie(next, stride) = std::pair(i, candidate);
-    }
-    if (stride > span + kReadableGap) return false;
-    const int64_t wanted = 1 + ceil_div(chunk_bytes - span, stride);
-    period[next] = std::max(period[next], std::min(wanted, tile.loops[next].extent));
-    span += (period[next] - 1) * stride;
-    previous = stride;
-  }
-  return true;
-}
-
-struct Span {
-  int64_t begin;
-  int64_t end;
 };
+using Covers = SmallVector<Cover>;
 
-// The stretches of source memory that may be read, in rising order.
-std::vector<Span> readable_spans(const std::vector<Offsets>& elements, int64_t element_bytes) {
-  std::vector<int64_t> starts;
-  starts.reserve(elements.size());
-  for (const Offsets element : elements) starts.push_back(element.src);
-  std::sort(starts.begin(), starts.end());
-  std::vector<Span> spans;
-  for (const int64_t start : starts) {
-    if (spans.empty() || start > spans.back().end + kReadableGap) spans.push_back({start, start});
-    spans.back().end = start + element_bytes;
+// Adds the steps of a loop to a list of sums: each that is there, plus term(step).
+template <class List, class Term>
+void add_terms(List& sums, int count, const Term& term) {
+  const int inner = sums.size();
+  auto* table = sums.extend((count - 1) * inner) - inner;
+  for (int step = count - 1; step >= 0; --step) {
+    const auto added = term(step);
+    for (int i = 0; i < inner; ++i) table[step * inner + i] = table[i] + added;
   }
-  return spans;
 }
 
-// Covers a chunk's wanted source bytes with loads, from the lowest up.
-template <class Chunk>
-bool pick_loads(const int64_t* wanted, const std::vector<Span>& spans, Chunk& chunk) {
-  for (int64_t covered = kNoSource + 1;; ++chunk.load_count) {
-    int64_t lowest = INT64_MAX;
-    for (int i = 0; i < Chunk::kBytes; ++i) {
-      if (wanted[i] >= covered) lowest = std::min(lowest, wanted[i]);
+class LanePlanner {
+ public:
+  LanePlanner(const Nest& nest, const Simd& simd, int lane_bytes)
+      : nest_(nest),
+        loops_(nest.loops),
+        simd_(simd),
+        lane_(lane_bytes),
+        covers_(loops_.size(), {}) {
+    for (const int i : order_on(&Loop::src_stride, loops_)) {
+      if (loops_[i].src_stride != 0) src_order_.push_back(i);
     }
-    if (lowest == INT64_MAX) return true;
-    const Span span =
-        *std::partition_point(spans.begin(), spans.end(), [&](Span s) { return s.end <= lowest; });
-    const int64_t load = std::min(lowest, span.end - Chunk::kBytes);
-    if (load < span.begin || chunk.load_count == kMostChunkLoads) return false;
-    covered = load + Chunk::kBytes;
-    chunk.loads[chunk.load_count] = load;
-    for (int i = 0; i < Chunk::kBytes; ++i) {
-      if (wanted[i] < lowest || wanted[i] >= covered) continue;
-      chunk.pick(i, chunk.load_count, static_cast<uint8_t>(wanted[i] - load));
-    }
+    for (int i = loops_.size() - 1; i >= 0; --i) dst_order_.push_back(i);
   }
-}
 
-// Cuts one destination run into chunks. The last overlaps the one before, unless it can have gaps.
-template <class Chunk>
-bool add_run(int64_t dst, std::vector<int64_t>& sources, const std::vector<Span>& spans,
-             std::vector<Chunk>& chunks) {
-  if (Chunk::kMostGap > 0) sources.resize(round_up(std::ssize(sources), Chunk::kBytes), kNoSource);
-  const auto size = std::ssize(sources);
-  if (size < Chunk::kBytes) return false;
-  for (int64_t at = 0; at < size; at += Chunk::kBytes) {
-    const int64_t start = std::min(at, size - Chunk::kBytes);
-    Chunk& chunk = chunks.emplace_back();
-    chunk.dst = dst + start;
-    if (!pick_loads(sources.data() + start, spans, chunk)) return false;
+  // Starts from full lanes, and shortens them until the cells fit.
+  void offer(Stage& best) {
+    fill_dst_lane();
+    const int64_t longest = dst_bytes();
+    std::optional<Covers> chosen;
+    do {
+      fill_src_lane();
+      int fitting = 0;
+      do {
+        if (!count_lanes()) continue;
+        ++fitting;
+        if (make_offer().beats(best, simd_.shuffle(lane_, ways_), nest_.start)) chosen = covers_;
+      } while (fitting < 2 && shorten(src_order_, &Cover::src));
+    } while (shorten(dst_order_, &Cover::dst) && 2 * dst_bytes() >= longest);
+    if (!chosen) return;
+    covers_ = *chosen;
+    count_lanes();
+    set_job(best);
   }
-  return true;
-}
 
-// Turns a small copy into byte shuffles. The result is empty if a destination run or a source span
-// is shorter than a chunk, or if a chunk needs too many loads.
-template <class Chunk>
-std::vector<Chunk> make_chunks(const CopyPlan& period) {
-  const int64_t bytes = period.element_bytes;
-  const std::vector<Offsets> elements = all_offsets(period);
-  const std::vector<Span> spans = readable_spans(elements, bytes);
-  std::vector<Chunk> chunks;
-  std::vector<int64_t> sources;  // Of each byte of the destination run so far.
-  for (size_t i = 0; i < elements.size(); ++i) {
-    for (int64_t byte = 0; byte < bytes; ++byte) sources.push_back(elements[i].src + byte);
-    const int64_t end = elements[i].dst + bytes;
-    const int64_t gap = i + 1 < elements.size() ? elements[i + 1].dst - end : -1;
-    if (gap >= 0 && gap <= Chunk::kMostGap) {
-      sources.insert(sources.end(), gap, kNoSource);
-      continue;
-    }
-    if (!add_run(end - std::ssize(sources), sources, spans, chunks)) return {};
-    sources.clear();
-  }
-  return chunks;
-}
-
-// Whether the shuffles need fewer loads and stores than moving the period's elements one by one.
-// They must save an eighth, which is about what the shuffle instructions cost.
-template <class Chunk>
-bool pays(const std::vector<Chunk>& chunks, const CopyPlan& period) {
-  int64_t accesses = 0;
-  for (const Chunk& chunk : chunks) accesses += chunk.load_count + 1;
-  return !chunks.empty() && 8 * accesses < 7 * 2 * element_count(period);
-}
-
-// The loops over periods. Where the period does not divide a loop, a further part covers the end of
-// that loop, and overlaps the period before it.
-std::vector<CopyPlan> repeats_of(CopyPlan tile, const Period& period) {
-  const Loops loops = tile.loops;
-  std::vector<CopyPlan> parts;
-  parts.push_back(std::move(tile));
-  for (size_t i = 0; i < period.size(); ++i) {
-    const Loop loop = loops[i];
-    for (size_t count = parts.size(), p = 0; p < count; ++p) {
-      parts[p].loops[i] = {loop.extent / period[i], loop.src_stride * period[i],
-                           loop.dst_stride * period[i], 0};
-      if (loop.extent % period[i] == 0) continue;
-      CopyPlan end = parts[p];
-      end.loops[i].extent = 1;
-      end.src_offset += (loop.extent - period[i]) * loop.src_stride;
-      end.dst_offset += (loop.extent - period[i]) * loop.dst_stride;
-      parts.push_back(std::move(end));
+ private:
+  void fill_dst_lane() {
+    int64_t bytes = nest_.bytes;
+    for (const int i : dst_order_) {
+      if (loops_[i].dst_stride != bytes) return;
+      covers_[i].dst = static_cast<int>(std::min(loops_[i].extent, lane_ / bytes));
+      if (covers_[i].dst < loops_[i].extent) return;
+      bytes *= covers_[i].dst;
     }
   }
-  for (CopyPlan& part : parts)
-    std::erase_if(part.loops, [](const Loop& l) { return l.extent == 1; });
-  return parts;
-}
 
-// A short loop that the period does not divide is taken whole, since its end would be moved twice.
-std::optional<Period> choose_period(const CopyPlan& tile, int64_t chunk_bytes, int64_t most_gap) {
-  Period period(tile.loops.size(), 1);
-  if (!cover_dst_run(tile, chunk_bytes, most_gap, period) ||
-      !cover_src_span(tile, chunk_bytes, period))
-    return {};
-  const int64_t most = std::min(kMostPeriodChunks * chunk_bytes, dst_bytes(tile) / kMinRepeats);
-  int64_t bytes =
-      std::accumulate(period.begin(), period.end(), tile.element_bytes, std::multiplies());
-  if (bytes > most) return {};
-  for (size_t i = 0; i < period.size(); ++i) {
-    const int64_t extent = tile.loops[i].extent;
-    if (extent % period[i] == 0 || extent > 4 * period[i] || bytes / period[i] * extent > most)
-      continue;
-    bytes = bytes / std::exchange(period[i], extent) * extent;
+  // A loop that repeats its source needs no room in the lane.
+  void fill_src_lane() {
+    for (int i = 0; i < loops_.size(); ++i)
+      covers_[i].src = loops_[i].src_stride == 0 ? covers_[i].dst : 1;
+    int64_t room = lane_ - nest_.bytes;
+    for (const int i : src_order_) {
+      const int64_t stride = std::abs(loops_[i].src_stride);
+      covers_[i].src = static_cast<int>(std::min(loops_[i].extent, 1 + room / stride));
+      room -= (covers_[i].src - 1) * stride;
+    }
   }
-  return period;
-}
 
-template <class Chunk>
-TileFunction match_chunks(Routine<ChunksJob<Chunk>> routine, CopyPlan& tile) {
-  const std::optional<Period> extents = choose_period(tile, Chunk::kBytes, Chunk::kMostGap);
-  if (!extents) return {};
-  Loops loops = tile.loops;
-  for (size_t i = 0; i < loops.size(); ++i) loops[i].extent = (*extents)[i];
-  const CopyPlan period = plain_copy(tile.element_bytes, std::move(loops));
-  const ChunksJob<Chunk> job{make_chunks<Chunk>(period), {}};
-  if (!pays(job.chunks, period)) return {};
-  std::vector<TileFunction> parts;
-  for (CopyPlan& part : repeats_of(std::move(tile), *extents)) {
-    parts.push_back(make_tile_function(routine, job, part));
+  // Takes the outermost loop of a lane down to a power of two.
+  bool shorten(const LoopOrder& order, int Cover::*side) {
+    for (int place = order.size() - 1; place >= 0; --place) {
+      int& steps = covers_[order[place]].*side;
+      if (steps == 1) continue;
+      steps = static_cast<int>(std::bit_floor(static_cast<unsigned>(steps - 1)));
+      return true;
+    }
+    return false;
   }
-  return [functions = std::move(parts)](const std::byte* src, std::byte* dst) {
-    for (const TileFunction& function : functions) function(src, dst);
-  };
-}
+
+  int64_t dst_bytes() const {
+    int64_t bytes = nest_.bytes;
+    for (const Cover& cover : covers_) bytes *= cover.dst;
+    return bytes;
+  }
+
+  int in_cell(int i) const { return loops_[i].src_stride == 0 ? 1 : covers_[i].both(); }
+
+  // Whether the cells fit.
+  bool count_lanes() {
+    int loads = 1;
+    int64_t cell_bytes = nest_.bytes;
+    stores_ = 1;
+    for (int i = 0; i < loops_.size(); ++i) {
+      loads *= covers_[i].lanes(&Cover::src);
+      stores_ *= covers_[i].lanes(&Cover::dst);
+      cell_bytes *= in_cell(i);
+    }
+    ways_ = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(loads, stores_))));
+    return ways_ <= kMaxWays && ways_ * cell_bytes <= lane_;
+  }
+
+  // The loop that takes the destination's runs on from one step to the next, or -1.
+  int continuing_loop() const {
+    int64_t run = nest_.bytes;
+    for (const int i : dst_order_) {
+      if (loops_[i].dst_stride != run) break;
+      if (covers_[i].either() < loops_[i].extent) return i;
+      run *= loops_[i].extent;
+    }
+    return -1;
+  }
+
+  // A short lane of the destination may be stored whole only where the next step goes on from it.
+  Offer make_offer() const {
+    constexpr Cost kExactStore = 12;
+    const int continuing = continuing_loop();
+    const bool overshoots = lane_ == kLaneBytes && dst_bytes() < kLaneBytes;
+    Walks walks;
+    int inner = -1;
+    for (int i = 0; i < loops_.size(); ++i) {
+      const int step = covers_[i].either();
+      if (step == loops_[i].extent) continue;
+      if (i == continuing && overshoots && loops_[i].extent >= 4 * step) inner = walks.size();
+      walks.push_back({loops_[i], step});
+    }
+    const int rounds = std::countr_zero(static_cast<unsigned>(ways_));
+    const Cost shuffles = ways_ == 1 ? 1 : ways_ * (2 + rounds);
+    if (lane_ == kLineBytes)
+      return {std::move(walks), 6 + 1.5 * (shuffles + ways_) + 4 * stores_, inner, 10};
+    const Cost lanes = simd_.vector_bytes > kLaneBytes ? 2 : 1;
+    const Cost each = (4 + shuffles) / lanes + 1.5 * ways_ + 2.5 * stores_;
+    const Cost exact = 10 + kExactStore * stores_;
+    return {std::move(walks), overshoots && inner < 0 ? each + exact : each, inner,
+            25 + (overshoots ? 2 * exact : exact / 2)};
+  }
+
+  void set_job(Stage& stage) const {
+    Job& job = stage.job;
+    job.bytes = dst_bytes();
+    job.count = nest_.bytes;
+    int64_t lowest = 0;
+    job.sources = job.destinations = {0};
+    for (const int i : dst_order_) {
+      const Cover cover = covers_[i];
+      const Loop& loop = loops_[i];
+      add_terms(job.sources, cover.lanes(&Cover::src),
+                [&](int lane) { return cover.start_of(lane, &Cover::src) * loop.src_stride; });
+      add_terms(job.destinations, cover.lanes(&Cover::dst),
+                [&](int lane) { return cover.start_of(lane, &Cover::dst) * loop.dst_stride; });
+      job.count += (cover.src - 1) * std::abs(loop.src_stride);
+      lowest += std::min<int64_t>((cover.src - 1) * loop.src_stride, 0);
+    }
+    stage.start.src += lowest;
+    set_picks(job, static_cast<int>(-lowest));
+    const int continuing = continuing_loop();
+    const bool is_continued =
+        continuing >= 0 && job.inner.dst_stride == loops_[continuing].dst_stride;
+    job.limit = job.inner.extent;
+    if (job.bytes < lane_)
+      job.limit = is_continued ? job.limit - ceil_div(lane_ - job.bytes, job.inner.dst_stride) : 0;
+  }
+
+  void set_picks(Job& job, int first_byte) const {
+    using Bytes = SmallVector<int, kLineBytes>;
+    const int cell_room = static_cast<int>(lane_) / ways_;
+    // The first shuffle takes each byte at `wanted` to its place in the cells.
+    Bytes wanted{first_byte};
+    Bytes places{0};
+    Bytes second{0};
+    const auto bytes = static_cast<int>(nest_.bytes);
+    for (Bytes* list : {&wanted, &places, &second})
+      add_terms(*list, bytes, [](int byte) { return byte; });
+    int in_cells = bytes;    // What a step of the next loop adds within a cell,
+    int loaded = cell_room;  // and what a lane of each side adds.
+    int stored = cell_room;
+    for (const int i : dst_order_) {
+      const Cover cover = covers_[i];
+      const int shared = in_cell(i);
+      const int stores = cover.lanes(&Cover::dst);
+      const auto stride = static_cast<int>(cover.src > 1 ? loops_[i].src_stride : 0);
+      add_terms(wanted, stores * shared, [&](int k) {
+        return (cover.start_of(k / shared, &Cover::dst) + k % shared) * stride;
+      });
+      add_terms(places, stores * shared,
+                [&](int k) { return k / shared * stored + k % shared * in_cells; });
+      add_terms(second, cover.dst, [&](int step) {
+        const int lane = step / cover.src;
+        return lane * loaded + (step - cover.start_of(lane, &Cover::src)) % shared * in_cells;
+      });
+      in_cells *= shared;
+      loaded *= cover.lanes(&Cover::src);
+      stored *= stores;
+    }
+    job.picks = {};
+    for (int i = 0; i < wanted.size(); ++i)
+      job.picks[0][places[i]] = static_cast<uint8_t>(wanted[i]);
+    // A single lane needs only the second shuffle.
+    for (int i = 0; i < second.size(); ++i) {
+      job.picks[1][i] = static_cast<uint8_t>(ways_ > 1 ? second[i] : job.picks[0][second[i]]);
+    }
+  }
+
+  const Nest& nest_;
+  const Loops& loops_;
+  const Simd& simd_;
+  int64_t lane_;
+  LoopOrder src_order_;
+  LoopOrder dst_order_;
+  Covers covers_;
+  int stores_ = 1;
+  int ways_ = 1;
+};
 
 }  // namespace
 
-TileFunction match_shuffle(CopyPlan& tile) {
-  const Simd* simd = machine().simd;
-  if (simd == nullptr || tile.element_bytes >= kLaneBytes) return {};
-  return match_chunks(simd->shuffle, tile);
-}
-
-TileFunction match_permute([[maybe_unused]] CopyPlan& tile) {
-#ifdef RESTRIDE_SIMD_X86
-  if (is_worth_weighing(tile) && prefers_permutes(tile))
-    return match_chunks(machine().simd->permute, tile);
-#endif
-  return {};
+void offer_shuffle(const Nest& nest, const Simd* simd, Stage& best) {
+  // Working out the lanes takes about as long as this does.
+  constexpr Cost kWorthTrying = 500;
+  if (nest.loops.empty() || best.cost < kWorthTrying) return;
+  const auto bytes = static_cast<Cost>(element_count(nest.loops) * nest.bytes);
+  for (const int64_t lane : {kLineBytes, kLaneBytes}) {
+    const Cost least = bytes * (lane == kLineBytes ? 11 : 6) / static_cast<Cost>(lane);
+    if (nest.bytes < lane && least < best.cost && simd->shuffle(lane, 1) != nullptr) {
+      LanePlanner(nest, *simd, static_cast<int>(lane)).offer(best);
+    }
+  }
 }
 
 }  // namespace restride::cpu

@@ -15,7 +15,14 @@
 #include <bit>
 #include <cstring>
 
-#include "backends/cpu/simd/simd.hpp"
+#include "backends/cpu/simd/moves.hpp"
+
+// Highway's AVX-512 does not include VBMI. Ours does, from here on.
+#if HWY_TARGET == HWY_AVX3 && (defined(__GNUC__) || defined(__clang__))
+#undef HWY_BEFORE_NAMESPACE
+#define HWY_BEFORE_NAMESPACE() \
+  HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR ",avx512vbmi") static_assert(true, "for the semicolon")
+#endif
 
 // Arrays of vectors stay in registers only if the loops over them are unrolled. A sanitizer's
 // checks would be unrolled with them, and take minutes to compile.
@@ -32,6 +39,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 template <class T>
 using Full = hn::ScalableTag<T>;
+// Most shuffles between lanes are written for no more than two.
+template <class T>
+using TwoLanes = hn::CappedTag<T, 2 * kLaneBytes / sizeof(T)>;
 template <class T>
 using OneLane = hn::FixedTag<T, kLaneBytes / sizeof(T)>;
 
@@ -55,20 +65,11 @@ HWY_INLINE void store(D /*d*/, hn::Vec<D> v, void* to) {
 
 using Bytes = Full<uint8_t>;
 
-HWY_INLINE void stream(hn::Vec<Bytes> v, std::byte* dst) {
-  hn::Stream(v, Bytes(), reinterpret_cast<uint8_t*>(dst));
-}
-
-inline constexpr int kToL1 = 3;
-inline constexpr int kToL2 = 2;
-
-// The line may lie outside the tensor, where no pointer may be moved.
-template <int kCache = kToL1>
-HWY_INLINE void prefetch([[maybe_unused]] const std::byte* base, [[maybe_unused]] int64_t offset) {
-#if defined(__GNUC__) || defined(__clang__)
-  const auto address = reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(offset);
-  __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kCache);
-#endif
+template <size_t kRows>
+HWY_INLINE void prefetch_rows(const std::byte* at, const int64_t (&rows)[kRows], int64_t ahead) {
+  if (ahead == 0) return;
+  RESTRIDE_UNROLL
+  for (const int64_t row : rows) prefetch(at, row + ahead);
 }
 
 HWY_INLINE void copy_line(const std::byte* src, std::byte* dst) {
@@ -78,16 +79,23 @@ HWY_INLINE void copy_line(const std::byte* src, std::byte* dst) {
   }
 }
 
-// Loads each lane from an address of its own. A vector of one lane ignores `upper`.
-template <class D>
-HWY_INLINE hn::Vec<D> load_lanes(D d, const void* lower, [[maybe_unused]] const void* upper) {
+// Loads each lane from an address of its own: lane i from `places[i]`.
+template <class D, class Places>
+HWY_INLINE hn::Vec<D> load_lanes(D d, const Places& places, int first = 0) {
   if constexpr (kBytes<D> == kLaneBytes) {
-    return load(d, lower);
+    return load(d, places[first]);
   } else {
-    static_assert(kBytes<D> == 2 * kLaneBytes);
-    return hn::Combine(d, load(hn::Half<D>(), upper), load(hn::Half<D>(), lower));
+    const hn::Half<D> half;
+    const auto upper = load_lanes(half, places, first + kBytes<D> / kLaneBytes / 2);
+    return hn::Combine(d, upper, load_lanes(half, places, first));
   }
 }
+
+struct EvenPlaces {
+  const std::byte* start;
+  int64_t stride;
+  HWY_INLINE const std::byte* operator[](int64_t i) const { return start + i * stride; }
+};
 
 template <int kLane, class D>
 HWY_INLINE auto lane(D /*d*/, hn::Vec<D> v) {
@@ -98,13 +106,6 @@ HWY_INLINE auto lane(D /*d*/, hn::Vec<D> v) {
   } else {
     return hn::UpperHalf(hn::Half<D>(), v);
   }
-}
-
-template <class D>
-HWY_INLINE void store_lanes(D d, hn::Vec<D> v, void* lower, [[maybe_unused]] void* upper) {
-  const OneLane<hn::TFromD<D>> one;
-  store(one, lane<0>(d, v), lower);
-  if constexpr (kBytes<D> != kLaneBytes) store(one, lane<1>(d, v), upper);
 }
 
 template <class D>

@@ -1,4 +1,5 @@
-// Copies long runs with inline vector moves. The last move of a run overlaps the one before.
+// Copies and fills runs with inline vector moves. The last move of a run overlaps the one before.
+// A job has runs of `bytes`, in its two loops.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -6,57 +7,85 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-// On AMD's processors, glibc's memcpy is 11 times slower where the destination lies just past the
-// source within a page.
-HWY_INLINE bool slows_memcpy(const std::byte* src, const std::byte* dst) {
-  const uintptr_t lead =
-      (reinterpret_cast<uintptr_t>(dst) - reinterpret_cast<uintptr_t>(src)) % 4096;
-  return lead > 0 && lead < 32;
+// Past its first line, a long run is written in whole lines.
+HWY_INLINE void copy_long_run(const std::byte* src, std::byte* dst, int64_t bytes,
+                              int64_t src_ahead, int64_t dst_ahead) {
+  const int64_t last = bytes - kLineBytes;
+  copy_line(src, dst);
+  int64_t at = kLineBytes - static_cast<int64_t>(address_of(dst) % kLineBytes);
+  for (; at < last; at += kLineBytes) {
+    prefetch_ahead(src + at, src_ahead);
+    prefetch_ahead(dst + at, dst_ahead);
+    copy_line(src + at, dst + at);
+  }
+  copy_line(src + last, dst + last);
 }
 
 // With the count of vectors fixed there is no branch within a run. 0 stands for any count.
 template <int kVectors>
-HWY_INLINE void copy_run(const std::byte* src, std::byte* dst, int64_t bytes) {
-  // From here on memcpy's aligned loop repays the cost of calling it.
-  constexpr int64_t kMemcpyBytes = 2048;
-  constexpr int64_t kVector = kBytes<Bytes>;
-  static_assert(kVector <= 32, "the shortest run has 33 bytes");
-  if constexpr (kVectors > 0) {
-    RESTRIDE_UNROLL
-    for (int64_t at = 0; at < (kVectors - 1) * kVector; at += kVector) {
-      store(Bytes(), load(Bytes(), src + at), dst + at);
-    }
-    store(Bytes(), load(Bytes(), src + bytes - kVector), dst + bytes - kVector);
-  } else if (bytes < kMemcpyBytes || slows_memcpy(src, dst)) {
-    const int64_t last = bytes - kLineBytes;
-    for (int64_t at = 0; at < last; at += kLineBytes) copy_line(src + at, dst + at);
-    copy_line(src + last, dst + last);
-  } else {
-    std::memcpy(dst, src, bytes);
-  }
-}
-
-template <int kVectors>
-void copy_runs(const RunsJob& shared, const std::byte* src, std::byte* dst) {
-  const RunsJob job = shared;  // Byte stores could alias `shared`, and force reloads.
-  for (int64_t r = 0; r < job.repeat.extent; ++r) {
-    const std::byte* from = src + r * job.repeat.src_stride;
-    std::byte* to = dst + r * job.repeat.dst_stride;
-    for (int64_t i = 0; i < job.inner.extent; ++i) {
-      copy_run<kVectors>(from + i * job.inner.src_stride, to + i * job.inner.dst_stride, job.bytes);
+void copy_runs(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
+  const TwoLanes<uint8_t> d;
+  constexpr int64_t kVector = kBytes<decltype(d)>;
+  // Byte stores could alias the arguments, and force reloads.
+  const int64_t bytes = job.bytes;
+  const Loop inner = job.inner;
+  const Loop repeat = job.repeat;
+  const int64_t src_ahead = context.src_ahead;
+  const int64_t dst_ahead = context.dst_ahead;
+  for (int64_t r = 0; r < repeat.extent; ++r) {
+    for (int64_t i = 0; i < inner.extent; ++i) {
+      const std::byte* from = src + r * repeat.src_stride + i * inner.src_stride;
+      std::byte* to = dst + r * repeat.dst_stride + i * inner.dst_stride;
+      prefetch_ahead(from, src_ahead, std::max<int64_t>(kVectors * kVector, 1));
+      prefetch_ahead(from + bytes - 1, src_ahead);
+      prefetch_ahead(to, dst_ahead, std::max<int64_t>(kVectors * kVector, 1));
+      if constexpr (kVectors == 0) {
+        copy_long_run(from, to, bytes, src_ahead, dst_ahead);
+      } else {
+        RESTRIDE_UNROLL
+        for (int64_t at = 0; at < (kVectors - 1) * kVector; at += kVector) {
+          store(d, load(d, from + at), to + at);
+        }
+        store(d, load(d, from + bytes - kVector), to + bytes - kVector);
+      }
     }
   }
 }
 
 // For runs of more than 32 bytes.
 template <int kVectors = 2>
-Routine<RunsJob> runs_routine(int64_t bytes) {
-  if (bytes <= kVectors * kBytes<Bytes>) return copy_runs<kVectors>;
+Routine runs_routine(int64_t bytes) {
+  if (bytes <= kVectors * kBytes<TwoLanes<uint8_t>>) return copy_runs<kVectors>;
   if constexpr (kVectors < 8) {
     return runs_routine<kVectors + 1>(bytes);
   } else {
     return copy_runs<0>;
   }
+}
+
+// Each run is one element of the source, again and again, and is at least a lane long.
+template <class T>
+void fill_runs(const Job& job, const std::byte* src, std::byte* dst, const Context& /*context*/) {
+  const TwoLanes<T> d;
+  const int64_t bytes = job.bytes;
+  const Loop inner = job.inner;
+  const Loop repeat = job.repeat;
+  for (int64_t r = 0; r < repeat.extent; ++r) {
+    for (int64_t i = 0; i < inner.extent; ++i) {
+      T element;
+      std::memcpy(&element, src + r * repeat.src_stride + i * inner.src_stride, sizeof element);
+      const auto v = hn::Set(d, element);
+      std::byte* to = dst + r * repeat.dst_stride + i * inner.dst_stride;
+      int64_t at = 0;
+      for (; at + kBytes<decltype(d)> <= bytes; at += kBytes<decltype(d)>) store(d, v, to + at);
+      if (at + kLaneBytes < bytes) store(OneLane<T>(), lane<0>(d, v), to + at);
+      if (at < bytes) store(OneLane<T>(), lane<0>(d, v), to + bytes - kLaneBytes);
+    }
+  }
+}
+
+inline Routine fill_routine(int64_t element_bytes) {
+  return with_size(element_bytes, []<class T>(T) -> Routine { return fill_runs<T>; });
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE

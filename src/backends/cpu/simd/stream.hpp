@@ -1,4 +1,7 @@
-// Writes a staged tile past the cache. streaming.hpp describes the method.
+// Writes runs past the cache, so that the destination is never read.
+//
+// A job lists pieces of `bytes`, at least a line each, by their offsets on both sides. Every
+// `count` of them follow each other in the destination, and share a partial line.
 #pragma once
 
 #include "backends/cpu/simd/highway.hpp"
@@ -6,60 +9,56 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-// On NEON and WebAssembly, Highway's Stream is an ordinary store. Staging would only add a pass.
+// On NEON and WebAssembly, Highway's Stream is an ordinary store. Staging would only add a trip.
 inline constexpr bool kCanStream = HWY_ARCH_X86;
 
 HWY_INLINE void stream_line(const std::byte* src, std::byte* dst) {
   RESTRIDE_UNROLL
-  for (int64_t at = 0; at < kLineBytes; at += kBytes<Bytes>)
-    stream(load(Bytes(), src + at), dst + at);
-}
-
-// Streams a line whose first `split` bytes come from `start`, and the others from `rest`.
-HWY_INLINE void stream_joined(const std::byte* start, const std::byte* rest, int64_t split,
-                              std::byte* dst) {
-  const Full<int8_t> d;
-  RESTRIDE_UNROLL
-  for (int at = 0; at < kLineBytes; at += kBytes<Bytes>) {
-    const auto is_start = hn::Lt(hn::Iota(d, at), hn::Set(d, static_cast<int8_t>(split)));
-    const auto joined = hn::IfThenElse(is_start, load(d, start + at), load(d, rest + at));
-    stream(hn::BitCast(Bytes(), joined), dst + at);
+  for (int64_t at = 0; at < kLineBytes; at += kBytes<Bytes>) {
+    hn::Stream(load(Bytes(), src + at), Bytes(), reinterpret_cast<uint8_t*>(dst + at));
   }
 }
 
-inline void stream_runs(const StreamJob& job, const std::byte* src, std::byte* dst,
-                        Prefetcher& shared, PartialLines& partial) {
+// Only whole lines can be streamed. Returns how many bytes it took to reach the next.
+HWY_INLINE int64_t finish_line(const std::byte* from, std::byte* to, PartialLines& partial,
+                               int64_t slot) {
+  const auto split = static_cast<int64_t>(address_of(to) % kLineBytes);
+  if (partial.ends[slot] == to) {
+    std::byte* const bytes = partial.lines[slot].bytes;
+    copy_line(from, bytes + kLineBytes);
+    stream_line(bytes + kLineBytes - split, to - split);
+    partial.ends[slot] = nullptr;
+    return kLineBytes - split;
+  }
+  if (partial.ends[slot] != nullptr) partial.flush(slot);
+  if (split == 0) return 0;
+  move_few<kLineBytes / 2>(from, to, kLineBytes - split);
+  return kLineBytes - split;
+}
+
+inline void stream_runs(const Job& job, const std::byte* src, std::byte* dst,
+                        const Context& context) {
   const int64_t bytes = job.bytes;
-  const int64_t count = std::ssize(job.runs);
-  const Offsets* runs = job.runs.data();
-  bool continues_runs = partial.count == count;
-  for (int64_t i = 0; continues_runs && i < count; ++i)
-    continues_runs = partial.ends[i] == dst + runs[i].dst;
-  if (!continues_runs) partial.flush();
-  partial.count = count;
-
-  Prefetcher prefetcher = shared;  // A local copy can stay in registers.
-  for (int64_t i = 0; i < count; ++i) {
-    const std::byte* from = src + runs[i].src;
-    std::byte* to = dst + runs[i].dst;
-    int64_t at = 0;
-    if (const int64_t split = place_in_line(to); split > 0) {
-      at = kLineBytes - split;
-      prefetcher.fetch_line();
-      if (continues_runs) {
-        stream_joined(partial.lines[i], from - split, split, to - split);
-      } else {
-        std::memcpy(to, from, at);
+  const int64_t src_ahead = context.src_ahead;
+  PartialLines& partial = *context.partial;
+  int64_t slot = context.slot;
+  for (int i = 0; i < job.sources.size(); slot = (slot + 1) % PartialLines::kCount) {
+    partial.used = std::max(partial.used, slot + 1);
+    for (const int64_t end = i + job.count; i < end; ++i) {
+      const std::byte* from = src + job.sources[i];
+      std::byte* to = dst + job.destinations[i];
+      int64_t at = finish_line(from, to, partial, slot);
+      if (at > 0) prefetch_ahead(from, src_ahead);
+      for (; at + kLineBytes <= bytes; at += kLineBytes) {
+        prefetch_ahead(from + at, src_ahead);
+        stream_line(from + at, to + at);
       }
+      if (at == bytes) continue;
+      prefetch_ahead(from + bytes - 1, src_ahead);
+      copy_line(from + bytes - kLineBytes, partial.lines[slot].bytes);
+      partial.ends[slot] = to + bytes;
     }
-    for (; at + kLineBytes <= bytes; at += kLineBytes) {
-      prefetcher.fetch_line();
-      stream_line(from + at, to + at);
-    }
-    partial.ends[i] = to + bytes;
-    if (at < bytes) copy_line(from + at, partial.lines[i]);
   }
-  shared = prefetcher;
 }
 
 // Streaming stores are weakly ordered: this must come before another thread may read them.
