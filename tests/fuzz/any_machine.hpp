@@ -1,7 +1,8 @@
 #pragma once
 
-#include "backends/cpu/machine.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "restride/executor.hpp"
+#include "runtime/plan_cache.hpp"
 #include "support/random.hpp"
 
 namespace restride::test {
@@ -11,22 +12,20 @@ namespace restride::test {
 class AnyMachine final : public Executor {
  public:
   explicit AnyMachine(Random& random) : threads_(random.pick({1, 2, 3, 16})) {
-    cpu::Machine& machine = cpu::machine();
-    const cpu::Simd* lesser = real_.simd;
-#ifdef RESTRIDE_SIMD_X86
-    if (lesser != nullptr) {
-      lesser = lesser->name == "avx512" && random.one_in(2) ? &cpu::kAvx2 : &cpu::kSse4;
-    }
-#endif
-    machine.simd = random.pick<const cpu::Simd*>({real_.simd, real_.simd, lesser, nullptr});
+    cpu::Tuning& machine = cpu::tuning();
+    const auto sets = cpu::instruction_sets();
+    const int64_t set = random.one_in(2) ? 0 : random.between(0, std::ssize(sets));
+    machine.simd = set < std::ssize(sets) ? sets[set] : nullptr;
+    machine.threads = threads_;
     machine.l1_bytes = random.pick({1, 2, 2, 3, 8, 48, 192}) << 10;
     machine.l2_bytes = machine.l1_bytes * random.pick({1, 4, 8, 40, 512});
     machine.stream_bytes = random.pick<int64_t>({0, real_.stream_bytes});
     machine.thread_bytes = random.pick({64, 512, 8192});
+    clear_plan_cache();
   }
   AnyMachine(const AnyMachine&) = delete;
   AnyMachine& operator=(const AnyMachine&) = delete;
-  ~AnyMachine() override { cpu::machine() = real_; }
+  ~AnyMachine() override { cpu::tuning() = real_; }
 
   int concurrency() const override { return threads_; }
   void run(int count, Task task) override {
@@ -34,7 +33,7 @@ class AnyMachine final : public Executor {
   }
 
  private:
-  const cpu::Machine real_ = cpu::machine();
+  const cpu::Tuning real_ = cpu::tuning();
   int threads_;
 };
 

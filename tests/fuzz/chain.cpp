@@ -3,6 +3,7 @@
 #include "any_machine.hpp"
 #include "fuzz.hpp"
 #include "support/checker.hpp"
+#include "support/schedules.hpp"
 
 namespace restride::test {
 
@@ -10,9 +11,11 @@ void fuzz(std::string_view input) {
   Random random(input);
   AnyMachine machine(random);
   const ChainCase chain = random.one_in(2000) ? any_large_chain(random) : any_chain(random);
-  // A forced kernel gets the boxes one at a time, which is another path, but a slow one to check.
+  // Forcing each kernel in turn is slow to check.
   const Kernels kernels = random.one_in(8) ? Kernels::All : Kernels::Chosen;
-  const std::string failure = Checker(host(), kernels, {.executor = &machine}).check(chain);
+  Checker checker(host(), kernels, {.executor = &machine});
+  if (random.one_in(2)) checker.force(any_schedule(random));
+  const std::string failure = checker.check(chain);
   require(failure.empty(), failure);
 }
 

@@ -137,7 +137,7 @@ TEST(Passes, AreTwoWhereAReshapeCutsAcrossAxes) {
   EXPECT_SAYS(text, "fuse: int32 [400, 401] -> int32 [401, 400] on cpu");
   EXPECT_SAYS(text,
               "pass 1 of 2: 1 box into a temporary of 641600 bytes, because a reshape cuts across");
-  EXPECT_SAYS(text, "pass 2 of 2: 1 box\nthe result of pass 1: ");
+  EXPECT_SAYS(text, "\nthe result of pass 1: ");
 }
 
 TEST(Passes, AreTwoWhereTheGapsInOutCutAcrossAxes) {

@@ -191,9 +191,10 @@ std::string Checker::plan_and_run(const Trial& trial, std::string_view kernel, b
                        x.stays_on_host ? host() : device_);
   }
   const Plan plan = trial.call.plan(specs, plan_options);
+  const bool names_kernel = !kernel.empty() && kernel.find('=') == std::string_view::npos;
   for (const std::string_view name : plan.kernels()) {
     if (kernel.empty()) chosen_.insert(name);
-    if (!kernel.empty() && name != kernel && name != "chosen at each run") {
+    if (names_kernel && name != kernel && name != "chosen at each run") {
       return "the forced kernel was not used";
     }
   }

@@ -29,7 +29,7 @@ class Checker {
   std::string check(const SparseCase& c);
   std::string check(const ChainCase& c);  // Both fused and one op at a time.
 
-  // From now on this kernel alone runs the cases that it accepts. The others pass.
+  // From now on each plan has these words for Options::kernel. The cases that they refuse pass.
   Checker& force(std::string_view kernel) {
     forced_ = kernel;
     return *this;
@@ -58,7 +58,7 @@ class Checker {
   const Device& device_;
   Kernels kernels_;
   RunOptions options_;
-  std::string_view forced_;
+  std::string forced_;
   std::set<std::string_view> chosen_;
   int64_t trial_count_ = 0;
 };

@@ -1,7 +1,7 @@
 restride_add_test(cpu_tests LIBRARIES restride_objects restride_test_allocations SOURCES
   allocation_test.cpp convert_test.cpp edges_test.cpp guard_pages_test.cpp
   index_test.cpp kernels_test.cpp
-  machine_test.cpp pass_test.cpp sweep_test.cpp)
+  machine_test.cpp pass_test.cpp schedule_test.cpp)
 restride_batch_sources(cpu_tests)
 
 restride_add_test(cpu_registered_test SOURCES registered_test.cpp)

@@ -54,9 +54,7 @@ TEST(GuardPages, StopNoKernelAtEitherEnd) {
     check(any_op, 40);
     check(any_conversion, 20);
     check(any_sparse_op, 10);
-    if (cpu::machine().simd != nullptr) {
-      EXPECT_EQ(checker.never_chosen().substr(0, 11), kernels_not_here().substr(0, 11));
-    }
+    EXPECT_EQ(checker.never_chosen(), kernels_not_here());
   }
 }
 

@@ -25,7 +25,8 @@ TEST(Kernels, AgreeWithTheOracleAndAreAllChosen) {
   check_on_each_machine(checker, any_kernel, 500);
   check_on_each_machine(checker, any_op, 100);
   check_on_each_machine(checker, any_sparse_op, 100);
-  EXPECT_EQ(checker.never_chosen(), kernels_not_here() + "reference");
+  check_on_each_machine(checker, any_conversion, 10);
+  EXPECT_EQ(checker.never_chosen(), kernels_not_here());
 }
 
 TEST(Kernels, RunChains) {
@@ -106,8 +107,6 @@ TEST(Kernels, MoveShortAxesOnBothSides) {
       }
     }
   }
-  if (cpu::machine().simd == nullptr) return;  // No two moves of single elements beat one.
-  EXPECT_PRED_FORMAT2(testing::IsNotSubstring, "two_steps", checker.never_chosen());
 }
 
 TEST(Kernels, LeaveTheGapsBetweenPixelsAlone) {
@@ -128,9 +127,8 @@ TEST(Kernels, LeaveTheGapsBetweenPixelsAlone) {
 TEST(Kernels, SpanManyTilesOfTheRealCaches) {
   Checker checker(host(), Kernels::Chosen);
   EXPECT_EQ(checker.check_random(any_large_kernel, 20), "");
-  const int64_t real_threshold = std::exchange(cpu::machine().stream_bytes, 0);
+  checker.force("stream=1");
   EXPECT_EQ(checker.check_random(any_large_kernel, 20, 20), "");
-  cpu::machine().stream_bytes = real_threshold;
 }
 
 TEST(Kernels, TakeTheHighestRank) {

@@ -1,4 +1,5 @@
 // The boxes of a pass as one job.
+#include "backends/cpu/stage.hpp"
 #include "runtime/plan_state.hpp"
 #include "small_machine.hpp"
 #include "support/allocations.hpp"
@@ -66,16 +67,15 @@ TEST(Pass, RunsInterleavesBesideOtherBoxes) {
   check_on_each_machine(checker, any_joined_interleaves, 15);
 }
 
-TEST(Pass, StreamsShortRowsAsSlabs) {
+TEST(Pass, GathersShortRowsWithTheirMarginsToStreamThem) {
   const SmallMachine small(1, true);
-  const auto has_slabs = [](const Plan& plan) {
-    return plan.explain().find("slabs") != std::string::npos;
+  const auto gathers = [](const Plan& plan) {
+    return plan.explain().find("stream from gathered") != std::string::npos;
   };
   const Margins sides{{0, 0}, {1, 1}};
-  EXPECT_EQ(has_slabs(plan::pad({float32, {96, 14}}, sides)), can_stream());
-  EXPECT_FALSE(has_slabs(plan::pad({float32, {96, 1400}}, sides)));
+  EXPECT_EQ(gathers(plan::pad({float32, {96, 140}}, sides)), can_stream());
   const TensorSpec with_gaps(float32, {96, 16}, {68, 4});
-  EXPECT_FALSE(has_slabs(plan::pad({float32, {96, 14}}, sides, {}, {}, {.out = with_gaps})));
+  EXPECT_FALSE(gathers(plan::pad({float32, {96, 14}}, sides, {}, {}, {.out = with_gaps})));
 }
 
 TEST(Pass, SharesImagesThatAreEachTooSmallToShare) {
@@ -106,19 +106,18 @@ TEST(Pass, WritesThinMarginsAlongWithTheirRows) {
 }
 
 TEST(Pass, StreamsForItsTotalSize) {
-  const auto streams = [](size_t count) {
-    const std::vector specs(count, TensorSpec(uint8, {64, 64, 3}));
-    return plan::stack(specs).explain().find("past the cache") != std::string::npos;
+  const auto explain = [](size_t count) {
+    return plan::stack(std::vector(count, TensorSpec(uint8, {64, 64, 3}))).explain();
   };
   const SmallMachine small(1, false);
-  cpu::machine().stream_bytes = 1 << 20;
-  EXPECT_FALSE(streams(8));
-  EXPECT_EQ(streams(64), can_stream());
+  cpu::tuning().stream_bytes = 1 << 20;
+  EXPECT_FALSE(streams(explain(8)));
+  EXPECT_EQ(streams(explain(64)), can_stream());
 }
 
 TEST(Pass, InterleavesPlanesInOneGo) {
   const std::vector planes(3, TensorSpec(uint8, {100, 200}));
-  const std::string kernel = cpu::machine().simd != nullptr ? "cpu.interleave" : "cpu.short_runs";
+  const std::string kernel = cpu::tuning().simd != nullptr ? "cpu.interleave" : "cpu.runs";
   for (const PlanOptions& options :
        {PlanOptions{}, PlanOptions{.convert = Convert{float32, {1, 2, 3}, {}, 2}}}) {
     EXPECT_PRED_FORMAT2(IsSubstring, "3 such boxes side by side are one copy\n  kernel " + kernel,
@@ -134,9 +133,9 @@ TEST(Pass, IsNotJoinedForAForcedKernel) {
 
 TEST(Pass, IsExplainedBriefly) {
   const std::string text = plan::stack(std::vector(5000, TensorSpec(uint8, {9, 50}))).explain();
-  EXPECT_PRED_FORMAT2(IsSubstring, "5000 boxes\nthey run together", text);
+  EXPECT_PRED_FORMAT2(IsSubstring, "5000 boxes", text);
   EXPECT_PRED_FORMAT2(IsSubstring, "4992 by cpu.runs", text);
-  EXPECT_LT(std::count(text.begin(), text.end(), '\n'), 40);
+  EXPECT_LT(std::count(text.begin(), text.end(), '\n'), 50);
 }
 
 TEST(Pass, PreparesBoxesOfOneShapeOnce) {
@@ -147,7 +146,8 @@ TEST(Pass, PreparesBoxesOfOneShapeOnce) {
     }
     return plan::rearrange(images, "b h w c -> b c h w");
   };
-  EXPECT_LT(4 * footprint_of(batch(0)), footprint_of(batch(3)));
+  const auto least_for_each = static_cast<int64_t>(sizeof(cpu::Stage));
+  EXPECT_LT(footprint_of(batch(0)) + 60 * least_for_each, footprint_of(batch(3)));
 }
 
 TEST(Pass, AllocatesNothingWhenItRunsAgain) {

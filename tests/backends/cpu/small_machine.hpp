@@ -1,47 +1,55 @@
 #pragma once
 
-#include "backends/cpu/machine.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "runtime/plan_cache.hpp"
 #include "support/checker.hpp"
 #include "support/helpers.hpp"
 
 namespace restride::test {
 
-// While it lives, plans are made as for tiny caches: small tensors are tiled, staged and shared
-// among threads as large ones otherwise are.
-class SmallMachine {
+// While it lives, plans are made for this machine, and run on its number of threads.
+class OtherMachine {
  public:
-  SmallMachine(int threads, bool streams) {
-    cpu::Machine& machine = cpu::machine();
-    machine.l1_bytes = 2 << 10;
-    machine.l2_bytes = 16 << 10;
-    machine.thread_bytes = 512;
-    if (streams) machine.stream_bytes = 0;
-    set_num_threads(threads);
-    clear_plan_cache();
-  }
-  SmallMachine(const SmallMachine&) = delete;
-  SmallMachine& operator=(const SmallMachine&) = delete;
-  ~SmallMachine() {
-    cpu::machine() = real_machine_;
-    set_num_threads(real_threads_);
+  explicit OtherMachine(const cpu::Tuning& tuning) { use(tuning, tuning.threads); }
+  OtherMachine(const OtherMachine&) = delete;
+  OtherMachine& operator=(const OtherMachine&) = delete;
+  ~OtherMachine() { use(real_tuning_, real_threads_); }
+
+ private:
+  static void use(const cpu::Tuning& tuning, int64_t threads) {
+    cpu::tuning() = tuning;
+    set_num_threads(static_cast<int>(threads));
     clear_plan_cache();
   }
 
- private:
-  const cpu::Machine real_machine_ = cpu::machine();
+  const cpu::Tuning real_tuning_ = cpu::tuning();
   const int real_threads_ = num_threads();
 };
 
+// With its tiny caches, small tensors are tiled, staged and shared as large ones otherwise are.
+class SmallMachine : OtherMachine {
+ public:
+  SmallMachine(int threads, bool streams)
+      : OtherMachine({.simd = cpu::tuning().simd,
+                      .l1_bytes = 2 << 10,
+                      .l2_bytes = 16 << 10,
+                      .stream_bytes = streams ? 0 : cpu::tuning().stream_bytes,
+                      .thread_bytes = 512,
+                      .threads = threads}) {}
+};
+
 inline bool can_stream() {
-  return cpu::machine().simd != nullptr && cpu::machine().simd->stream != nullptr;
+  return cpu::tuning().simd != nullptr && cpu::tuning().simd->stream != nullptr;
 }
 
-// The kernels whose routines this instruction set lacks, in the table's order.
+inline bool streams(const std::string& explanation) {
+  return explanation.find("stream from") != std::string::npos;
+}
+
+// The kernels that the library should never choose with this instruction set.
 inline std::string kernels_not_here() {
-  const cpu::Simd* simd = cpu::machine().simd;
-  if (simd != nullptr) return simd->permute != nullptr ? "" : "cpu.permute ";
-  return "cpu.permute cpu.interleave cpu.deinterleave cpu.transpose cpu.shuffle ";
+  if (cpu::tuning().simd != nullptr) return "reference";
+  return "cpu.fill cpu.interleave cpu.deinterleave cpu.transpose cpu.shuffle reference";
 }
 
 // Checks different seeds on the real machine, and on small ones with 1 to 4 threads.
