@@ -9,9 +9,6 @@
 namespace restride::onnxruntime {
 namespace {
 
-// A model with free sizes may meet a new shape on every run.
-constexpr size_t kMostPlans = 16;
-
 // The session's own threads. It does not tell how many they are, so the work is cut as for all the
 // processors, and a smaller pool takes the tasks in turn.
 class SessionThreads final : public Executor {
@@ -83,64 +80,41 @@ Program::Program(Ort::ConstGraph group, Ort::ConstNode fused) {
       } else if (input == nullptr) {
         added.parameters.emplace_back();
       } else {
-        const size_t place = place_in(inputs, input.GetName());
-        added.parameters.emplace_back(place_in(parameter_inputs_, place));
+        added.parameters.emplace_back(place_in(inputs, input.GetName()));
       }
     }
     values.push_back(node.GetOutputs()[0].GetName());
   }
 }
 
-void Program::run(Ort::KernelContext context) {
+void Program::run(Ort::KernelContext context) const {
   std::vector<Tensor> data;
-  std::vector<Parameter> parameters;
+  std::vector<TensorSpec> specs;
   data.reserve(data_inputs_.size());
-  parameters.reserve(parameter_inputs_.size());
-  for (const size_t i : data_inputs_) data.push_back(borrow(context.GetInput(i)));
-  for (const size_t i : parameter_inputs_)
-    parameters.push_back(read_parameter(context.GetInput(i)));
-  const Plan plan = plan_for(data, parameters);
+  specs.reserve(data_inputs_.size());
+  for (const size_t i : data_inputs_) {
+    specs.push_back(data.emplace_back(borrow(context.GetInput(i))).spec());
+  }
+  const Plan plan =
+      plan::fuse(specs, [&](const std::vector<Tensor>& xs) { return apply(xs, context); });
   const Dims& shape = plan.output().shape();
   void* const out = context.GetOutput(0, shape.begin(), shape.size()).GetTensorMutableRawData();
   SessionThreads threads(context);
   plan.run(data, Tensor::borrow(out, plan.output()), {.executor = &threads});
 }
 
-Plan Program::plan_for(const std::vector<Tensor>& data, const std::vector<Parameter>& parameters) {
-  std::vector<int64_t> key;
-  const auto add = [&](const auto& numbers) {
-    key.push_back(numbers.end() - numbers.begin());
-    key.insert(key.end(), numbers.begin(), numbers.end());
-  };
-  for (const Tensor& x : data) add(x.shape());
-  for (const Parameter& numbers : parameters) add(numbers);
-
-  const std::lock_guard lock(mutex_);
-  const auto kept = std::find_if(plans_.begin(), plans_.end(),
-                                 [&](const KeptPlan& plan) { return plan.key == key; });
-  if (kept != plans_.end()) {
-    plans_.splice(plans_.begin(), plans_, kept);
-    return kept->plan;
-  }
-  std::vector<TensorSpec> specs;
-  specs.reserve(data.size());
-  for (const Tensor& x : data) specs.push_back(x.spec());
-  const auto chain = [&](const std::vector<Tensor>& xs) { return apply(xs, parameters); };
-  plans_.push_front({std::move(key), plan::fuse(specs, chain)});
-  if (plans_.size() > kMostPlans) plans_.pop_back();
-  return plans_.front().plan;
-}
-
-Tensor Program::apply(std::vector<Tensor> values, const std::vector<Parameter>& parameters) const {
+Tensor Program::apply(std::vector<Tensor> values, Ort::KernelContext context) const {
+  values.reserve(values.size() + nodes_.size());
   for (const Node& node : nodes_) {
     std::vector<Tensor> data;
-    std::vector<Parameter> own;
+    std::vector<Parameter> parameters;
     data.reserve(node.data.size());
-    own.reserve(node.parameters.size());
+    parameters.reserve(node.parameters.size());
     for (const size_t value : node.data) data.push_back(values[value]);
-    for (const auto place : node.parameters)
-      own.push_back(place ? parameters[*place] : Parameter());
-    values.push_back(node.op->apply(data, own, node.attributes));
+    for (const auto place : node.parameters) {
+      parameters.push_back(place ? read_parameter(context.GetInput(*place)) : Parameter());
+    }
+    values.push_back(node.op->apply(data, parameters, node.attributes));
   }
   return values.back();
 }

@@ -1,13 +1,11 @@
-// What runs in place of one node or of a fused group: one plan, for each shape of the inputs.
+// What runs in place of one node or of a fused group. Each run traces it, and the core keeps
+// the plans.
 #pragma once
 
-#include <list>
-#include <mutex>
 #include <optional>
 #include <vector>
 
 #include "onnxruntime/operators.hpp"
-#include "restride/plan.hpp"
 
 namespace restride::onnxruntime {
 
@@ -19,7 +17,7 @@ class Program {
   Program(Ort::ConstGraph group, Ort::ConstNode fused);
 
   // Several threads may call this at once.
-  void run(Ort::KernelContext context);
+  void run(Ort::KernelContext context) const;
 
  private:
   struct Node {
@@ -27,22 +25,13 @@ class Program {
     Attributes attributes;
     // The data inputs of the program have the first numbers, and the nodes' results follow.
     std::vector<size_t> data;
-    std::vector<std::optional<size_t>> parameters;  // Places in parameter_inputs_.
+    std::vector<std::optional<size_t>> parameters;  // Places among the kernel's inputs.
   };
 
-  struct KeptPlan {
-    std::vector<int64_t> key;
-    Plan plan;
-  };
+  Tensor apply(std::vector<Tensor> values, Ort::KernelContext context) const;
 
-  Plan plan_for(const std::vector<Tensor>& data, const std::vector<Parameter>& parameters);
-  Tensor apply(std::vector<Tensor> values, const std::vector<Parameter>& parameters) const;
-
-  std::vector<size_t> data_inputs_;  // Both are places among the kernel's inputs.
-  std::vector<size_t> parameter_inputs_;
-  std::vector<Node> nodes_;  // The last gives the output.
-  std::mutex mutex_;
-  std::list<KeptPlan> plans_;  // The latest first.
+  std::vector<size_t> data_inputs_;  // Likewise.
+  std::vector<Node> nodes_;          // The last gives the output.
 };
 
 }  // namespace restride::onnxruntime

@@ -223,7 +223,7 @@ def test_a_bad_option_is_refused():
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_many_callers_with_more_shapes_than_are_kept(threads):
+def test_many_callers_with_many_shapes(threads):
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
     ours, theirs = session_for(SHUFFLE, options), ort.InferenceSession(SHUFFLE)
