@@ -48,7 +48,11 @@ Program::Program(const Chain& chain, const NodeIds& results, std::span<const Ten
                   take.fill.has_value(), take.indices, nullptr});
     if (node.operands.size() == 1) continue;
     const NodeIds indices{node.operands[1]};
-    const TensorSpec entries(int64, {list.count}, device_of(chain, indices, inputs));
+    const Device& device = device_of(chain, indices, inputs);
+    // Not every device converts.
+    const DType given = chain.nodes()[indices[0]].dtype;
+    if (&device != &host() && is_integer(given)) list.dtype = given;
+    const TensorSpec entries(list.dtype, {list.count}, device);
     list.program = std::make_unique<Program>(chain, indices, inputs, std::span(&entries, 1), "",
                                              PastLimit::AddPass);
   }
@@ -65,10 +69,15 @@ void Program::IndexList::fill(std::span<const Tensor> inputs, int64_t* entries,
   } else if (const Device& device = *program->device_; &device == &host()) {
     program->run(inputs, std::array{Tensor::borrow(entries, {count})}, {options.executor});
   } else {
-    const std::shared_ptr<void> memory = allocate_temporary(device, count * int64.size, options);
-    const Tensor there({int64, {count}, device}, {memory.get(), 0});
+    const std::shared_ptr<void> memory = allocate_temporary(device, count * dtype.size, options);
+    const Tensor there({dtype, {count}, device}, {memory.get(), 0});
     program->run(inputs, {&there, 1}, options);
-    device.download(there.address(), entries, count * int64.size, options.stream);
+    device.download(there.address(), entries, count * dtype.size, options.stream);
+    auto* const bytes = reinterpret_cast<std::byte*>(entries);
+    for (int64_t i = count - 1; i >= 0 && dtype != int64; --i) {
+      convert_element(dtype, int64, Formula::Cast, bytes + i * dtype.size, nullptr, nullptr,
+                      bytes + i * int64.size);
+    }
   }
   for (int64_t& entry : std::span(entries, count)) {
     if (entry >= 0 && entry < axis_size) continue;

@@ -41,7 +41,8 @@ class Program {
     int64_t axis_size;
     bool has_fill;
     std::vector<int64_t> constants;
-    std::unique_ptr<Program> program;  // Writes them as int64, if they are no constants.
+    std::unique_ptr<Program> program;  // Writes them as `dtype`, if they are no constants.
+    DType dtype = int64;
 
     void fill(std::span<const Tensor> inputs, int64_t* entries, const RunOptions& options) const;
   };

@@ -55,6 +55,16 @@ TEST(Gles, ViewsShareTheTexture) {
   EXPECT_EQ(values<int32_t>(view), (std::vector<int32_t>{1, 3, 2, 16777217}));
 }
 
+TEST(Gles, TakesByIndicesOfAnyTypeOnEitherDevice) {
+  const Tensor x = on_gpu<float>({5, 6, 7}, {3});
+  const std::vector<float> expected{7, 5, 6};
+  EXPECT_EQ(values<float>(take(x, {2, -3, 1})), expected);
+  EXPECT_EQ(values<float>(take(x, on_gpu<int8_t>({2, -3, 1}, {3}))), expected);
+  EXPECT_EQ(values<float>(take(x, on_gpu<int64_t>({2, -3, 1}, {3}))), expected);
+  EXPECT_EQ(values<float>(take(x, flip(on_gpu<uint32_t>({1, 0, 2}, {3})))), expected);
+  EXPECT_REFUSED(take(x, on_gpu<uint64_t>({UINT64_MAX}, {1})), "out of range");
+}
+
 TEST(Gles, TransfersAnyRangeOfBytes) {
   std::vector<uint8_t> expected(1000);
   std::iota(expected.begin(), expected.end(), 0);
