@@ -1,4 +1,6 @@
 // The op that picks by indices, which are data of the run and no part of the plan.
+#include <cmath>
+
 #include "geometry/shape.hpp"
 #include "ops/adapt.hpp"
 #include "ops/call.hpp"
@@ -39,8 +41,10 @@ Value take_steps(Values inputs, const TensorArgument& indices, int64_t axis,
     check_index_type(indices.constant->dtype());
     index_shape = indices.constant->shape();
     step.indices = numbers_of(*indices.constant);
+  } else if (indices.number == std::trunc(indices.number) && std::abs(indices.number) < 0x1p63) {
+    step.indices = {static_cast<int64_t>(indices.number)};
   } else {
-    fail("the indices must be a tensor");
+    fail("the indices must be integers, not {}", indices.number);
   }
   Extents taken = x.extents();
   taken[step.axis] = product(index_shape).value();
