@@ -9,7 +9,7 @@ set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/base/check.cpp TARGET_DIRECTORY re
              APPEND PROPERTY COMPILE_DEFINITIONS FMT_STATIC_THOUSANDS_SEPARATOR=44)
 
 # The module is built for size, but for the loops that move the data. The link has no -flto, with
-# which Emscripten would first compile its own libraries again.
+# which Emscripten would first compile its own libraries again, and no -Oz, whose memcpy is slow.
 target_compile_options(restride_objects PRIVATE -Oz -flto)
 foreach(file simd/native.cpp kernels/runs.cpp)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/backends/cpu/${file}
@@ -23,7 +23,7 @@ target_compile_options(restride_js PRIVATE -Oz -flto)
 target_link_libraries(restride_js PRIVATE restride)
 set_target_properties(restride_js PROPERTIES OUTPUT_NAME core)
 target_link_options(restride_js PRIVATE
-  -Oz --no-entry -sMODULARIZE -sEXPORT_ES6 -sSINGLE_FILE -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
+  -O2 --no-entry -sMODULARIZE -sEXPORT_ES6 -sSINGLE_FILE -sFILESYSTEM=0 -sDYNAMIC_EXECUTION=0
   # Node runs this too, and its own modules would trouble bundlers.
   -sENVIRONMENT=web -sINCOMING_MODULE_JS_API=[]
   -sALLOW_MEMORY_GROWTH -sINITIAL_MEMORY=4MB -sSTACK_SIZE=1MB

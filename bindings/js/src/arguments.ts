@@ -1,11 +1,10 @@
 // The types of ops' arguments, and how each is sent to the core.
-import { checkDType } from './arrays.js';
+import { encodeDType } from './arrays.js';
 import type { DType } from './arrays.js';
 import { flag, integer, integers, list, optional, real, refuse, text } from './message.js';
 import type { Encode, Message } from './message.js';
 import { checkObject } from './strict.js';
-import { Tensor } from './tensor.js';
-import type { Runtime } from './tensor.js';
+import type { Target, Tensor } from './tensor.js';
 
 /** Names every axis: batch, channels, and depth, height and width. */
 export type Layout = `${'N' | ''}${`C${'W' | 'HW' | 'DHW'}` | `${'W' | 'HW' | 'DHW'}C`}`;
@@ -22,28 +21,31 @@ export type Margins = readonly (readonly number[])[];
 /** What fills a margin, as in NumPy. `reflect` leaves the edge out, and `symmetric` repeats it. */
 export type PadMode = 'constant' | 'edge' | 'reflect' | 'symmetric' | 'wrap';
 
-/** Makes each element `float32(x) * scale + bias` as `dtype`, in the same pass as the move. */
-export interface Convert {
-  dtype: DType;
-  /** One number, or one per index of the input's `axis`. */
-  scale?: number | ArrayLike<number>;
-  bias?: number | ArrayLike<number>;
+/** One number, or one for each index of an axis. */
+export type Numbers = number | ArrayLike<number>;
+
+/** Makes each element `x * scale + bias` as `dtype`, in the same pass as the move. */
+export interface Convert<To extends DType = DType> {
+  dtype: To;
+  scale?: Numbers;
+  bias?: Numbers;
+  /** The input's axis that a list of scales or biases runs along. */
   axis?: number;
 }
 
-export interface Options {
-  /** Where the result goes. The op then returns this same tensor. */
-  out?: Tensor;
+export interface Options<To extends DType = DType, Out extends Target = Tensor> {
+  /** Where the result goes. The op then returns this same object. */
+  out?: Out;
   /** Not on `webgl`. */
-  convert?: Convert;
+  convert?: Convert<To>;
   /** For rearrange, reshape and flatten: true always copies, false refuses to. */
   copy?: boolean;
-  /** False lets `webgl` skip the range check of sparse indices, which waits for the GPU. */
+  /** False skips the range check of sparse indices, for which `webgl` waits for the GPU. */
   checkIndices?: boolean;
 }
 
 /** Takes `2` as well as `[2, 3]`. */
-function oneOrMore(name: string, value: number | ArrayLike<number>): Message {
+function oneOrMore(name: string, value: Numbers): Message {
   return typeof value === 'number' ? [1, integer(name, value)] : integers(name, value);
 }
 
@@ -62,13 +64,14 @@ function encodeMargins(name: string, margins: Margins): Message {
   });
 }
 
-function encodeElement(name: string, value: number | bigint): Message {
-  if (typeof value !== 'bigint') return [1, real(name, value)];
+function encodeElement(name: string, value: Numbers | bigint): Message {
+  if (typeof value === 'object') return [1, list(name, value, real)];
+  if (typeof value !== 'bigint') return [0, real(name, value)];
   if (value < -(2n ** 63n) || value >= 2n ** 64n) refuse(name, 'within 64 bits', value);
   return [2, Number(value >> 32n), Number(value & 0xffffffffn)];
 }
 
-/** One for each `Type` of src/ops/table.hpp, in its order. */
+/** One for each `Type` of src/ops/table.hpp, in its order. A Tensor is an input of the call. */
 export const ENCODERS = Object.values({
   Integer: integer,
   Integers: integers,
@@ -80,25 +83,24 @@ export const ENCODERS = Object.values({
   AxisMargins: encodeMargins,
   Element: encodeElement,
   Block: integers,
-}) as Encode<unknown>[];
+  Tensor: undefined,
+}) as (Encode<unknown> | undefined)[];
+
+export function reals(name: string, values: Numbers): Message {
+  return typeof values === 'number' ? [1, values] : list(name, values, real);
+}
 
 function encodeConvert(name: string, convert: Convert): Message {
   checkObject(name, convert, ['dtype', 'scale', 'bias', 'axis']);
-  const reals = (key: 'scale' | 'bias'): Message => {
-    const values = convert[key] ?? [];
-    return list(key, typeof values === 'number' ? [values] : values, real);
-  };
-  const axis = optional('axis', convert.axis, integer);
-  return [text('dtype', checkDType(convert.dtype)), reals('scale'), reals('bias'), axis];
+  const { dtype, scale, bias, axis } = convert;
+  const numbers = [reals('scale', scale ?? []), reals('bias', bias ?? [])];
+  return [encodeDType(dtype), numbers, optional('axis', axis, integer)];
 }
 
-/** @internal */
-export function encodeOptions(runtime: Runtime, options: Options): Message {
+/** All but `out`. */
+export function encodeOptions(options: Options<DType, Target>): Message {
   checkObject('options', options, ['out', 'convert', 'copy', 'checkIndices']);
   return [
-    optional('out', options.out, (name, out) =>
-      out instanceof Tensor ? out.handleFor(runtime) : refuse(name, 'a tensor', out),
-    ),
     optional('convert', options.convert, encodeConvert),
     optional('copy', options.copy, flag),
     flag('checkIndices', options.checkIndices ?? true),

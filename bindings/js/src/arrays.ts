@@ -1,9 +1,10 @@
 // Between JavaScript's arrays and a tensor's bytes.
-import { refuse } from './message.js';
+import { integer, refuse } from './message.js';
 
+/** In the order of wasm/message.hpp. An ImageData takes no other bytes than clamped ones. */
 const ARRAY_TYPES = {
   int8: Int8Array,
-  uint8: Uint8Array,
+  uint8: Uint8ClampedArray,
   int16: Int16Array,
   uint16: Uint16Array,
   int32: Int32Array,
@@ -22,56 +23,73 @@ const ARRAY_TYPES = {
 /** `bool` travels in a Uint8Array; 8-bit and 16-bit floats as their bits, in unsigned arrays. */
 export type DType = keyof typeof ARRAY_TYPES;
 
-export type TypedArray =
-  | Int8Array
-  | Uint8Array
-  | Uint8ClampedArray
-  | Int16Array
-  | Uint16Array
-  | Int32Array
-  | Uint32Array
-  | BigInt64Array
-  | BigUint64Array
-  | Float32Array
-  | Float64Array;
+export const DTYPES = Object.keys(ARRAY_TYPES) as DType[];
+
+export type TypedArray = (typeof ARRAY_TYPES)[DType]['prototype'];
+
+type Exact<D extends DType> = ReturnType<(typeof ARRAY_TYPES)[D]['of']>;
+type Taking<D> = D extends DType ? (array: Omit<Exact<D>, typeof Symbol.toStringTag>) => 0 : never;
+
+/** Has the members of every typed array, and so passes for any of them. */
+type AnyArray = (Taking<DType> extends (array: infer Every) => 0 ? Every : never) &
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any
+  Record<number | typeof Symbol.toStringTag, any> &
+  Iterable<number>;
+
+/** The array in which a tensor gives its elements. It is checked only where the dtype is known. */
+export type ArrayOf<D extends DType> = DType extends D ? AnyArray : Exact<D>;
+
+/** An ImageData, or an object like one. As a tensor it is [height, width, 4]. */
+export interface Pixels {
+  readonly data: TypedArray;
+  readonly width: number;
+  readonly height: number;
+}
 
 type Element = number | bigint | boolean;
 
-/** One element, a typed array, or arrays of those to any depth. */
-export type Values = Element | TypedArray | readonly Values[];
+type Nested = Element | TypedArray | readonly Nested[];
+
+/** A picture, one element, a typed array, or arrays of the last two to any depth. */
+export type Values = Pixels | Nested;
 
 export const MAX_DEPTH = 32;
 
-export function checkDType(dtype: DType): DType {
-  const known = Object.keys(ARRAY_TYPES);
-  return known.includes(dtype) ? dtype : refuse('dtype', `one of ${known.join(', ')}`, dtype);
+export function encodeDType(dtype: DType): number {
+  const place = DTYPES.indexOf(dtype);
+  return place >= 0 ? place : refuse('dtype', `one of ${DTYPES.join(', ')}`, dtype);
 }
 
-/** The dtype that a typed array holds. Goes by its name, which also suits another realm's arrays. */
-function dtypeOfArray(array: TypedArray): DType {
-  const name = array[Symbol.toStringTag].replace(/^Big|Clamped|Array$/g, '').toLowerCase();
-  return name as DType;
-}
+/** Going by an array's name suits another realm's arrays too. */
+const DTYPES_OF_ARRAYS = new Map<string, DType>([
+  ...DTYPES.slice(0, DTYPES.indexOf('bool')).map((key) => [ARRAY_TYPES[key].name, key] as const),
+  ['Uint8Array', 'uint8'],
+  ['Float16Array', 'float16'],
+]);
 
-function isTypedArray(value: unknown): value is TypedArray {
+const dtypeOfArray = (array: TypedArray): DType => DTYPES_OF_ARRAYS.get(array[Symbol.toStringTag])!;
+
+export function isTypedArray(value: unknown): value is TypedArray {
   return ArrayBuffer.isView(value) && 'length' in value;
 }
 
-export function isList(value: unknown): value is ArrayLike<Values> {
+export function isPixels(value: unknown): value is Pixels {
+  return isTypedArray((value as Pixels | null)?.data) && 'width' in (value as Pixels);
+}
+
+function isList(value: unknown): value is ArrayLike<Nested> {
   return Array.isArray(value) || isTypedArray(value);
 }
 
 /** Whether the array's bytes are elements of `dtype` as they stand. */
-export function holds(array: unknown, dtype: DType): array is TypedArray {
-  if (!isTypedArray(array)) return false;
+export function holds(array: TypedArray, dtype: DType): boolean {
   const own = dtypeOfArray(array);
   // Only an array of plain bits can carry another dtype. A Float16Array has numbers of its own.
-  return own === dtype || (own !== 'float16' && ARRAY_TYPES[own] === ARRAY_TYPES[dtype]);
+  return own === dtype || own === DTYPES_OF_ARRAYS.get(ARRAY_TYPES[dtype].name);
 }
 
 /** Whether `set` converts the array with no need of a check: to a float, or to a wider integer. */
-function converts(array: unknown, dtype: DType): array is TypedArray {
-  if (!isTypedArray(array)) return false;
+function converts(array: TypedArray, dtype: DType): boolean {
   const own = dtypeOfArray(array);
   if (own.endsWith('int64') || dtype.endsWith('int64')) return false;
   if (dtype === 'float32' || dtype === 'float64') return true;
@@ -88,7 +106,7 @@ export function createArray(dtype: DType, length: number): TypedArray {
 }
 
 /** The shape and dtype that the first element at each depth suggests. */
-function inspect(values: Values): { shape: number[]; dtype: DType } {
+function inspect(values: Nested): { shape: number[]; dtype: DType } {
   const shape = [];
   let first = values;
   for (; isList(first); first = first[0]) {
@@ -100,7 +118,7 @@ function inspect(values: Values): { shape: number[]; dtype: DType } {
   return { shape, dtype: typeof first === 'bigint' ? 'int64' : 'float32' };
 }
 
-function collect(values: Values, shape: number[], depth: number, into: Element[]): Element[] {
+function collect(values: Nested, shape: number[], depth: number, into: Element[]): Element[] {
   if (depth < shape.length) {
     if (!isList(values) || values.length !== shape[depth]) {
       refuse(`each array at depth ${depth}`, `of length ${shape[depth]}`, values);
@@ -139,30 +157,32 @@ export interface FlatValues {
 }
 
 /** Puts the values in a tensor's memory. The engine's own loop converts them, if need be. */
-export function store({ array, dtype }: FlatValues, bytes: Uint8Array): void {
-  const target = new ARRAY_TYPES[dtype](
-    bytes.buffer as ArrayBuffer,
-    bytes.byteOffset,
-    array.length,
-  );
-  if (holds(array, dtype)) bytes.set(bytesOf(array));
-  else target.set(array);
+export function store({ array, dtype }: FlatValues, heap: Uint8Array, address: number): void {
+  if (holds(array, dtype)) heap.set(bytesOf(array), address);
+  else
+    new ARRAY_TYPES[dtype](heap.buffer as ArrayBuffer, address, array.length).set(array as never);
 }
 
 /** Makes no copy of a typed array that `store` can take as it is. */
 export function flattenValues(values: Values, wanted?: DType): FlatValues {
+  if (isPixels(values)) {
+    const shape = [integer('height', values.height), integer('width', values.width), 4];
+    return { ...flattenValues(values.data, wanted), shape };
+  }
   const { shape, dtype: natural } = inspect(values);
-  const dtype = checkDType(wanted ?? natural);
-  const isReady = holds(values, dtype) || converts(values, dtype);
+  const dtype = DTYPES[encodeDType(wanted ?? natural)];
+  const isReady = isTypedArray(values) && (holds(values, dtype) || converts(values, dtype));
   const array = isReady ? values : pack(collect(values, shape, 0, []), dtype);
   return { array, shape, dtype };
 }
 
-/** Sparse indices given as plain numbers are int32 if they all fit, else int64. */
-export function flattenIndices(values: Values, rank: number): FlatValues {
+/** As indices or scales, plain numbers keep every digit: they are int32, int64 or float64. */
+export function flattenExactly(values: Values): FlatValues {
+  if (isPixels(values) || isTypedArray(values)) return flattenValues(values);
   const { shape, dtype: natural } = inspect(values);
   const elements = collect(values, shape, 0, []);
-  const narrow = natural !== 'int64' && elements.every((index) => Number(index) < 2 ** 31);
-  const dtype = narrow ? 'int32' : 'int64';
-  return { array: pack(elements, dtype), shape: shape[0] === 0 ? [0, rank] : shape, dtype };
+  const whole = elements.every((element) => element === (Number(element) | 0)) ? 'int32' : 'int64';
+  const exact = elements.every(Number.isSafeInteger) ? whole : 'float64';
+  const dtype = natural === 'float32' ? exact : natural;
+  return { array: pack(elements, dtype), shape, dtype };
 }

@@ -20,7 +20,7 @@ export interface Core {
   readonly GL: GlLibrary;
   _malloc(bytes: number): number;
   _free(address: number): void;
-  _restride_call(request: number): number;
+  _restride_call(functionNumber: number, request: number): number;
 }
 
 export default function createCore(hooks: Hooks): Promise<Core>;

@@ -1,152 +1,191 @@
-// Tracing a function into one plan, and keeping such plans.
-import { encodeOptions } from './arguments.js';
-import { isList, MAX_DEPTH } from './arrays.js';
+// Tracing a function into one plan. The core keeps recent plans, so only the tracing is repeated.
+import { isPixels, isTypedArray } from './arrays.js';
+import type { Pixels, TypedArray } from './arrays.js';
 import { refuse } from './message.js';
-import type { Message } from './message.js';
+import { tensorOf } from './table.js';
 import { Tensor } from './tensor.js';
-import type { Runtime } from './tensor.js';
+import type { Runtime, Target } from './tensor.js';
+import { isPlainObject, mapLeaves, match } from './trees.js';
 
-type WithOut<Args extends unknown[]> = Args | [...Args, { out?: Tensor }];
+/** A tensor, or arrays and objects of them. */
+export type Results = Tensor | readonly Results[] | { readonly [name: string]: Results };
+
+/** T, where each tensor may also be an `Other`. */
+type Or<T, Other> = T extends Tensor
+  ? T | Other
+  : T extends readonly unknown[] | Record<string, unknown>
+    ? { [Key in keyof T]: Or<T[Key], Other> }
+    : T;
+type Then<Args, Last> = Args extends unknown[] ? [...Args, Last] : never;
+type WithOut<Args, Out> = (Args & unknown[]) | Then<Args, { out?: Out }>;
+type Data = Pixels | TypedArray;
 
 /** Takes the arguments of the function that was fused, and then perhaps `{ out }`. */
-export interface Fused<Args extends unknown[]> {
-  (...args: WithOut<Args>): Tensor;
+interface Call<Args, R> {
+  (...args: WithOut<Args, Or<R, Tensor>>): R;
+  <Out extends Or<R, Target>>(...args: Then<Args, { out: Out }>): Out;
+}
+
+export interface Fused<Args extends unknown[], R = Tensor> extends Call<Or<Args, Pixels>, R> {
   /** The passes and kernels of that call, which is not run. */
-  explain(...args: WithOut<Args>): string;
+  explain(...args: WithOut<Or<Args, Pixels>, Or<R, Target>>): string;
+  /** Traces that call once. Typed arrays count as tensors here. */
+  plan(...args: WithOut<Or<Args, Data>, Or<R, Target>>): Plan<Args, R>;
 }
 
-type Work = (...args: unknown[]) => Tensor;
-
-interface Plan {
-  bytes: number;
-  handle: number;
+/** Takes the arguments that it was planned with, but for other elements in the tensors. */
+export interface Plan<Args, R = Tensor> extends Call<Or<Args, Data>, R>, Disposable {
+  dispose(): void;
 }
 
-const bytesOf = (key: string, plan: Plan): number => 2 * key.length + plan.bytes;
+type Work = (this: unknown, ...args: unknown[]) => unknown;
 
-function isPlainObject(value: unknown): value is Record<string, unknown> {
-  if (typeof value !== 'object' || value === null) return false;
-  // Another realm has an Object.prototype of its own.
-  return Object.getPrototypeOf(Object.getPrototypeOf(value) ?? Object.prototype) === null;
-}
-
-/** Text that is equal only for values that trace alike. It also collects their tensors. */
-function describe(value: unknown, tensors: Tensor[] | null, depth = 0): string {
-  if (depth > MAX_DEPTH) throw new TypeError('fuse: arguments may nest at most 32 deep');
-  if (value instanceof Tensor) {
-    if (!tensors) throw new TypeError('fuse: no object may hold a tensor, but for a last { out }');
-    tensors.push(value);
-    return value.describe();
-  }
-  if (typeof value === 'number') return Object.is(value, -0) ? '-0' : String(value);
-  if (typeof value === 'bigint') return `${value}n`;
-  if (value == null || typeof value === 'string' || typeof value === 'boolean') {
-    return JSON.stringify(value) ?? 'undefined';
-  }
-  if (isPlainObject(value)) return `{${describe(Object.entries(value), null, depth)}}`;
-  if (!isList(value)) refuse('fuse: each argument', 'a tensor, a list or a plain value', value);
-  const items = Array.from(value, (item) => describe(item, tensors, depth + 1));
-  return `${value.constructor.name}[${items.join()}]`;
-}
-
-/** Removes and returns a last `{ out }`. An `out` that is a size or a name is a plain value. */
-function takeOptions(args: unknown[]): { out?: Tensor } {
+/** Removes a last `{ out }`, and returns that `out`. One that is a size or a name is a plain value. */
+function takeOut(args: unknown[]): unknown {
   const last = args.at(-1);
-  if (!isPlainObject(last) || Object.keys(last).join() !== 'out') return {};
-  const { out } = last;
-  const isOption = out == null || out instanceof Tensor || ArrayBuffer.isView(out);
-  return isOption ? (args.pop() as { out?: Tensor }) : {};
+  if (!isPlainObject(last) || Object.keys(last).join() !== 'out') return undefined;
+  if (last.out !== undefined && typeof last.out !== 'object') return undefined;
+  args.pop();
+  return last.out ?? undefined;
 }
 
 /**
  * A last `{ convert }` looks like an option of the call, but goes to the function. So an object
  * that the function neither declares nor reads is an error.
  */
-function ignoringNoOptions(work: Work): Work {
-  return (...args) => {
-    const last = args.at(-1);
-    if (args.length <= work.length || !isPlainObject(last)) return work(...args);
-    let unread = Object.keys(last).filter((key) => last[key] !== undefined);
-    const watched = new Proxy(last, { get: (_, key) => ((unread = []), last[key as string]) });
-    const result = work(...args.slice(0, -1), watched);
-    if (unread.length === 0) return result;
-    throw new TypeError(
-      `fuse: the function ignores { ${unread.join(', ')} }; a fused call's only option is out, ` +
-        'so give the others to an op inside it',
-    );
-  };
+function apply(work: Work, self: unknown, args: unknown[]): unknown {
+  const last = args.at(-1);
+  if (args.length <= work.length || !isPlainObject(last)) return work.apply(self, args);
+  let unread = Object.keys(last).filter((key) => last[key] !== undefined);
+  const watched = new Proxy(last, { get: (_, key) => ((unread = []), last[key as string]) });
+  const result = work.call(self, ...args.slice(0, -1), watched);
+  if (unread.length === 0) return result;
+  throw new TypeError(
+    `fuse: the function ignores { ${unread.join(', ')} }; a fused call's only option is out, ` +
+      'so give the others to an op inside it',
+  );
 }
 
-/** @internal The plans of all the fused functions of one instance. */
-export class Plans {
-  /** Past this many bytes, the plans that were used longest ago are freed. */
-  limit = 64 * 2 ** 20;
-  private bytes = 0;
-  private functions = 0;
-  private readonly kept = new Map<string, Plan>();
+/** The stand-in of a tensor, a picture or a typed array. */
+function addInput(runtime: Runtime, x: unknown): Tensor {
+  return runtime.tidy(() => runtime.addInput(tensorOf(runtime, x)));
+}
 
-  constructor(private readonly runtime: Runtime) {}
+const isData = (x: unknown): boolean => (x instanceof Tensor ? !x.isStandIn : isPixels(x));
 
-  fuse(given: Work): Fused<unknown[]> {
-    if (typeof given !== 'function') refuse("fuse's argument", 'a function', given);
-    const work = ignoringNoOptions(given);
-    const { runtime } = this;
-    const id = this.functions++;
-    const prepare = (args: unknown[], options: { out?: Tensor }): Message[] => {
-      const tensors: Tensor[] = [];
-      const described = describe(args, tensors);
-      if (tensors.length === 0) throw new TypeError('fuse: no argument is or holds a tensor');
-      const [inputs, last] = [runtime.encode(tensors), encodeOptions(runtime, options)];
-      const key = `${id} ${options.out?.describe()} ${described}`;
-      const plan = this.kept.get(key) ?? this.trace(work, args, tensors, last);
-      this.keep(key, plan);
-      return [plan.handle, inputs, last];
-    };
-    const fused = (...args: unknown[]): Tensor => {
-      const options = takeOptions(args);
-      if (runtime.trace && options.out) throw new Error('inside fuse, a call takes no out');
-      // Called by another fused function, it becomes part of that one's trace.
-      if (runtime.trace) return work(...args);
-      const reply = runtime.call('runPlan', prepare(args, options));
-      return options.out ?? new Tensor(runtime, reply);
-    };
-    const explain = (...args: unknown[]): string => {
-      if (runtime.trace) throw new Error('inside fuse, there is no plan to explain');
-      return runtime.call('explain', prepare(args, takeOptions(args))).text();
-    };
-    return Object.assign(fused, { explain });
+/** Lists and objects stay the caller's own. An op gets stand-ins for what it takes from them. */
+function withStandIns(runtime: Runtime, args: unknown[]): unknown[] {
+  return args.map((x) => (isData(x) ? addInput(runtime, x) : x));
+}
+
+/** No array may be written before all are known to be right. */
+function checkArrays(results: Tensor[], outs: unknown[]): void {
+  const ends = new Map<ArrayBufferLike, number>();
+  const arrays = outs.flatMap((x, i) => (x instanceof Tensor ? [] : results[i].arrayIn('out', x)));
+  arrays.sort((a, b) => a.byteOffset - b.byteOffset);
+  for (const { buffer, byteOffset, byteLength } of arrays.filter(({ length }) => length > 0)) {
+    if (byteOffset < (ends.get(buffer) ?? 0)) throw new Error('two arrays of out overlap');
+    ends.set(buffer, byteOffset + byteLength);
   }
+}
 
-  private trace(work: Work, args: unknown[], tensors: Tensor[], options: Message): Plan {
-    const { runtime } = this;
-    const reply = runtime.call('startTrace', runtime.encode(tensors));
-    const { standIns } = (runtime.trace = { device: tensors[0].device, standIns: [] as Tensor[] });
+/** A plan in the core. */
+class Traced {
+  readonly handle: number;
+  /** The function's stand-ins, in the form that it gave them and in the plan's order. */
+  private readonly tree: unknown;
+  private readonly results: Tensor[] = [];
+
+  /** Of the inputs that `work` adds, `given` will be replaced at each run, and the others kept. */
+  constructor(
+    private readonly runtime: Runtime,
+    out: unknown,
+    work: (given: Tensor[]) => unknown,
+  ) {
+    if (runtime.trace) throw new Error('inside fuse, there is no plan to make or to explain');
+    runtime.call('startTrace');
+    runtime.trace = new Map();
     try {
-      const substitute = (value: unknown): unknown => {
-        if (value instanceof Tensor) return new Tensor(runtime, reply);
-        return Array.isArray(value) ? value.map(substitute) : value;
-      };
-      const result: unknown = work(...args.map(substitute));
-      if (!(result instanceof Tensor && result.isStandIn)) {
-        refuse('fuse: the result', 'one tensor that comes from an argument', result);
-      }
-      const plan = runtime.call('planTrace', result.handleFor(runtime), options);
-      return { bytes: plan.number(), handle: plan.number() };
+      const given: Tensor[] = [];
+      this.tree = mapLeaves(work(given), (x) => {
+        if (x instanceof Tensor) return (this.results.push(x as Tensor), x);
+        refuse('fuse: the result', 'a tensor, or arrays and objects of tensors', x);
+      });
+      if (this.results.length === 0) throw new TypeError('fuse: the result holds no tensor');
+      const outs = this.targetsIn(out).map((x) => runtime.encodeOut(x));
+      const reply = runtime.call('planTrace', runtime.encode(this.results), outs, given.length);
+      this.handle = reply.number();
     } finally {
       runtime.trace = null;
-      for (const standIn of standIns) standIn.dispose();
+      runtime.call('endTrace');
     }
   }
 
-  /** Makes it the newest plan, which stays whatever its size. */
-  private keep(key: string, plan: Plan): void {
-    if (!this.kept.delete(key)) this.bytes += bytesOf(key, plan);
-    this.kept.set(key, plan);
-    while (this.bytes > this.limit && this.kept.size > 1) {
-      const [[oldKey, old]] = this.kept;
-      this.runtime.call('releasePlan', old.handle);
-      this.kept.delete(oldKey);
-      this.bytes -= bytesOf(oldKey, old);
-    }
+  run(given: unknown[], out: unknown): unknown {
+    const { runtime } = this;
+    const targets = this.targetsIn(out);
+    if (out !== undefined && targets.length > 1) checkArrays(this.results, targets);
+    return runtime.tidy(() => {
+      const inputs = runtime.encode(given.map((x) => tensorOf(runtime, x)));
+      const outs = targets.map((x) => runtime.encodeOut(x));
+      const reply = runtime.call('runPlan', this.handle, inputs, outs);
+      if (out === undefined) return mapLeaves(this.tree, () => runtime.receive(reply));
+      const fresh = targets.map((x) => (x instanceof Tensor ? null : runtime.receive(reply)));
+      fresh.forEach((x, i) => x?.read('out', targets[i]));
+      return out;
+    });
   }
+
+  private targetsIn(out: unknown): unknown[] {
+    return out === undefined ? this.results.map(() => null) : match('out', this.tree, out);
+  }
+}
+
+function plan(runtime: Runtime, work: Work, self: unknown, planned: unknown[]): Work {
+  let model: unknown;
+  const traced = new Traced(runtime, takeOut(planned), (given) => {
+    const add = (x: unknown): unknown => given[given.push(addInput(runtime, x)) - 1];
+    model = mapLeaves(planned, (x) => (isData(x) || isTypedArray(x) ? add(x) : x));
+    return apply(work, self, mapLeaves(model, (x) => x) as unknown[]);
+  });
+  const run: Work = (...args) => {
+    if (model === null) throw new Error('the plan was disposed');
+    if (runtime.trace) throw new Error('inside fuse, call the fused function and not its plan');
+    const out = takeOut(args);
+    return traced.run(match('arguments', model, args), out);
+  };
+  const dispose = (): void => {
+    if (runtime.forgotten.unregister(traced)) runtime.release(traced.handle);
+    model = null;
+  };
+  runtime.forgotten.register(traced, traced.handle, traced);
+  return Object.assign(run, { dispose, [Symbol.dispose]: dispose });
+}
+
+/** @internal */
+export function fuse(runtime: Runtime, work: Work): Work {
+  if (typeof work !== 'function') refuse("fuse's argument", 'a function', work);
+  const tracing = (finish: (traced: Traced, out: unknown) => unknown): Work =>
+    function (...args) {
+      const out = takeOut(args);
+      const call = (): unknown => apply(work, this, withStandIns(runtime, args));
+      // Called by another fused function, it becomes part of that one's trace.
+      if (runtime.trace && finish === run) {
+        if (out) throw new Error('inside fuse, a call takes no out');
+        return call();
+      }
+      const traced = new Traced(runtime, out, call);
+      try {
+        return finish(traced, out);
+      } finally {
+        runtime.release(traced.handle);
+      }
+    };
+  const run = (traced: Traced, out: unknown): unknown => traced.run([], out);
+  return Object.assign(tracing(run), {
+    explain: tracing(({ handle }) => runtime.call('explain', handle).text()),
+    plan(...args: unknown[]): Work {
+      return plan(runtime, work, this, args);
+    },
+  });
 }

@@ -1,16 +1,16 @@
 import createCore from './core.js';
+import { createInstance } from './instance.js';
 import { refuse } from './message.js';
-import { Restride } from './restride.js';
+import type { Restride } from './restride.js';
 import { checkCount, checkObject } from './strict.js';
 import { Runtime } from './tensor.js';
 import { SharedContext } from './webgl.js';
 
 export type { Convert, Layout, Margins, Options, Order, PadMode, Sizes } from './arguments.js';
-export type { DType, TypedArray, Values } from './arrays.js';
-export type { Fused } from './fuse.js';
-export type { Restride } from './restride.js';
-export type { SparseResult, TensorLike } from './table.js';
-export type { Device, Tensor, Texture } from './tensor.js';
+export type { DType, Pixels, TypedArray, Values } from './arrays.js';
+export type { Fused, Plan } from './fuse.js';
+export type { Restride, SparseResult } from './restride.js';
+export type { Device, Target, Tensor, TensorLike, Texture } from './tensor.js';
 
 export interface InitOptions {
   /** The WebGL2 context for `webgl` tensors. Without it, one is made at first need. */
@@ -28,5 +28,5 @@ export async function init(...args: [options?: InitOptions]): Promise<Restride> 
   }
   const context = new SharedContext((gl as WebGL2RenderingContext | undefined) ?? null);
   const { enterContext, leaveContext } = context;
-  return new Restride(new Runtime(await createCore({ enterContext, leaveContext }), context));
+  return createInstance(new Runtime(await createCore({ enterContext, leaveContext }), context));
 }

@@ -5,6 +5,12 @@ import type { Core } from './core.js';
 /** Numbers, which are flattened in order. */
 export type Message = number | readonly Message[];
 
+/** In the order of wasm/exports.cpp. */
+const FUNCTIONS = [
+  ...['release', 'call', 'empty', 'traceCall', 'traceInput', 'startTrace', 'endTrace', 'planTrace'],
+  ...['runPlan', 'normalize', 'copy', 'to', 'fromTexture', 'toTexture', 'explain', 'listOps'],
+];
+
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
@@ -29,17 +35,20 @@ export function flag(name: string, value: boolean): number {
 export function text(name: string, value: string): Message {
   if (typeof value !== 'string') refuse(name, 'a string', value);
   // ASCII does without the encoder, which takes longer than a small op.
-  let bytes = [];
-  for (let i = 0; i < value.length; ++i) bytes.push(value.charCodeAt(i));
-  if (bytes.some((code) => code >= 128)) bytes = Array.from(encoder.encode(value));
-  return [bytes.length, bytes];
+  const message = [value.length];
+  for (let i = 0; i < value.length; ++i) message.push(value.charCodeAt(i));
+  return message.every((code, i) => code < 128 || i === 0)
+    ? message
+    : list(name, encoder.encode(value), real);
 }
 
 export type Encode<T> = (name: string, value: T) => Message;
 
 export function list<T>(name: string, values: ArrayLike<T>, encode: Encode<T>): Message {
   if (!Array.isArray(values) && !ArrayBuffer.isView(values)) refuse(name, 'an array', values);
-  return [values.length, Array.from(values, (value: T) => encode(`each item of ${name}`, value))];
+  const [message, itemName]: [Message[], string] = [[values.length], `each item of ${name}`];
+  for (let i = 0; i < values.length; ++i) message.push(encode(itemName, values[i] as T));
+  return message;
 }
 
 export function optional<T>(name: string, value: T | null | undefined, encode: Encode<T>): Message {
@@ -72,44 +81,47 @@ export class Reply {
   }
 
   text(): string {
-    const bytes = this.numbers();
-    // The decoder is as slow as the encoder, and nearly every text is a short name.
-    const isName = bytes.length < 64 && bytes.every((byte) => byte < 128);
-    return isName ? String.fromCharCode(...bytes) : decoder.decode(new Uint8Array(bytes));
+    return decoder.decode(new Uint8Array(this.numbers()));
   }
 }
 
-function flatten(message: Message, into: number[]): number[] {
-  if (typeof message === 'number') into.push(message);
-  else for (const part of message) flatten(part, into);
-  return into;
+/** Returns where the message ends. What lies past the array's end is only counted. */
+function write(message: readonly Message[], into: Float64Array, at: number): number {
+  for (let i = 0; i < message.length; ++i) {
+    const part = message[i];
+    if (typeof part === 'number') into[at++] = part;
+    else at = write(part, into, at);
+  }
+  return at;
 }
 
 /** The way into one instance of the core. */
 export class Channel {
   // Kept between calls, so that a tensor can be released even when memory is full.
-  private request = 0;
+  private address = 0;
   private capacity = 0;
+  /** It becomes empty whenever the memory grows. */
+  private request: Float64Array = new Float64Array(0);
 
   constructor(readonly core: Core) {}
 
   /** Throws an Error with the core's message if the function fails. */
   call(name: string, ...message: Message[]): Reply {
-    const values = flatten([text('name', name), message], []);
-    this.reserve(values.length);
-    this.core.HEAPF64.set(values, this.request / 8);
-    const address = this.core._restride_call(this.request);
-    const reply = new Reply(this.core.HEAPF64, address / 8);
-    const error = reply.text();
-    if (error !== '') throw new Error(error);
+    const count = write(message, this.request, 0);
+    if (count > this.request.length) write(message, this.reserve(count), 0);
+    const address = this.core._restride_call(FUNCTIONS.indexOf(name), this.address);
+    const reply = new Reply(this.core.HEAPF64, address >> 3);
+    if (reply.number() !== 0) throw new Error(reply.text());
     return reply;
   }
 
-  private reserve(count: number): void {
-    if (count <= this.capacity) return;
-    const larger = count < 2 ** 27 ? this.core._malloc(16 * count) : 0;
-    if (larger === 0) throw new Error('WebAssembly is out of memory');
-    this.core._free(this.request);
-    [this.request, this.capacity] = [larger, 2 * count];
+  private reserve(count: number): Float64Array {
+    if (count > this.capacity) {
+      const larger = count < 2 ** 27 ? this.core._malloc(16 * count) : 0;
+      if (larger === 0) throw new Error('WebAssembly is out of memory');
+      this.core._free(this.address);
+      [this.address, this.capacity] = [larger, 2 * count];
+    }
+    return (this.request = new Float64Array(this.core.HEAPF64.buffer, this.address, this.capacity));
   }
 }

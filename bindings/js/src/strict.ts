@@ -18,8 +18,8 @@ export function checkCount(name: string, most: number, args: unknown[]): void {
  * Makes these methods refuse more arguments than they declare. A parameter with a default value
  * would not be counted, so theirs have none.
  */
-export function refuseSpareArguments(prototype: object, names: string[]): void {
-  const methods = prototype as Record<string, (...args: unknown[]) => unknown>;
+export function refuseSpareArguments(owner: object, names: string[]): void {
+  const methods = owner as Record<string, (...args: unknown[]) => unknown>;
   for (const name of names) {
     const method = methods[name];
     methods[name] = function (...args) {

@@ -59,11 +59,10 @@ export const STORAGES: Record<string, (backend: never) => Storage> = {
   }),
 };
 
-/** One call of a kernel. Every tensor passed to `keep` is disposed of when it ends. */
+/** One call of a kernel, which runs in a `tidy`. */
 interface Job extends Call {
   rs: Restride;
   storage: Storage;
-  keep: (x: Tensor) => Tensor;
 }
 
 /** Returns null to leave the call to the original kernel. */
@@ -78,11 +77,11 @@ function unlessRefused<T>(work: () => T): T | null {
 }
 
 function dense(op: (rs: Restride, xs: Tensor[], attrs: Attributes) => Tensor): Kernel {
-  return ({ rs, storage, keep, inputs, attrs }) => {
+  return ({ rs, storage, inputs, attrs }) => {
     const xs = Object.values(inputs);
     if (!xs.every((x) => ['float32', 'int32', 'bool'].includes(x.dtype))) return null;
-    const upload = (x: Info): Tensor => keep(rs.tensor(storage.read(x), x.shape, x.dtype as DType));
-    const result = unlessRefused(() => keep(op(rs, xs.map(upload), attrs)));
+    const upload = (x: Info): Tensor => rs.tensor(storage.read(x), x.shape, x.dtype as DType);
+    const result = unlessRefused(() => op(rs, xs.map(upload), attrs));
     return result && storage.write(result, result.dtype);
   };
 }
@@ -93,26 +92,23 @@ function tile(rs: Restride, [x]: Tensor[], { reps }: Attributes): Tensor {
   return rs.repeat(x, `${axes.join(' ')} -> ${tiled.join(' ')}`);
 }
 
-const sparseReshape: Kernel = ({ rs, storage, keep, inputs }) => {
+const sparseReshape: Kernel = ({ rs, storage, inputs }) => {
   const { inputIndices, inputShape, newShape } = inputs;
   const ranks = [inputIndices, inputShape, newShape].map((x) => x.shape.length);
   if (ranks.join() !== '2,1,1') return null;
   const [from, to] = [inputShape, newShape].map((x) => Array.from(storage.read(x) as Int32Array));
 
   // A call with no entries tells refused shapes from bad indices, which the original lets through.
-  const none = keep(rs.tensor([], [0, inputIndices.shape[1]], 'int32'));
+  const none = rs.tensor([], [0, inputIndices.shape[1]], 'int32');
   const trial = unlessRefused(() => rs.sparseReshape(none, from, to));
   if (trial === null) return null;
-  keep(trial.outputIndices);
   const { outputShape } = trial;
   if (outputShape.some((size) => size >= 2 ** 31)) {
     throw new Error(`sparseReshape: the new shape [${outputShape.join(', ')}] overflows int32`);
   }
-  const indices = keep(rs.tensor(storage.read(inputIndices), inputIndices.shape, 'int32'));
-  const outputs = [
-    keep(rs.sparseReshape(indices, from, to).outputIndices),
-    keep(rs.tensor(Int32Array.from(outputShape))),
-  ];
+  const indices = rs.tensor(storage.read(inputIndices), inputIndices.shape, 'int32');
+  const { outputIndices } = rs.sparseReshape(indices, from, to);
+  const outputs = [outputIndices, rs.tensor(Int32Array.from(outputShape))];
   return outputs.map((output) => storage.write(output, 'int32'));
 };
 

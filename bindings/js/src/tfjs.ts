@@ -1,8 +1,7 @@
 // Replaces kernels of TensorFlow.js's `cpu` and `wasm` back ends with restride's.
 import { init } from './index.js';
-import type { Tensor } from './index.js';
+import type { Restride } from './index.js';
 import { refuse } from './message.js';
-import { Restride } from './restride.js';
 import { checkCount } from './strict.js';
 import { KERNELS, REPLACED, STORAGES } from './tfjs-kernels.js';
 import type { Call, Info } from './tfjs-kernels.js';
@@ -44,14 +43,8 @@ function wrap(rs: Restride, original: KernelConfig): KernelFunction {
   const theirs = original.kernelFunc as KernelFunction;
   return (call) => {
     if (!REPLACED[backendName][kernelName](call)) return theirs(call);
-    const kept: Tensor[] = [];
-    const keep = (x: Tensor): Tensor => (kept.push(x), x);
     const storage = STORAGES[backendName](call.backend as never);
-    try {
-      return KERNELS[kernelName]({ ...call, rs, storage, keep }) ?? theirs(call);
-    } finally {
-      for (const x of kept) x.dispose();
-    }
+    return rs.tidy(() => KERNELS[kernelName]({ ...call, rs, storage })) ?? theirs(call);
   };
 }
 
@@ -63,8 +56,7 @@ export async function registerKernels(...args: [tf: TensorFlow, rs?: Restride]):
   checkCount('registerKernels', 2, args);
   const [tf, rs] = args;
   const instance = rs ?? (await init());
-  // Every call would fail, and be left to the original kernel.
-  if (!(instance instanceof Restride)) refuse('rs', 'what init() gave, after await', instance);
+  if (!instance.tidy) refuse('rs', 'what init() gave, after await', instance);
   unregisterKernels(tf);
   const found = [...installedKernels(tf)];
   if (found.length === 0) {

@@ -31,7 +31,7 @@ test('the result is fresh, even where the function gives a view or its argument'
   }
 });
 
-test('tensors become stand-ins, in lists too, and plain values arrive as they are', () => {
+test('tensors may lie in lists, and plain values arrive as they are', () => {
   const sizes = { out: 2 };
   const fused = rs.fuse((crops, text, given) => {
     const [[x, start]] = crops;
@@ -55,24 +55,124 @@ test('tensors become stand-ins, in lists too, and plain values arrive as they ar
   assert.deepEqual(valuesOf(y), [1, 0, 4, 3, 2, 1, 5, 4]);
 });
 
-test('a function is traced once for each description of its arguments', () => {
-  let traces = 0;
-  const fused = rs.fuse((x, value) => (++traces, void value, Array.isArray(x) ? x[0] : x));
-  const plain = [0, -0, 0n, '0', NaN, null, undefined, 'null', true, [0], [[0]], [0, 0], ['0,0']];
-  plain.push(Float32Array.of(0), Int32Array.of(0), {}, [], { a: 0 }, { b: 0 }, [['a', 0]]);
-  const calls = () => [
-    [iota(2, 2)],
-    [iota(4)],
-    [rs.flip(iota(4))],
-    [rs.tensor([1, 2, 3, 4])],
-    [[iota(4)]],
-    [iota(4), iota(4)],
-    [iota(4), { out: iota(4) }],
-    [iota(4), { out: rs.flip(iota(4)) }],
-    ...plain.map((value) => [iota(4), structuredClone(value)]),
-  ];
-  for (const args of [...calls(), ...calls(), [iota(4), { out: undefined }]]) fused(...args);
-  assert.equal(traces, calls().length);
+test('each call sees the present values of closures, objects and random numbers', () => {
+  let [start, colour, offsets] = [0, 0, rs.tensor([0], [1], 'int32')];
+  const source = {
+    state: 0,
+    next() {
+      return (this.state = (5 * this.state + 3) % 7);
+    },
+  };
+  const crop = (x, random, queue) => {
+    const rolled = rs.roll(rs.slice(x, 0, start), random.next());
+    return rs.concatenate([
+      rs.pad(rolled, [[1, 0]], 'constant', colour),
+      rs.take(queue.shift(), offsets),
+    ]);
+  };
+  const results = [crop, rs.fuse(crop)].map((work) => {
+    const [random, queue] = [{ ...source }, [4, 8, 5, 7, 6].map((size) => rs.flip(iota(size)))];
+    return [0, 1, 1, 2, 0].map((i) => {
+      [start, colour, offsets] = [i, 10 * i, rs.tensor([i], [1], 'int32')];
+      return valuesOf(work(iota(9), random, queue));
+    });
+  });
+  assert.deepEqual(results[1], results[0]);
+  assert.equal(new Set(results[0].map(String)).size, 5);
+});
+
+test('it works as a method', () => {
+  const roller = {
+    shift: 1,
+    roll: rs.fuse(function (x) {
+      return rs.roll(x, this.shift);
+    }),
+  };
+  assert.deepEqual(valuesOf(roller.roll(iota(3))), [2, 0, 1]);
+  roller.shift = 2;
+  assert.deepEqual(valuesOf(roller.roll(iota(3))), [1, 2, 0]);
+});
+
+test('an op inside reads an array or a tensor as it was at that op', () => {
+  const before = rs.memory().numTensors;
+  let cached;
+  const fused = rs.fuse((values) => {
+    const first = rs.flip(values);
+    values.fill(9);
+    const second = rs.tidy(() => rs.flip(rs.tensor(values)));
+    return rs.concatenate([first, second, (cached ??= rs.tensor([5]))]);
+  });
+  for (let call = 0; call < 2; ++call) {
+    const y = fused([1, 2]);
+    assert.deepEqual(valuesOf(y), [2, 1, 9, 9, 5]);
+    y.dispose();
+  }
+  assert.equal(rs.memory().numTensors, before + 1);
+});
+
+test('several results keep their form, and out has that form', () => {
+  const fused = rs.fuse((x) => {
+    const [q, ...rest] = rs.split(x, [2, 1, 1]);
+    return { q, rest, again: q };
+  });
+  const { q, rest, again } = fused(iota(4));
+  rs.copy(Uint8Array.of(7, 7), { out: again });
+  assert.deepEqual([q, ...rest, again].map(valuesOf), [[0, 1], [2], [3], [7, 7]]);
+  assert.doesNotMatch(fused.explain(iota(4)), /temporary/);
+
+  const bytes = new Uint8Array(4).fill(9);
+  const out = { again: bytes.subarray(2), rest: [bytes.subarray(1, 2), rest[0]], q: again };
+  for (const [wrong, message] of [
+    [{ ...out, again: bytes.subarray(0, 2) }, /two arrays of out overlap/],
+    [{ ...out, again }, /out . overlaps out ./],
+    [{ ...out, again: bytes }, /out must be a typed array for 2 elements of uint8/],
+    [{ ...out, rest: [rest[0]] }, /out\[rest\] must be a list of 2/],
+    [{ ...out, more: q }, /out must be { q, rest, again }/],
+    [{ q: again, rest: out.rest, other: q }, /out must be a typed array/],
+    [q, /out must be { q, rest, again }/],
+  ]) {
+    assert.throws(() => fused(iota(4), { out: wrong }), message);
+    assert.deepEqual([...bytes, ...valuesOf(again)], [9, 9, 9, 9, 7, 7]);
+  }
+  assert.equal(fused(iota(4), { out }), out);
+  assert.deepEqual([...bytes, ...valuesOf(again), ...valuesOf(rest[0])], [9, 2, 0, 1, 0, 1, 3]);
+});
+
+test('plan traces once, and runs on other elements', () => {
+  let [traces, shift] = [0, 1];
+  const tail = iota(1);
+  const fused = rs.fuse((x, { indices, axis }, y) => {
+    ++traces;
+    return rs.concatenate([rs.roll(rs.take(x, indices, axis), shift), y, tail]);
+  });
+  const [dummy, indices] = [iota(3), Int32Array.of(0, 0)];
+  const run = rs.tidy(() => fused.plan(dummy, { indices, axis: 0 }, dummy));
+  shift = 0;
+  tail.dispose();
+  indices.set([2, 1]);
+  const args = [Uint8Array.of(5, 6, 7), { axis: 0, indices }, iota(3)];
+  assert.deepEqual(valuesOf(run(...args)), [6, 7, 0, 1, 2, 0]);
+  const out = new Uint8Array(6);
+  assert.equal(run(...args, { out }), out);
+  for (const [call, message] of [
+    [() => run(...args.with(0, iota(4))), /input 0 has shape \[4\], not \[3\]/],
+    [() => run(...args.with(1, { indices, axis: -1 })), /\[1\]\[axis\] must be 0, as planned/],
+    [() => run(...args.with(1, { indices: Int32Array.of(0, 3), axis: 0 }), { out }), /index 3/],
+    [() => run(...args.slice(1)), /arguments must be a list of 3/],
+    [() => run(...args.with(0, undefined)), /not undefined/],
+    [() => rs.fuse(() => run(...args))(), /call the fused function and not its plan/],
+  ]) {
+    assert.throws(call, message);
+  }
+  assert.deepEqual([...out, traces], [6, 7, 0, 1, 2, 0, 1]);
+});
+
+test('a plan refuses an argument that has changed since', () => {
+  const shifts = [1];
+  const run = rs.fuse((x, by) => rs.roll(x, by, [0])).plan(iota(3), shifts);
+  assert.deepEqual(valuesOf(run(iota(3), [1])), [2, 0, 1]);
+  shifts[0] = 2;
+  assert.throws(() => run(iota(3), shifts), /must be 1, as planned, not 2/);
 });
 
 test('a kept plan reads the tensors of each call, and belongs to one function', () => {
@@ -149,27 +249,23 @@ test('misuse is an Error that names the cause, and leaks nothing', async () => {
     [inside((y) => y.to('wasm')), /stand-in of fuse has no data/],
     [inside((y) => y.toTexture()), /stand-in of fuse has no data/],
     [inside((y) => rs.sparseReshape(y, [9, 9, 9], [-1])), /no dense op/],
-    [inside((y) => rs.stack([y, other])), /stack: .* \[2, 3\] does not come from an argument/],
-    [inside(() => rs.flip([1, 2])), /flip: .* \[2\] does not come from an argument/],
-    [inside(() => same(other)), /one tensor that comes from an argument/],
     [inside((y) => rs.copy(y, { out: other })), /takes no out/],
     [inside((y) => same(y, { out: other })), /takes no out/],
-    [inside((y) => same.explain(y)), /no plan to explain/],
+    [inside((y) => same.explain(y)), /no plan to make or to explain/],
     [inside((y) => rs.pad(y, [[1, 1]])), /pad of \[2, 3\].* 1 pairs of margins for 2 axes/],
-    [inside((y) => [y, y]), /result must be one tensor/],
-    [inside((y) => y * 2), /result must be one tensor .* not NaN/],
-    [inside(async (y) => y), /result must be one tensor .* not \[object Promise\]/],
+    [inside(() => []), /result holds no tensor/],
+    [inside((y) => [y, 1]), /result must be a tensor.* not 1/],
+    [inside((y) => y * 2), /result must be a tensor.* not NaN/],
+    [inside(async (y) => y), /result must be a tensor.* not \[object Promise\]/],
     [inside(() => assert.fail('my own')), /my own/],
     [inside(() => kept), /kept after its function had returned/],
     [() => rs.flip(kept), /kept after its function had returned/],
     [() => same(kept), /kept after its function had returned/],
     [() => rs.fuse('flip'), /must be a function, not "flip"/],
-    [() => same([1, 2]), /no argument is or holds a tensor/],
-    [() => same(x, () => 1), /a tensor, a list or a plain value/],
-    [() => same(x, new Map()), /a tensor, a list or a plain value, not \[object Map\]/],
-    [() => same(x, cycle), /32 deep/],
-    [() => same(x, { out: other, copy: true }), /no object may hold a tensor/],
-    [() => same(x, { out: new Uint8Array(6) }), /out must be a tensor/],
+    [inside((y) => (y.dispose(), rs.flip(y))), /disposed/],
+    [inside(() => cycle), /32 deep/],
+    [() => same(x, { out: other, copy: true }), /the function ignores { out, copy }/],
+    [() => same(x, { out: new Int8Array(6) }), /out must be a typed array for 6 elements of uint8/],
     [() => same(x, { out: floats }), /out has shape \[1\], not \[2, 3\]/],
     [() => same(x, { out: x }), /out overlaps/],
     [() => same(foreign), /another call of init/],

@@ -1,8 +1,13 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { setFlagsFromString } from 'node:v8';
+import { runInNewContext } from 'node:vm';
 
-import { Plans } from '../../../bindings/js/dist/fuse.js';
+import { init } from 'restride';
+
 import { initOpenly } from './support/internals.js';
+
+const valuesOf = (x) => Array.from(x.dataSync());
 
 /** Without touching it, so that it costs the machine nothing. */
 function fillMemory(core) {
@@ -44,24 +49,78 @@ for (const work of [transpose, fusedTranspose]) {
     });
     assert.equal(rs.memory().numTensors, 2);
     for (const address of room) core._free(address);
-    assert.deepEqual(Array.from(y.dataSync()), [1, 4, 2, 5, 3, 6]);
+    assert.deepEqual(valuesOf(y), [1, 4, 2, 5, 3, 6]);
   });
 }
 
-test('traces, failed ones too, and plans past the limit are freed', async () => {
-  const { core, runtime, rs } = await initOpenly();
-  const plans = Object.assign(new Plans(runtime), { limit: 2 ** 18 });
-  const traced = [];
-  const fused = plans.fuse((x, shift, axis) => (traced.push(shift), rs.roll(x, shift, axis)));
-  const x = rs.tensor([1, 2, 3]);
+test('traces, failed ones too, and plans leave nothing behind', async () => {
+  const { core, rs } = await initOpenly();
+  const values = new Float32Array(5000);
+  const fused = rs.fuse((x, axis) => rs.concatenate([x, Array(500).fill(0)], axis));
+  const round = () => {
+    rs.tidy(() => void fused(values, 0));
+    assert.throws(() => fused(values, 1), /axis 1/);
+    fused.explain(values, 0);
+    fused.plan(values, 0).dispose();
+  };
+  round();
   const size = core.HEAPU8.length;
-  for (let shift = 1; shift <= 8000; ++shift) {
-    for (const used of [shift, 0]) fused(x, used, 0).dispose();
-    assert.throws(() => fused(x, -1, 1), /axis 1/);
+  for (let i = 0; i < 3000; ++i) round();
+  assert.deepEqual([core.HEAPU8.length, rs.memory().numTensors], [size, 0]);
+});
+
+test('tidy frees all that it made but its result', async () => {
+  const rs = await init();
+  const [x, out] = [rs.tensor([1, 2]), rs.tensor([0, 0])];
+  const turn = rs.fuse((y) => rs.flip(y));
+  let lost;
+  const result = rs.tidy(() => {
+    lost = rs.tidy(() => turn(rs.flip(x)));
+    const cycle = { parts: rs.unstack(lost), byName: new Map([['a', new Set([turn(x)])]]) };
+    cycle.self = cycle;
+    rs.copy(lost, { out });
+    return cycle;
+  });
+  assert.throws(() => lost.dataSync(), /disposed/);
+  const alive = [x, out, ...result.parts, ...result.byName.get('a')];
+  assert.deepEqual(alive.map(valuesOf), [[1, 2], [1, 2], [1], [2], [2, 1]]);
+  assert.equal(rs.memory().numTensors, alive.length);
+
+  assert.throws(() => rs.tidy(() => rs.permute(rs.flip(x), [1])), /permute/);
+  assert.throws(() => rs.tidy(async () => rs.flip(x)), /a synchronous function/);
+  assert.throws(() => rs.tidy(x), /a synchronous function/);
+  assert.deepEqual(await rs.tidy(() => rs.flip(x).data()), Float32Array.of(2, 1));
+  assert.equal(rs.memory().numTensors, alive.length);
+});
+
+test('a tensor and a plan have Symbol.dispose', async () => {
+  const rs = await init();
+  const x = rs.tensor([1]);
+  const run = rs.fuse((y) => y).plan(x);
+  for (const owner of [x, run, x, run]) owner[Symbol.dispose]();
+  assert.equal(rs.memory().numTensors, 0);
+  assert.throws(() => run([1]), /the plan was disposed/);
+});
+
+test('a view outlives its tensor, and memory may grow', async () => {
+  const rs = await init();
+  const x = rs.tensor([1, 2, 3]);
+  const view = rs.flip(x);
+  x.dispose();
+  const large = rs.tensor(new Uint8Array(2 ** 25).fill(9));
+  assert.deepEqual(valuesOf(view), [3, 2, 1]);
+  assert.deepEqual(valuesOf(rs.slice(large, 0, -1)), [9]);
+});
+
+test('the garbage collector frees forgotten tensors', async () => {
+  setFlagsFromString('--expose-gc');
+  const fresh = await init();
+  fresh.tensor([1]);
+  fresh.tidy(() => fresh.flip([1]));
+  assert.equal(fresh.memory().numTensors, 2);
+  for (let tries = 0; tries < 50 && fresh.memory().numTensors > 0; ++tries) {
+    await new Promise((resolve) => setTimeout(resolve));
+    runInNewContext('gc()');
   }
-  assert.equal(core.HEAPU8.length, size);
-  assert.equal(traced.filter((shift) => shift === 0).length, 1, 'a plan in use stays');
-  traced.length = 0;
-  for (const shift of [8000, 1]) fused(x, shift, 0).dispose();
-  assert.deepEqual(traced, [1]);
+  assert.equal(fresh.memory().numTensors, 0);
 });

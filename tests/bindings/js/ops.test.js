@@ -1,24 +1,19 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
 import { init } from 'restride';
 
-import { Table } from '../../../bindings/js/dist/table.js';
-import { initOpenly } from './support/internals.js';
-import { checkEveryOp } from './support/seeded.js';
+import { ALL_OPS, checkEveryOp } from './support/seeded.js';
 
 const rs = await init();
 const valuesOf = (x) => Array.from(x.dataSync());
 
 test("every op of the core's table is a method that matches its definition", async () => {
-  const { rs: fresh, runtime } = await initOpenly();
-  const names = [...new Table(runtime).ops.keys()];
-  const methods = Object.getOwnPropertyNames(Object.getPrototypeOf(fresh));
-  const others = ['constructor', 'tensor', 'fromTexture', 'memory', 'fuse'];
-  assert.deepEqual(new Set(methods), new Set([...names, ...others]));
-  checkEveryOp(fresh, 'wasm', 30, names);
+  const fresh = await init();
+  const others = ['tensor', 'fromTexture', 'tidy', 'memory', 'fuse', 'Convert'];
+  assert.deepEqual(new Set(Object.keys(fresh)), new Set([...ALL_OPS, ...others]));
+  checkEveryOp(fresh, 'wasm', 30);
   assert.equal(fresh.memory().numTensors, 0);
 });
 
@@ -39,15 +34,62 @@ test('known answers, with the arguments that may be left out', () => {
     [rs.concatenate([[1, 2], [], Float32Array.of(3)]), [3], [1, 2, 3]],
     [rs.stack([1, 2]), [2], [1, 2]],
     [rs.rearrange([rs.tensor([1, 2]), [3, 4]], 'b w -> (w b)'), [4], [1, 3, 2, 4]],
+    [
+      rs.pad(
+        [[1, 2]],
+        [
+          [1, 0],
+          [0, 0],
+        ],
+        'constant',
+        Uint8Array.of(8, 9),
+      ),
+      [2, 2],
+      [8, 9, 1, 2],
+    ],
+    [rs.take(x, [[1, -2]]), [1, 2, 3], [3, 4, 5, 0, 1, 2]],
+    [rs.take(x, -1, 1), [2], [2, 5]],
+    [rs.take(x, [], 1), [2, 0], []],
+    [rs.take([5, 6, 7], BigInt64Array.of(1n, -1n), 0, 0), [2], [6, 0]],
+    [rs.quantize([0.5, 1.5, 2.5, 3.5], 1, 'int8', undefined, 1), [4], [1, 3, 3, 5]],
+    [rs.dequantize(Int8Array.of(1, 2, 3), [0.1, 2], 'float64', [2]), [3], [0.1, 0.2, 6]],
   ]) {
     assert.deepEqual([y.shape, valuesOf(y)], [shape, values]);
   }
 });
 
+test('split and unstack give views', () => {
+  const x = rs.tensor([0, 1, 2, 3, 4, 5]);
+  assert.deepEqual(rs.split(x, [1, 0, -1]).map(valuesOf), [[0], [], [1, 2, 3, 4, 5]]);
+  assert.equal(rs.split(new Uint8Array(40), Array(40).fill(1)).length, 40);
+  rs.copy([7, 8], { out: rs.split(x, { parts: 3 })[1] });
+  assert.deepEqual(rs.unstack(rs.reshape(x, [3, 2]), 1).map(valuesOf), [
+    [0, 7, 4],
+    [1, 8, 5],
+  ]);
+});
+
+test('a conversion rounds once, and keeps the digits of its scale', () => {
+  const as = (x, convert) => valuesOf(rs.copy(x, { convert }));
+  assert.deepEqual(as(Float64Array.of(1 + 2 ** -11 + 2 ** -40), { dtype: 'float16' }), [0x3c01]);
+  assert.deepEqual(as(Float64Array.of(2.5000000001), { dtype: 'int16' }), [3]);
+  assert.deepEqual(as([2n ** 40n, 16777217n], { dtype: 'int32' }), [2 ** 31 - 1, 16777217]);
+  assert.deepEqual(as(Uint8Array.of(1), { dtype: 'float64', scale: 1 / 255 }), [1 / 255]);
+  const normalized = rs.Convert.normalize('float64', [1, 2], Float32Array.of(2, 8), -1);
+  assert.deepEqual(as([[5, 5]], normalized), [2, 0.375]);
+  assert.deepEqual(as([5], rs.Convert.normalize('float32', 1, 2)), [2]);
+});
+
 test('every dtype that convert reads or writes has its typed array', () => {
   const as = (x, dtype) => rs.copy(x, { convert: { dtype } }).dataSync();
   const bytes = (dtype, ...bits) => rs.tensor(Uint8Array.from(bits), undefined, dtype);
-  assert.deepEqual(as(Float64Array.of(0.5, 1.5, 300, NaN), 'uint8'), Uint8Array.of(0, 2, 255, 0));
+  assert.deepEqual(
+    as(Float64Array.of(0.5, 1.5, 300, NaN), 'uint8'),
+    Uint8ClampedArray.of(0, 2, 255, 0),
+  );
+  assert.deepEqual(as([-1, 2 ** 32], 'uint32'), Uint32Array.of(0, 2 ** 32 - 1));
+  assert.deepEqual(as([2 ** 63], 'uint64'), BigUint64Array.of(2n ** 63n));
+  assert.deepEqual(as([1, -1000], 'float8_e4m3fn'), Uint8Array.of(0x38, 0xfe));
   assert.deepEqual(as([-(2n ** 40n)], 'float32'), Float32Array.of(-(2 ** 40)));
   assert.deepEqual(as([2.5, -1e30], 'int32'), Int32Array.of(2, -(2 ** 31)));
   assert.deepEqual(as([2 ** 40, 1e30], 'int64'), BigInt64Array.of(2n ** 40n, 2n ** 63n - 1n));
@@ -153,15 +195,25 @@ test('a sparse op fills out, and data fills into', async () => {
   assert.deepEqual(into, BigInt64Array.of(8n, 1n));
 });
 
-test('no op takes an argument past its last', async () => {
-  const { rs: fresh, runtime } = await initOpenly();
-  const views = 'expandDims squeeze permute flip slice broadcastTo windows'.split(' ');
-  for (const [name, { parameters }] of new Table(runtime).ops) {
-    const most = 1 + parameters.length + (views.includes(name) ? 0 : 1);
-    const call = () => fresh[name](...Array(most), {});
-    assert.throws(call, new RegExp(`^TypeError: ${name} takes at most ${most} arguments, not`));
+test('no op takes an argument past its last, and no view takes options', () => {
+  const x = rs.tensor([1, 2]);
+  for (const name of ALL_OPS) {
+    const call = () => rs[name](...Array(6), {});
+    assert.throws(call, new RegExp(`^TypeError: ${name} takes at most \\d arguments, not 7`));
   }
-  assert.deepEqual(valuesOf(fresh.flip([1, 2], 0, undefined)), [2, 1]);
+  for (const [name, ...args] of [
+    ...['expandDims', 'squeeze', 'flip', 'unstack'].map((name) => [name, 0]),
+    ...[
+      ['permute', [0]],
+      ['broadcastTo', [2]],
+      ['slice', 0, 0, 1, 1],
+      ['windows', 1, 1, 0],
+      ['split', [2], 0],
+    ],
+  ]) {
+    assert.throws(() => rs[name](x, ...args, {}), new RegExp(`at most ${args.length + 1} `), name);
+  }
+  assert.deepEqual(valuesOf(rs.flip([1, 2], 0, undefined)), [2, 1]);
 });
 
 test('what would be ignored is a TypeError, and nothing is written', async () => {
@@ -226,11 +278,39 @@ test('bad input is an Error that names the cause, and leaks nothing', async () =
     [() => rs.sparseReshape([x], [1], [1]), /not a list/],
     [() => rs.copy([1], { out: readOnly }), /out is read-only/],
     [() => rs.broadcastTo([1], [2 ** 52, 2 ** 52]), /broadcast_to of \[1\]/],
-    [() => rs.copy([1n], { convert: { dtype: 'int32' } }), /lose digits/],
-    [() => rs.copy([1], { convert: { dtype: 'float8_e5m2' } }), /cannot convert to float8_e5m2/],
+    [() => rs.copy([1], { convert: { dtype: 'bool' } }), /cannot convert to bool/],
+    [() => rs.split([1, 2], 2), /sizes must be an array, or { parts }/],
+    [() => rs.split([1, 2]), /either the sizes or the number of parts/],
+    [() => rs.split([1, 2], { parts: 3 }), /does not divide into 3 parts/],
+    [() => rs.split([1, 2], { parts: 2, axis: 0 }), /not "axis"/],
+    [() => rs.split([1, 2], [2, 5]), /add up to 7/],
+    [() => rs.take([1, 2], [0, 2]), /index 2, number 1 of the indices/],
+    [() => rs.take([1, 2], [0.5]), /must be integers, not float64/],
+    [() => rs.take([1, 2], 0.5), /must be integers/],
+    [() => rs.take([1, 2], [true]), /must be integers, not bool/],
+    [() => rs.take([1, 2]), /indices must be a tensor, an array or a number, not undefined/],
+    [() => rs.take([1, 2], [0], 'first'), /axis must be an integer/],
+    [() => rs.take([1, 2], gone), /disposed/],
+    [() => rs.quantize([1], 1, 'float32'), /neither an integer nor a float8/],
+    [() => rs.dequantize([1, 2, 3], [1, 2], 'float32', [1]), /the scale has shape \[2\]/],
+    [
+      () =>
+        rs.pad(
+          [[1, 2]],
+          [
+            [1, 0],
+            [0, 0],
+          ],
+          'constant',
+          [1, 2, 3],
+        ),
+      /value has 3 numbers/,
+    ],
+    [() => rs.Convert.normalize('float32', [1, 2], [1, 2, 3]), /2 means for 3 deviations/],
+    [() => rs.Convert.normalize('float32', 1), /std must be an array, not undefined/],
     [() => rs.tensor([1], [1], 'float8_e4m3fn'), /bits in a Uint8Array/],
     [() => rs.sparseReshape([[0], [5]], [4], [2, 2]), /entry 1/],
-    [() => rs.sparseReshape([[0.5]], [4], [2, 2]), /a value of int32, not 0.5/],
+    [() => rs.sparseReshape([[0.5]], [4], [2, 2]), /float64/],
     [() => rs.sparseReshape([[0, 0]], [2 ** 30, 2 ** 30], [-1]), /JavaScript cannot hold/],
     [() => rs.tensor([[1, 2], [3]]), /depth 1 must be of length 2, not \[3\]/],
     [() => rs.tensor([1, '2']), /not "2"/],
@@ -253,25 +333,4 @@ test('bad input is an Error that names the cause, and leaks nothing', async () =
   }
   assert.equal(rs.memory().numTensors, before);
   await assert.rejects(init({ gl: null }), /gl must be a WebGL2 context, not null/);
-});
-
-test('a view outlives its tensor, and memory may grow', () => {
-  const x = rs.tensor([1, 2, 3]);
-  const view = rs.flip(x);
-  x.dispose();
-  const large = rs.tensor(new Uint8Array(2 ** 25).fill(9));
-  assert.deepEqual(valuesOf(view), [3, 2, 1]);
-  assert.deepEqual(valuesOf(rs.slice(large, 0, -1)), [9]);
-});
-
-test('the garbage collector frees forgotten tensors', async () => {
-  setFlagsFromString('--expose-gc');
-  const fresh = await init();
-  fresh.tensor([1]);
-  assert.equal(fresh.memory().numTensors, 1);
-  for (let tries = 0; tries < 50 && fresh.memory().numTensors > 0; ++tries) {
-    await new Promise((resolve) => setTimeout(resolve));
-    runInNewContext('gc()');
-  }
-  assert.equal(fresh.memory().numTensors, 0);
 });

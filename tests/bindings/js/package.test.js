@@ -1,12 +1,14 @@
 // The packed package, as a user gets it: installed outside the checkout.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { after, test } from 'node:test';
+import { gzipSync } from 'node:zlib';
 
+import { buildSync } from 'esbuild';
 import { build, createServer, preview } from 'vite';
 
 import { launchBrowser, recordOutput } from './support/browser.js';
@@ -26,8 +28,7 @@ write('main.js', example.code);
 write('index.html', '<!doctype html><script type="module" src="main.js"></script>');
 run('npm', 'install', '--offline', '--no-audit', '--no-fund', tarball);
 
-test("it is under 300 KB, and has the library's version", () => {
-  assert.ok(statSync(tarball).size < 300_000, `${statSync(tarball).size} bytes`);
+test("it has the library's version", () => {
   const { resolve } = createRequire(path.join(root, 'main.js'));
   assert.equal(JSON.parse(readFileSync(resolve('restride/package.json'))).version, version);
   const project = readFileSync(path.join(ROOT, 'CMakeLists.txt'), 'utf8');
@@ -55,20 +56,25 @@ test("the README's example runs in a Vite page, in development and built", async
   }
 });
 
-test('its types accept TensorFlow.js and refuse a wrong layout', () => {
-  const { resolve } = createRequire(import.meta.url);
-  const tfjs = path.join(path.dirname(resolve('@tensorflow/tfjs-core')), 'index.js');
-  write(
-    'typed.ts',
-    `import * as tf from ${JSON.stringify(tfjs)};
-    import { init } from 'restride';
-    import { registerKernels } from 'restride/tfjs';
-    const rs = await init();
-    await registerKernels(tf, rs);
-    rs.depthToSpace([[[[1]]]], 1, 'NHWC');
-    // @ts-expect-error
-    rs.depthToSpace([[[[1]]]], 1, 'NWHC');`,
-  );
+test('a bundle has the size that the docs state, within a tenth', () => {
+  const options = { bundle: true, minify: true, format: 'esm', write: false };
+  const [{ contents }] = buildSync({
+    entryPoints: [path.join(root, 'main.js')],
+    ...options,
+  }).outputFiles;
+  const page = readFileSync(path.join(ROOT, 'docs/web.md'), 'utf8');
+  const [, ...stated] = /(\d+)\sKB,\sor\s(\d+)\sKB\swith\sgzip/.exec(page);
+  [contents, gzipSync(contents)].forEach(({ length }, i) => {
+    assert.ok(Math.abs(length / 1000 / stated[i] - 1) < 0.1, `${length} bytes`);
+  });
+});
+
+test('its types accept what works, with no cast, and refuse what does not', () => {
+  for (const scope of ['@tensorflow', 'onnxruntime-common']) {
+    symlinkSync(path.join(ROOT, 'node_modules', scope), path.join(root, 'node_modules', scope));
+  }
+  write('typed.ts', readFileSync(new URL('support/typed.ts', import.meta.url)));
   const flags = ['--noEmit', '--strict', '--target', 'es2022', '--module', 'nodenext'];
-  run(process.execPath, resolve('typescript/bin/tsc'), ...flags, '--skipLibCheck', 'typed.ts');
+  const tsc = path.join(ROOT, 'node_modules/typescript/bin/tsc');
+  run(process.execPath, tsc, ...flags, '--skipLibCheck', 'typed.ts');
 });

@@ -1,5 +1,5 @@
 /* global init, checkEveryOp, checkChains, tf, countCalls, newContext, messageOf */
-/* global setUnusualState, describeState */
+/* global nextEvent, setUnusualState, describeState */
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
 
@@ -48,6 +48,73 @@ test('views draw nothing, and a copy or a fused chain draws once', async () => {
   });
   assert.deepEqual(views, {});
   assert.deepEqual([copy.drawArrays, chain.drawArrays], [1, 1]);
+});
+
+test('take draws once for each run of indices, which may lie on either device', async () => {
+  const [draws, ...results] = await page.evaluate(async () => {
+    const gl = newContext();
+    const rs = await init({ gl });
+    const x = rs.tensor([10, 11, 12, 13, 14, 15]).to('webgl');
+    const out = rs.take(x, [0, 0]);
+    const run = rs.fuse(rs.take).plan(x, Int32Array.of(0, 0));
+    return [
+      (await countCalls(gl, () => rs.take(x, [0, 1, 2, 5, 3, 1]))).drawArrays,
+      rs
+        .take(x, rs.tensor([4, -1], [2], 'int16').to('webgl'))
+        .dataSync()
+        .join(),
+      run(x, Int32Array.of(3, 1), { out: new Float32Array(2) }).join(),
+      await messageOf(() => run(x, Int32Array.of(1, 6), { out })),
+      out.dataSync().join(),
+    ];
+  });
+  assert.equal(draws, 2);
+  assert.match(results.splice(2, 1)[0], /index 6, number 1 of the indices/);
+  assert.deepEqual(results, ['14,15', '13,11', '10,10']);
+});
+
+test('a frame goes from an ImageData to planes and back, with no cast and no tensor', async () => {
+  const [first, second, count] = await page.evaluate(async () => {
+    const rs = await init();
+    const image = new ImageData(Uint8ClampedArray.of(1, 2, 3, 4, 5, 6, 7, 8), 2, 1);
+    const planes = rs.rearrange(image, 'h w c -> c h w', {}, { out: new Uint8Array(8) });
+    const back = rs.fuse((values) => rs.flip(rs.rearrange(values, '(c w) -> 1 w c', { c: 4 }), 1));
+    const made = rs.tidy(() => new ImageData(back(planes).dataSync(), 2, 1));
+    return [made.data.join(), back(planes, { out: image }).data.join(), rs.memory().numTensors];
+  });
+  assert.deepEqual([first, second, count], ['5,6,7,8,1,2,3,4', '5,6,7,8,1,2,3,4', 0]);
+});
+
+test('kept plans refuse a lost context, and serve no other', async () => {
+  const { refusals, results } = await page.evaluate(async () => {
+    const gl = newContext();
+    const start = async (context) => {
+      const rs = await init({ gl: context });
+      const x = rs.tensor([1, 2, 3]).to('webgl');
+      const work = (y) => rs.pad(rs.take(y, [2, 0]), [[1, 0]], 'constant', 9);
+      const ways = [work, rs.fuse(work), rs.fuse(work).plan(x)];
+      return ways.map((way) => () => rs.tidy(() => way(x)));
+    };
+    const read = (calls) => calls.map((call) => call().dataSync().join());
+    const [old, beside] = [await start(gl), await start(newContext())];
+    const results = read(old);
+    const loser = gl.getExtension('WEBGL_lose_context');
+    const refusals = [];
+    for (const [change, event] of [
+      ['loseContext', 'webglcontextlost'],
+      ['restoreContext', 'webglcontextrestored'],
+    ]) {
+      const happened = nextEvent(gl, event);
+      loser[change]();
+      refusals.push(...(await Promise.all(old.map(messageOf))));
+      await happened;
+    }
+    results.push(...read(await start(gl)), ...read(beside));
+    refusals.push(...(await Promise.all(old.map(messageOf))));
+    return { refusals, results };
+  });
+  assert.deepEqual(results, Array(9).fill('9,3,1'));
+  for (const message of refusals) assert.match(message, /context was lost/);
 });
 
 test('a loop of ops asks the GPU nothing, unless the context is lent', async () => {
@@ -211,24 +278,21 @@ test('what cannot be done is a clear error', async () => {
       await messageOf(() => rs.copy(x, { convert: { dtype: 'uint8' } })),
       await messageOf(() => rs.fuse((y) => rs.copy(y, { convert: { dtype: 'float64' } }))(x)),
       await messageOf(() => rs.stack([x, [[3, 4]]])),
-      await messageOf(() => rs.fuse((y) => y)(x, rs.tensor(1))),
+      await messageOf(() => rs.fuse((...both) => both)(x, rs.tensor(1))),
+      await messageOf(() => rs.quantize(x, 2, 'int8')),
       await messageOf(() => rs.spaceToBatch(x, [1], [[0, 2 ** 30]])),
     ];
     gl.readPixels = () => {}; // As when the GPU process has just died.
     messages.push(await messageOf(() => x.dataSync()));
     delete gl.readPixels;
-    const next = (type) =>
-      new Promise((resolve) =>
-        gl.canvas.addEventListener(type, (event) => (event.preventDefault(), setTimeout(resolve))),
-      );
     const loser = gl.getExtension('WEBGL_lose_context');
     const pending = messageOf(() => x.data());
     loser.loseContext();
     messages.push(await messageOf(() => rs.copy(x)));
-    await next('webglcontextlost');
+    await nextEvent(gl, 'webglcontextlost');
     messages.push(await pending);
     loser.restoreContext();
-    await next('webglcontextrestored');
+    await nextEvent(gl, 'webglcontextrestored');
     messages.push(await messageOf(() => x.dataSync()));
     x.dispose();
     checkEveryOp(rs, 'wasm', 1);
@@ -236,7 +300,15 @@ test('what cannot be done is a clear error', async () => {
     return messages;
   });
   const [lost, convert, apart] = [/context was lost/, /support Convert/, /input 1 is on cpu, but/];
-  const expected = [/a WebGL2 context/, convert, convert, apart, apart, /too large/];
+  const expected = [
+    /a WebGL2 context/,
+    convert,
+    convert,
+    apart,
+    apart,
+    /no kernel.*quantizing/,
+    /too large/,
+  ];
   expected.push(lost, lost, lost, lost);
   expected.forEach((pattern, i) => assert.match(messages[i], pattern));
 });

@@ -2,6 +2,7 @@
 //   args    what follows the tensor
 //   to      the result's shape
 //   source  the input's index for an index of the result, or null where `value` pads
+//   parts   in place of those two, for an op that gives a list: both for each tensor
 //   join    for a list: which `parts` go along which `axis`. The rest then describes what is joined.
 import { product, range } from './random.js';
 
@@ -131,6 +132,13 @@ function byPattern(random, shape, newAxes) {
   return { join, args: [`${spell(left)} -> ${spell(right)}`, sizes], to, source };
 }
 
+/** An argument that may be given as nested arrays, or as a tensor of one of these dtypes. */
+export class Operand {
+  constructor(shape, numbers, dtypes) {
+    Object.assign(this, { shape, numbers, dtypes });
+  }
+}
+
 export const COPIES = {
   depthToSpace(random, from) {
     const axes = drawLayout(random, from.length);
@@ -186,6 +194,10 @@ export const COPIES = {
     for (const axis of random.axes(from.length, 2)) {
       margins[axis] = range(2).map(() => random.between(0, random.pick([2, 7])));
     }
+    if (mode === 'constant' && random.oneIn(2)) {
+      margins[from.length - 1] = [0, 0];
+      value = range(from.at(-1)).map(() => random.pick([0, 7, 100]));
+    }
     const to = from.map((size, axis) => margins[axis][0] + size + margins[axis][1]);
     const inside = (i, axis) => MARGIN_SOURCES[mode](i - margins[axis][0], from[axis]);
     const source = (index) => within(index.map(inside), from);
@@ -218,6 +230,19 @@ export const COPIES = {
   },
   concatenate: (random, from) => joining(random, from, false),
   stack: (random, from) => joining(random, from, true),
+  take(random, from, [axis] = random.axes(from.length, 1)) {
+    const value = random.oneIn(3) ? random.between(0, 100) : undefined;
+    const [size, shape] = [from[axis], random.sizes(random.between(1, 2), 5)];
+    const reach = value === undefined ? size - 1 : size + 1;
+    const numbers = range(product(shape)).map(() => random.between(-size, reach));
+    const source = (index) => {
+      const i = numbers[ravel(index.slice(axis, axis + shape.length), shape)];
+      const picked = value === undefined ? modulo(i, size) : i;
+      return within(index.toSpliced(axis, shape.length, picked), from);
+    };
+    const args = [new Operand(shape, numbers, ['int8', 'int32', 'int64']), axis, value];
+    return { args, value, to: from.toSpliced(axis, 1, ...shape), source };
+  },
 };
 
 export const VIEWS = {
@@ -266,5 +291,21 @@ export const VIEWS = {
       return at;
     };
     return { args: [sizes, steps, axes], to, source };
+  },
+  split(random, from, [axis] = random.axes(from.length, 1)) {
+    const [size, count] = [from[axis], random.oneIn(2) && random.divisor(from[axis])];
+    const cuts = range(random.between(0, 3)).map(() => random.between(0, size));
+    const starts = count ? range(count).map((i) => (i * size) / count) : [0, ...cuts];
+    starts.sort((a, b) => a - b);
+    const sizes = starts.map((start, i) => (starts[i + 1] ?? size) - start);
+    const given = count ? { parts: count } : sizes.with(random.between(0, cuts.length), -1);
+    const parts = starts.map((start, i) => along(from, axis, sizes[i], (k) => start + k));
+    return { args: [given, axis], parts };
+  },
+  unstack(random, from, [axis] = random.axes(from.length, 1)) {
+    if (from.length < 2 || from[axis] > 6) return null;
+    const to = from.toSpliced(axis, 1);
+    const parts = range(from[axis]).map((i) => ({ to, source: (at) => at.toSpliced(axis, 0, i) }));
+    return { args: [axis], parts };
   },
 };

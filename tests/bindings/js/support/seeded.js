@@ -1,12 +1,12 @@
 // Seeded calls and chains of ops, checked against the oracle. Runs in Node and in a page.
-import { COPIES, VIEWS } from './definitions.js';
+import { COPIES, Operand, VIEWS } from './definitions.js';
 import * as oracle from './oracle.js';
 import { product, Random, range } from './random.js';
 
 const DENSE = { ...COPIES, ...VIEWS };
+const QUANTIZING = ['quantize', 'dequantize'];
 const SPARSE = ['sparseReshape', 'sparseRearrange'];
 const DTYPES = Object.keys(oracle.ARRAYS);
-const WIDE = ['int32', 'int64', 'float64'];
 
 function expectSame(call, actual, expected) {
   const at = expected.findIndex((value, i) => value !== actual[i]);
@@ -15,10 +15,9 @@ function expectSame(call, actual, expected) {
   }
 }
 
-function moveTo(device, x) {
-  const moved = x.to(device);
-  x.dispose();
-  return moved;
+function nested(numbers, [size, ...rest]) {
+  if (size === undefined) return numbers[0];
+  return range(size).map((i) => nested(numbers.slice(i * product(rest)), rest));
 }
 
 function drawShape(random) {
@@ -31,6 +30,8 @@ function drawShape(random) {
 class Chain {
   inputs = [];
   calls = [];
+  /** The parts of a split that the chain does not go on with. They are results too. */
+  leftOver = [];
 
   constructor(random, converts) {
     Object.assign(this, { random, converts });
@@ -48,72 +49,117 @@ class Chain {
     return this.inputs.at(-1);
   }
 
-  drawConvert({ dtype, shape }) {
+  /** Returns the operand as the oracle's tensor, and as an argument. */
+  addOperand({ shape, numbers, dtypes }) {
+    const dtype = this.random.oneIn(2) && this.random.pick(dtypes);
+    const x = {
+      dtype: dtype || 'float64',
+      shape,
+      bits: oracle.encode(dtype || 'float64', numbers),
+    };
+    return [x, dtype ? { input: this.inputs.push(x) - 1 } : nested(numbers, shape)];
+  }
+
+  drawConvert({ shape }) {
     const { random } = this;
-    const targets = DTYPES.filter((target) => !WIDE.includes(dtype) || !WIDE.includes(target));
+    const dtype = random.pick(DTYPES);
+    if (random.oneIn(4)) return { dtype };
     const [axis] = random.axes(shape.length, 1);
     const scale = range(shape[axis]).map(() => random.between(-12, 12) / 10);
-    return { dtype: random.pick(targets), scale, bias: random.between(-9, 9) / 2, axis };
+    return { dtype, scale, bias: random.between(-9, 9) / 2, axis };
+  }
+
+  addQuantizing(name) {
+    const { random, result: x } = this;
+    const isInverse = name === 'dequantize';
+    const dtype = random.pick(DTYPES.filter((type) => /float(32|64)/.test(type) === isInverse));
+    const block = x.shape.map((size) => (random.oneIn(2) ? size : random.between(1, size)));
+    const counts = x.shape.map((size, axis) => Math.ceil(size / block[axis]));
+    const draw = (number, dtypes) =>
+      random.oneIn(2)
+        ? Array(2).fill(number())
+        : this.addOperand(new Operand(counts, range(product(counts)).map(number), dtypes));
+    const [scale, scaleGiven] = draw(() => random.between(3, 30) / 10, ['float32', 'float64']);
+    const [zero, zeroGiven] = draw(() => random.between(1, 9), ['uint8', 'int32']);
+    this.result = oracle.quantize(x, dtype, block, [scale, zero], isInverse);
+    this.calls.push({ name, args: [scaleGiven, dtype, block, zeroGiven] });
+    return true;
   }
 
   /** Returns false if the op does not suit the result so far. */
   add(name) {
+    if (QUANTIZING.includes(name)) return this.converts && this.addQuantizing(name);
+    const { random } = this;
     let x = this.result;
-    const call = DENSE[name](this.random, x.shape);
-    if (call === null || call.to.length > 6 || product(call.to) > 3000) return false;
-    const parts = call.join?.parts.map((shape) => shape && this.addInput(x.dtype, shape));
-    const places = parts?.map((part) => part && this.inputs.indexOf(part));
-    if (parts)
-      x = oracle.join(
-        parts.map((part) => part ?? x),
-        call.join,
-      );
-    const converts = this.converts && name in COPIES && this.random.oneIn(2);
-    const convert = converts ? this.drawConvert(x) : undefined;
-    this.result = oracle.gather(convert ? oracle.convert(x, convert) : x, call);
-    this.calls.push({ name, places, args: convert ? [...call.args, { convert }] : call.args });
+    const call = DENSE[name](random, x.shape);
+    if (call === null || call.to?.length > 6 || product(call.to ?? []) > 3000) return false;
+    const args = call.args.map((arg) => (arg instanceof Operand ? this.addOperand(arg)[1] : arg));
+    const joined = call.join?.parts.map((shape) => shape && this.addInput(x.dtype, shape));
+    const places = joined?.map((part) => part && this.inputs.indexOf(part));
+    const list = joined?.map((part) => part ?? x);
+    if (list) x = oracle.join(list, call.join);
+    if (this.converts && name in COPIES && random.oneIn(2)) {
+      args.push({ convert: this.drawConvert(x) });
+      x = oracle.convert(x, args.at(-1).convert);
+    }
+    const results = (call.parts ?? [call]).map((part) => oracle.gather(x, part));
+    this.result = random.pick(results.filter(({ bits }) => bits.length > 0));
+    this.leftOver.push(...results.filter((result) => result !== this.result));
+    this.calls.push({ name, places, args, next: results.indexOf(this.result) });
     return true;
   }
 
-  /** Makes the calls with restride, and disposes of what lies between them. */
+  /** Makes the calls with restride. */
   run(rs, inputs) {
-    return this.calls.reduce((x, { name, places, args }) => {
-      const y = rs[name](places?.map((place) => inputs[place] ?? x) ?? x, ...args);
-      if (x !== inputs[0]) x.dispose();
-      return y;
-    }, inputs[0]);
+    const leftOver = [];
+    let [x] = inputs;
+    for (const { name, places, args, next = 0 } of this.calls) {
+      const given = args.map((arg) => inputs[arg?.input] ?? arg);
+      const results = [rs[name](places?.map((place) => inputs[place] ?? x) ?? x, ...given)].flat();
+      [x] = results.splice(next, 1);
+      leftOver.push(...results);
+    }
+    return [x, ...leftOver];
   }
 
   /** Some tensors lie backwards in memory. */
   upload(rs, device, { dtype, shape, bits }) {
     const backwards = this.random.oneIn(3);
     const array = new oracle.ARRAYS[dtype]((backwards ? bits.toReversed() : bits).buffer);
-    const x = moveTo(device, rs.tensor(array, shape));
-    const view = rs.flip(x, backwards ? undefined : []);
-    x.dispose();
-    return view;
+    return rs.flip(rs.tensor(array, shape, dtype).to(device), backwards ? undefined : []);
+  }
+
+  /** A tensor or a typed array, with every bit wrong. */
+  drawOut(rs, device, { dtype, shape, bits: right }) {
+    const bits = right.map((element) => ~element);
+    if (this.random.oneIn(3)) return new oracle.ARRAYS[dtype](bits.buffer);
+    return this.upload(rs, device, { dtype, shape, bits });
   }
 
   check(rs, device) {
-    const { dtype, shape, bits } = this.result;
+    const expected = [this.result, ...this.leftOver];
     const inputs = this.inputs.map((x) => this.upload(rs, device, x));
-    const out = this.upload(rs, device, { dtype, shape, bits: bits.map((element) => ~element) });
+    const out = expected.map((x) => this.drawOut(rs, device, x));
     const fused = rs.fuse((xs) => this.run(rs, xs));
+    const plan = fused.plan(inputs);
+    const ways = { unfused: this.run(rs, inputs), fused: fused(inputs), planned: plan(inputs) };
+    plan.dispose();
     fused(inputs, { out });
-    const results = { unfused: this.run(rs, inputs), fused: fused(inputs), 'into out': out };
     const story = JSON.stringify([inputs.map((x) => `${x.dtype} [${x.shape}]`), ...this.calls]);
-    for (const [how, y] of Object.entries(results)) {
-      expectSame(`${how} ${story}`, [y.device, y.dtype, ...y.shape], [device, dtype, ...shape]);
-      expectSame(`${how} ${story}`, oracle.bitsOf(y.dataSync()), bits);
+    for (const [how, results] of Object.entries({ ...ways, 'into out': out })) {
+      expected.forEach(({ dtype, shape, bits }, i) => {
+        const [call, y] = [`result ${i} ${how} ${story}`, results[i]];
+        if (y.shape) expectSame(call, [y.device, y.dtype, ...y.shape], [device, dtype, ...shape]);
+        expectSame(call, oracle.bitsOf(y.dataSync?.() ?? y), bits);
+      });
     }
-    for (const x of [...inputs, ...Object.values(results)]) x.dispose();
   }
 }
 
 const newChain = (random, device) => new Chain(random, device === 'wasm' && random.oneIn(2));
 
 function checkDense(rs, device, random, name) {
-  if (!(name in DENSE)) throw new Error(`definitions.js lacks ${name}`);
+  if (QUANTIZING.includes(name) && device !== 'wasm') return;
   let chain;
   do chain = newChain(random, device);
   while (!chain.add(name));
@@ -131,7 +177,7 @@ function checkSparse(rs, device, random, name) {
   );
   const dtype = a * b < 2 ** 31 ? random.pick(['int32', 'int64']) : 'int64';
   const indices = entries.map(([i, j, k]) => [i * b + j, k]);
-  const x = moveTo(device, rs.tensor(indices, undefined, dtype));
+  const x = rs.tensor(indices, undefined, dtype).to(device);
   const reshapes = name === 'sparseReshape';
   const rest = reshapes ? [[a, -1]] : ['(a b) c -> a (c b)', { b }];
   const { outputIndices, outputShape } = rs[name](x, from, ...rest);
@@ -139,15 +185,17 @@ function checkSparse(rs, device, random, name) {
   expectSame(call, outputShape, to);
   const expected = entries.flatMap(([i, j, k]) => [i, reshapes ? j * c + k : k * b + j]);
   expectSame(call, Array.from(outputIndices.dataSync(), Number), expected);
-  for (const tensor of [x, outputIndices]) tensor.dispose();
 }
 
+const DENSE_OPS = [...Object.keys(DENSE), ...QUANTIZING];
+export const ALL_OPS = [...DENSE_OPS, ...SPARSE];
+
 /** Throws at the first wrong result. */
-export function checkEveryOp(rs, device, rounds, names = [...Object.keys(DENSE), ...SPARSE]) {
+export function checkEveryOp(rs, device, rounds) {
   const random = new Random(1);
   for (let round = 0; round < rounds; ++round) {
-    for (const name of names) {
-      (SPARSE.includes(name) ? checkSparse : checkDense)(rs, device, random, name);
+    for (const name of ALL_OPS) {
+      rs.tidy(() => (SPARSE.includes(name) ? checkSparse : checkDense)(rs, device, random, name));
     }
   }
 }
@@ -157,7 +205,7 @@ export function checkChains(rs, device, count, seed = 1) {
   const random = new Random(seed);
   for (let done = 0; done < count; ++done) {
     const [chain, length] = [newChain(random, device), random.between(2, 6)];
-    while (chain.calls.length < length) chain.add(random.pick(Object.keys(DENSE)));
-    chain.check(rs, device);
+    while (chain.calls.length < length) chain.add(random.pick(DENSE_OPS));
+    rs.tidy(() => chain.check(rs, device));
   }
 }

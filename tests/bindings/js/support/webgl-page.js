@@ -7,6 +7,11 @@ import { checkChains, checkEveryOp } from './seeded.js';
 
 const newContext = () => document.createElement('canvas').getContext('webgl2');
 
+const nextEvent = (gl, type) =>
+  new Promise((resolve) =>
+    gl.canvas.addEventListener(type, (event) => (event.preventDefault(), setTimeout(resolve))),
+  );
+
 async function messageOf(work) {
   try {
     await work();
@@ -115,4 +120,4 @@ Object.assign(globalThis, {
   messageOf,
   countCalls,
 });
-Object.assign(globalThis, { setUnusualState, describeState });
+Object.assign(globalThis, { nextEvent, setUnusualState, describeState });
