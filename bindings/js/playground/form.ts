@@ -29,13 +29,14 @@ export function sizesIn(id: string): Record<string, number> & Sizes {
     field(id)
       .replace(/\s*=\s*/g, '=')
       .match(/[^\s,]+/g) ?? [];
-  return Object.fromEntries(
-    words.map((word) => {
-      const match = /^([^=]+)=(-?\d+)$/.exec(word);
-      if (!match) throw new FieldError(id, `write sizes as in p=2 q=2, not ${word}`);
-      return [match[1], Number(match[2])];
-    }),
-  );
+  const sizes = new Map<string, number>();
+  for (const word of words) {
+    const [, name, size] = /^([^=]+)=(-?\d+)$/.exec(word) ?? [];
+    if (!name) throw new FieldError(id, `write sizes as in p=2 q=2, not ${word}`);
+    if (sizes.has(name)) throw new FieldError(id, `the size of ${name} is given twice`);
+    sizes.set(name, Number(size));
+  }
+  return Object.fromEntries(sizes);
 }
 
 /** An empty message clears the error. */
@@ -47,8 +48,14 @@ export function showError(message: string, fieldAtFault?: string): void {
   }
 }
 
-/** Shows only the fields that the op reads. */
-export function showFieldsOf(op: string): void {
+export function chosenOption(): HTMLOptionElement {
+  return element<HTMLSelectElement>('op').selectedOptions[0];
+}
+
+/** Shows the chosen op's hint, and only the fields that it reads. */
+export function showChosenOp(): void {
+  const { value: op, dataset } = chosenOption();
+  say('hint', dataset.hint ?? '');
   for (const label of document.querySelectorAll<HTMLElement>('[data-ops]')) {
     label.hidden = !label.dataset.ops?.split(' ').includes(op);
   }

@@ -20,8 +20,7 @@ function placeOf({ side, values }: Grid, value: number): string {
 
 function buildGrid(name: string, x: Tensor): Grid {
   const side = x.shape[1];
-  const values = Array.from(x.dataSync() as Int32Array);
-  x.dispose();
+  const values = Array.from(x.dataSync());
   const cells = values.map((value) => {
     const cell = Object.assign(document.createElement('button'), { textContent: `${value}` });
     cell.style.setProperty('--channel', `${Math.floor(value / PER_CHANNEL)}`);

@@ -2,22 +2,24 @@ import { init } from 'restride';
 import type { Restride, Tensor } from 'restride';
 
 import { element, messageOf, say, showList } from './dom.js';
-import { field, FieldError, showError, showFieldsOf } from './form.js';
+import { chosenOption, FieldError, showChosenOp, showError } from './form.js';
 import { startGrids } from './grid.js';
 import { chosenOp } from './ops.js';
 import type { Op } from './ops.js';
-import { decode, fitted, pictureOf, samplePicture } from './picture.js';
+import { decode, fitted, pictureOf, samplePicture, whyUnread } from './picture.js';
 import type { Picture } from './picture.js';
 import { drawTensor } from './sheet.js';
 import type { Drawing } from './sheet.js';
 import { describeTime, isSoftwareRenderer } from './timing.js';
 
 const TYPING_PAUSE_MILLISECONDS = 150;
+/** The largest picture fits four times. More would freeze the page on a software renderer. */
+const MAX_MEGABYTES = 12;
 
 /** restride repeats the call before the cause, and that call may be one that prepares the input. */
 function showFailure(error: unknown, op?: Op): void {
   const cause = messageOf(error).replace(/^\w+ of (?:'[^']*'|[^':])*: /, '');
-  const name = element<HTMLSelectElement>('op').selectedOptions[0].text;
+  const name = chosenOption().text;
   const atFault = error instanceof FieldError ? error.field : op?.blame(cause);
   showError(`${cause[0].toUpperCase()}${cause.slice(1)}, in “${name}”.`, atFault);
 }
@@ -27,30 +29,35 @@ function show(rs: Restride, id: string, x: Tensor, drawing?: Drawing): void {
   say(`${id}-shape`, showList(x.shape) + (isDrawn ? '' : ', which is too long to draw'));
 }
 
+/** While the op is traced, its result's size is known and nothing has run. */
+function limited(op: Op): (x: Tensor) => Tensor {
+  return (x) => {
+    const y = op.run(x);
+    if (y.size <= MAX_MEGABYTES * 1e6) return y;
+    const size = `${showList(y.shape)} has a size of ${Math.ceil(y.size / 1e6)} MB`;
+    throw new Error(`the result would be too large: ${size}, and the limit is ${MAX_MEGABYTES} MB`);
+  };
+}
+
 function showResults(rs: Restride, picture: Picture): void {
-  showFieldsOf(field('op'));
+  showChosenOp();
   say('notes', picture.notes.join(' '));
-  const made: Tensor[] = [];
-  const kept = (x: Tensor): Tensor => (made.push(x), x);
   let op: Op | undefined;
   try {
     op = chosenOp(rs);
-    say('hint', op.hint);
     const { image, notes } = fitted(rs, picture, op.multiples);
     say('notes', notes.join(' '));
-    kept(image);
-    const input = op.inputFrom ? kept(op.inputFrom(image)) : image;
+    const input = op.inputFrom?.(image) ?? image;
     show(rs, 'input', input, op.inputDrawing);
-    const output = kept(op.run(input, {}));
+    const run = rs.fuse(limited(op));
+    const output = run(input);
     show(rs, 'output', output, op.drawing);
     for (const device of ['wasm', 'webgl'] as const) {
-      say(`${device}-time`, describeTime(rs, op, input, output, device));
+      say(`${device}-time`, describeTime(rs, run, input, output, device));
     }
     showError('');
   } catch (error) {
     showFailure(error, op);
-  } finally {
-    for (const x of made) x.dispose();
   }
 }
 
@@ -62,23 +69,24 @@ function nameInPicker(file?: File): void {
 }
 
 function startImagePanel(rs: Restride): void {
-  let picture = pictureOf(rs, samplePicture());
+  let picture = rs.tidy(() => pictureOf(rs, samplePicture()));
   let shownFile: File | undefined;
   let latestFile: File | undefined;
+  const refresh = (): void => rs.tidy(() => showResults(rs, picture));
   const load = async (file?: File): Promise<void> => {
     latestFile = file;
-    const next =
-      file &&
-      (await decode(file)
-        .then((image) => pictureOf(rs, image))
-        .catch(() => undefined));
-    if (file !== latestFile) return next?.image.dispose();
-    if (next) {
-      picture.image.dispose();
-      [picture, shownFile] = [next, file];
-      showResults(rs, picture);
-    } else if (file) {
-      showError(`${file.name} is not an image that this browser can read.`, 'file');
+    try {
+      const image = file && (await decode(file));
+      if (file !== latestFile) return;
+      if (image) {
+        const next = rs.tidy(() => pictureOf(rs, image));
+        picture.image.dispose();
+        [picture, shownFile] = [next, file];
+        refresh();
+      }
+    } catch (error) {
+      if (file !== latestFile) return;
+      showError(`${file?.name} ${whyUnread(error)}.`, 'file');
     }
     nameInPicker(shownFile);
   };
@@ -88,20 +96,22 @@ function startImagePanel(rs: Restride): void {
   element('controls').addEventListener('input', (event) => {
     clearTimeout(timer);
     if (event.target === picker) void load(picker.files?.[0]);
-    else timer = setTimeout(() => showResults(rs, picture), TYPING_PAUSE_MILLISECONDS);
+    else timer = setTimeout(refresh, TYPING_PAUSE_MILLISECONDS);
   });
   for (const type of ['submit', 'dragover', 'drop']) {
     addEventListener(type, (event) => event.preventDefault());
   }
   addEventListener('drop', (event) => void load(event.dataTransfer?.files[0]));
-  showResults(rs, picture);
+  // After Back, the browser refills the form, and may do so as late as this.
+  addEventListener('pageshow', refresh);
+  refresh();
 }
 
 async function start(): Promise<void> {
   const gl = document.createElement('canvas').getContext('webgl2') ?? undefined;
   if (gl && isSoftwareRenderer(gl)) say('webgl-name', 'WebGL, on a software renderer');
   const rs = await init({ gl });
-  startGrids(rs);
+  rs.tidy(() => startGrids(rs));
   startImagePanel(rs);
 }
 

@@ -5,13 +5,13 @@ import { field, numberIn, sizesIn } from './form.js';
 import type { Drawing } from './sheet.js';
 
 export interface Op {
-  hint: string;
   /** What the picture's height and width should divide by. */
   multiples?: [number, number];
   /** A new tensor that suits the op, if the picture itself does not. */
   inputFrom?(image: Tensor): Tensor;
   inputDrawing?: Drawing;
-  run(x: Tensor, options: { out?: Tensor }): Tensor;
+  /** It is always fused. */
+  run(x: Tensor): Tensor;
   drawing?: Drawing;
   /** The field at fault, if restride refuses the call for this cause. */
   blame(cause: string): string;
@@ -34,6 +34,16 @@ function drawingOf(left: string[][], right: string[][], sizes: Record<string, nu
   };
 }
 
+/** What an axis of the picture must divide by, so that the pattern can infer a size from it. */
+function multipleOf(left: string[][], axis: number, sizes: Record<string, number>): number {
+  const ellipsis = left.findIndex(([name]) => name === '...');
+  const place = ellipsis < 0 || axis < ellipsis ? axis : axis + left.length - 3;
+  const group = axis >= ellipsis && place <= ellipsis ? [] : (left[place] ?? []);
+  const given = group.map((name) => (Object.hasOwn(sizes, name) ? sizes[name] : Number(name)));
+  const known = given.filter((size) => !Number.isNaN(size));
+  return known.length < group.length ? known.reduce((a, b) => a * b, 1) : 1;
+}
+
 function patternOp(
   rs: Restride,
   name: 'rearrange' | 'repeat',
@@ -42,15 +52,9 @@ function patternOp(
 ): Op {
   const [pattern, sizes] = [field(patternField), sizesIn(sizesField)];
   const [left, right] = [0, 1].map((side) => groupsOf(pattern.split('->')[side]));
-  const multiple = (axis: number): number =>
-    (left[axis] ?? []).reduce(
-      (product, part) => product * (Object.hasOwn(sizes, part) ? sizes[part] : 1),
-      1,
-    );
   return {
-    hint: 'The axes are height, width and colour. Leading axes of the output are drawn as tiles.',
-    multiples: [multiple(0), multiple(1)],
-    run: (x, options) => rs[name](x, pattern, sizes, options),
+    multiples: [multipleOf(left, 0, sizes), multipleOf(left, 1, sizes)],
+    run: (x) => rs[name](x, pattern, sizes),
     drawing: drawingOf(left, right, sizes),
     blame: (cause) =>
       /\bsize\b/.test(cause) && !cause.includes('only number') ? sizesField : patternField,
@@ -60,11 +64,10 @@ function patternOp(
 function depthToSpace(rs: Restride): Op {
   const [block, order] = [numberIn('block'), field('order') as Order];
   return {
-    hint: 'The input is the image packed in DCR order. Read as CRD, it comes out scrambled.',
     multiples: [block, block],
     inputFrom: (image) => rs.spaceToDepth(image, block, 'HWC', 'DCR'),
     inputDrawing: { last: 'channels' },
-    run: (x, options) => rs.depthToSpace(x, block, 'HWC', order, options),
+    run: (x) => rs.depthToSpace(x, block, 'HWC', order),
     blame: () => 'block',
   };
 }
@@ -72,9 +75,8 @@ function depthToSpace(rs: Restride): Op {
 function spaceToDepth(rs: Restride): Op {
   const [block, order] = [numberIn('block'), field('order') as Order];
   return {
-    hint: 'Each channel of the output is drawn as one grey tile.',
     multiples: [block, block],
-    run: (x, options) => rs.spaceToDepth(x, block, 'HWC', order, options),
+    run: (x) => rs.spaceToDepth(x, block, 'HWC', order),
     drawing: { last: 'channels' },
     blame: () => 'block',
   };
@@ -83,10 +85,9 @@ function spaceToDepth(rs: Restride): Op {
 function spaceToBatch(rs: Restride): Op {
   const block = numberIn('block');
   return {
-    hint: 'Each item of the batch is drawn as one tile.',
     multiples: [block, block],
     inputFrom: (image) => rs.expandDims(image, 0),
-    run: (x, options) => rs.spaceToBatch(x, [block, block], [], 0, options),
+    run: (x) => rs.spaceToBatch(x, [block, block]),
     blame: () => 'block',
   };
 }
@@ -95,8 +96,7 @@ function pad(rs: Restride): Op {
   const [margin, mode] = [numberIn('margin'), field('mode') as PadMode];
   const both = [margin, margin] as const;
   return {
-    hint: 'The mode says what the margins hold.',
-    run: (x, options) => rs.pad(x, [both, both, [0, 0]], mode, 0, options),
+    run: (x) => rs.pad(x, [both, both, [0, 0]], mode),
     blame: () => 'margin',
   };
 }
@@ -104,35 +104,25 @@ function pad(rs: Restride): Op {
 function roll(rs: Restride): Op {
   const shift = numberIn('shift');
   return {
-    hint: 'What leaves on one side comes back on the other.',
-    run: (x, options) => rs.roll(x, shift, [0, 1], options),
+    run: (x) => rs.roll(x, shift, [0, 1]),
     blame: () => 'shift',
   };
 }
 
 function withMirrorImage(rs: Restride, name: 'concatenate' | 'stack'): Op {
-  const join = rs.fuse((x: Tensor) => rs[name]([x, rs.flip(x, 1)], 0));
-  return {
-    hint: 'The image and its mirror image, in one pass.',
-    run: (x, { out }) => (out ? join(x, { out }) : join(x)),
-    blame: () => 'op',
-  };
+  return { run: (x) => rs[name]([x, rs.flip(x, 1)], 0), blame: () => 'op' };
 }
 
 function overlappingTiles(rs: Restride): Op {
   const [tile, margin] = [numberIn('tile'), numberIn('margin')];
-  const cut = rs.fuse((x: Tensor) => {
+  const run = (x: Tensor): Tensor => {
     // The far margin also fills the last tile.
     const around = (side: number) => [margin, margin + ((tile - (side % tile)) % tile)] as const;
     const padded = rs.pad(x, [around(x.shape[0]), around(x.shape[1]), [0, 0]], 'reflect');
     const tiles = rs.windows(padded, tile + 2 * margin, tile, [0, 1]);
     return rs.rearrange(tiles, 'y x c h w -> y x h w c');
-  });
-  return {
-    hint: 'A reflected margin, sliding windows and a rearrangement, fused into one pass.',
-    run: (x, { out }) => (out ? cut(x, { out }) : cut(x)),
-    blame: () => 'tile',
   };
+  return { run, blame: () => 'tile' };
 }
 
 const OPS: Record<string, (rs: Restride) => Op> = {

@@ -34,15 +34,23 @@ export function samplePicture(): HTMLCanvasElement {
   return canvas;
 }
 
-/** Unlike createImageBitmap, an image element reads SVG too. */
+/**
+ * Unlike createImageBitmap, an image element reads SVG too. It gets a data URL, since from a blob's
+ * URL a browser may withhold the pixels of an SVG that has a foreignObject.
+ */
 export async function decode(file: File): Promise<HTMLImageElement> {
-  const image = Object.assign(new Image(), { src: URL.createObjectURL(file) });
-  try {
-    await image.decode();
-    return image;
-  } finally {
-    URL.revokeObjectURL(image.src);
-  }
+  const reader = new FileReader();
+  reader.readAsDataURL(file);
+  await new Promise((resolve) => reader.addEventListener('loadend', resolve));
+  const image = Object.assign(new Image(), { src: reader.result });
+  await image.decode();
+  return image;
+}
+
+export function whyUnread(error: unknown): string {
+  return error instanceof DOMException && error.name === 'SecurityError'
+    ? 'is an image whose pixels this browser withholds from pages; save it as a PNG'
+    : 'is not an image that this browser can read';
 }
 
 /** Both black and white show against these. */
@@ -64,16 +72,12 @@ export function pictureOf(rs: Restride, source: HTMLImageElement | HTMLCanvasEle
   const notes = scale < 1 ? [`Shrunk from ${sides.join(' x ')} to ${width} x ${height}.`] : [];
   const pen = contextOf(document.createElement('canvas'), width, height);
   pen.drawImage(source, 0, 0, width, height);
-  const bytes = (): Uint8ClampedArray => pen.getImageData(0, 0, width, height).data;
-  if (bytes().some((value, i) => i % 4 === 3 && value < 255)) {
+  const pixels = (): ImageData => pen.getImageData(0, 0, width, height);
+  if (pixels().data.some((value, i) => i % 4 === 3 && value < 255)) {
     drawChecksBehind(pen, width, height);
     notes.push('Its transparent parts show grey checks.');
   }
-  const rgba = rs.tensor(bytes(), [height, width, 4]);
-  const rgb = rs.slice(rgba, 2, 0, 3);
-  const image = rs.copy(rgb);
-  for (const x of [rgba, rgb]) x.dispose();
-  return { image, notes };
+  return { image: rs.copy(rs.slice(pixels(), 2, 0, 3)), notes };
 }
 
 /** A new tensor, cropped as little as makes its height and width divide by these. */
@@ -82,10 +86,7 @@ export function fitted(rs: Restride, { image, notes }: Picture, multiples = [1, 
     const side = image.shape[axis];
     return side - (side % multiple) || side;
   });
-  const rows = rs.slice(image, 0, 0, height);
-  const part = rs.slice(rows, 1, 0, width);
-  const cropped = rs.copy(part);
-  for (const x of [rows, part]) x.dispose();
+  const cropped = rs.copy(rs.slice(rs.slice(image, 0, 0, height), 1, 0, width));
   const note = `Cropped from ${image.shape[1]} x ${image.shape[0]} to ${width} x ${height}, so that the blocks fit.`;
   return { image: cropped, notes: cropped.size < image.size ? [...notes, note] : notes };
 }

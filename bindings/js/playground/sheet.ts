@@ -19,9 +19,7 @@ function framesOf(rs: Restride, x: Tensor, { last }: Drawing): Tensor {
   if (last === 'channels' && x.ndim >= 3) axes.splice(-3, 0, ...axes.splice(-1));
   const turned = rs.permute(x, axes);
   const shape = isColour ? turned.shape : [...turned.shape, 1];
-  const frames = rs.reshape(turned, [...[1, 1, 1].slice(shape.length), ...shape]);
-  turned.dispose();
-  return frames;
+  return rs.reshape(turned, [...[1, 1, 1].slice(shape.length), ...shape]);
 }
 
 function columnsOf(tiles: readonly number[], count: number, { columns }: Drawing): number {
@@ -37,8 +35,7 @@ export function drawTensor(
   drawing: Drawing = { last: 'colour' },
 ): boolean {
   const frames = framesOf(rs, x, drawing);
-  const values = frames.dataSync() as Uint8Array;
-  frames.dispose();
+  const values = frames.dataSync();
   const [height, width, channels] = frames.shape.slice(-3);
   const tiles = frames.shape.slice(0, -3);
   const count = tiles.reduce((a, b) => a * b, 1);

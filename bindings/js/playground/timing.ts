@@ -1,24 +1,20 @@
-import type { Device, Restride, Tensor } from 'restride';
+import type { Device, Fused, Restride, Tensor } from 'restride';
 
 import { messageOf } from './dom.js';
-import type { Op } from './ops.js';
 
 /** Browsers blur their clocks, so one run is too short to time. */
 const MIN_MILLISECONDS = 20;
 
 /** Reading one element back waits for a GPU to finish. */
 function finish(rs: Restride, x: Tensor): void {
-  const flat = rs.flatten(x);
-  const first = rs.slice(flat, 0, 0, 1);
-  first.dataSync();
-  for (const view of [flat, first]) view.dispose();
+  rs.slice(rs.flatten(x), 0, 0, 1).dataSync();
 }
 
-function millisecondsPerRun(rs: Restride, op: Op, x: Tensor, out: Tensor): number {
+function millisecondsPerRun(rs: Restride, run: Fused<[Tensor]>, x: Tensor, out: Tensor): number {
   finish(rs, out);
   for (let runs = 1; ; runs *= 2) {
     const start = performance.now();
-    for (let i = 0; i < runs; ++i) op.run(x, { out });
+    for (let i = 0; i < runs; ++i) run(x, { out });
     finish(rs, out);
     const elapsed = performance.now() - start;
     if (elapsed >= MIN_MILLISECONDS) return elapsed / runs;
@@ -31,25 +27,21 @@ function millisecondsPerRun(rs: Restride, op: Op, x: Tensor, out: Tensor): numbe
  */
 export function describeTime(
   rs: Restride,
-  op: Op,
+  run: Fused<[Tensor]>,
   input: Tensor,
   expected: Tensor,
   device: Device,
 ): string {
-  const made: Tensor[] = [];
-  const kept = (x: Tensor): Tensor => (made.push(x), x);
   try {
-    const x = kept(input.to(device));
-    const out = kept(rs.copy(kept(op.run(x, {}))));
-    const time = `${Number(millisecondsPerRun(rs, op, x, out).toPrecision(2))} ms`;
+    const x = input.to(device);
+    const out = run(x);
+    const time = `${Number(millisecondsPerRun(rs, run, x, out).toPrecision(2))} ms`;
     if (device === 'wasm') return time;
-    const [ours, theirs] = [out, expected].map((y) => y.dataSync() as Uint8Array);
+    const [ours, theirs] = [out, expected].map((y) => y.dataSync());
     const isSame = ours.length === theirs.length && ours.every((value, i) => value === theirs[i]);
     return isSame ? `${time}, with the same result` : "A result that differs from WebAssembly's";
   } catch (error) {
     return messageOf(error);
-  } finally {
-    for (const x of made) x.dispose();
   }
 }
 

@@ -178,6 +178,97 @@ test('an error marks its field, leads with the cause, and names the chosen op', 
   assert.deepEqual(await faults(page), ['block']);
 });
 
+test('a result that is too large is refused before it is made, for any op', async (context) => {
+  const before = () => {
+    const { drawArrays } = WebGL2RenderingContext.prototype;
+    WebGL2RenderingContext.prototype.drawArrays = function (...values) {
+      globalThis.draws = (globalThis.draws ?? 0) + 1;
+      drawArrays.apply(this, values);
+    };
+  };
+  const page = await open(context, { before });
+  await page.selectOption('#op', 'repeat');
+  await shows(page, '#output-shape', '[576, 960, 3]');
+  const draws = await page.evaluate('draws');
+  for (const [n, message] of [
+    [100, 'too large: [28800, 960, 3] has a size of 83 MB'],
+    [1e6, 'has a size of 829440 MB'],
+  ]) {
+    await page.fill('#repeat-sizes', `n=${n}`);
+    await shows(page, '#error', message);
+    assert.deepEqual([await faults(page), await page.evaluate('draws')], [['repeat-sizes'], draws]);
+  }
+  await pickSvg(page, 'square.svg', 960, 960);
+  await shows(page, '#input-shape', '[960, 960, 3]');
+  await page.evaluate(() => (document.getElementById('tile').value = 32));
+  await page.selectOption('#op', 'overlappingTiles');
+  await shows(page, '#error', /too large: \[30, 30, 80, 80, 3\].*overlapping tiles/);
+  assert.equal(await page.evaluate('draws'), draws);
+});
+
+test('a picture is cropped only for a group that has an axis to infer', async (context) => {
+  const page = await open(context);
+  for (const [pattern, sizes, message] of [
+    ['h w c -> w h c', 'h=200', 'has size 288, but the pattern makes it 200'],
+    ['h (w q) c -> w h q c', 'w=100 q=4', 'has size 480, but the pattern makes it 400'],
+    ['(h 1) w c -> w h c', 'h=201', 'has size 288, but the pattern makes it 201'],
+    ['... (c q) -> q ... c', 'q=7', 'does not divide by 7'],
+  ]) {
+    await page.fill('#pattern', pattern);
+    await page.fill('#sizes', sizes);
+    await shows(page, '#error', message);
+    const shown = [await page.textContent('#input-shape'), await page.textContent('#notes')];
+    assert.deepEqual(shown, ['[288, 480, 3]', ''], pattern);
+  }
+  await page.fill('#pattern', '... (w q) c -> q ... w c');
+  await shows(page, '#notes', 'Cropped from 480 x 288 to 476 x 288');
+});
+
+test('after Back, the form describes what is shown', async (context) => {
+  const page = await open(context);
+  await page.selectOption('#op', 'stack');
+  await page.setInputFiles('#file', path.join(ROOT, 'docs/playground.png'));
+  await shows(page, '#notes', 'Shrunk');
+  await page.goto(`${server.resolvedUrls.local[0]}?elsewhere`);
+  await page.goBack();
+  await shows(page, '#output-shape', '[2, 288, 480, 3]');
+  assert.deepEqual([await pickedName(page), await page.inputValue('#op')], [undefined, 'stack']);
+});
+
+test('a size that is given twice is an error', async (context) => {
+  const page = await open(context);
+  await page.fill('#sizes', 'p=3 q=3 p=4');
+  await shows(page, '#error', 'The size of p is given twice');
+  assert.deepEqual(await faults(page), ['sizes']);
+});
+
+test('an SVG with a foreignObject is shown, or else refused for its reason', async (context) => {
+  const page = await open(context);
+  const html = '<div xmlns="http://www.w3.org/1999/xhtml" style="height:30px;background:lime"/>';
+  const shapes = `<foreignObject width="60" height="30">${html}</foreignObject>`;
+  await pickSvg(page, 'diagram.svg', 60, 30, shapes);
+  await shows(page, '#input-shape', '[30, 60, 3]');
+  assert.deepEqual((await pixelsOf(page, '#input')).slice(0, 4), [0, 255, 0, 255]);
+  await page.evaluate(() => {
+    CanvasRenderingContext2D.prototype.getImageData = () => {
+      throw new DOMException('The canvas has been tainted', 'SecurityError');
+    };
+  });
+  await pickSvg(page, 'withheld.svg', 60, 30, shapes);
+  await shows(page, '#error', 'withheld.svg is an image whose pixels this browser withholds');
+  assert.equal(await pickedName(page), 'diagram.svg');
+});
+
+test("the hint is the chosen op's, even while its fields are wrong", async (context) => {
+  const page = await open(context);
+  await page.selectOption('#op', 'depthToSpace');
+  await page.fill('#block', '');
+  await shows(page, '#hint', 'packed in DCR order');
+  await page.selectOption('#op', 'spaceToBatch');
+  await shows(page, '#error', /block must be a whole number.*Space to batch/);
+  assert.equal(await page.textContent('#hint'), 'Each item of the batch is drawn as one tile.');
+});
+
 test('a wrong result from WebGL gets no time', async (context) => {
   const before = () => (WebGL2RenderingContext.prototype.drawArrays = () => {});
   await shows(await open(context, { before }), '#webgl-time', 'differs');
