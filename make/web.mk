@@ -3,7 +3,7 @@
 #   make test-web      test-gles (Mesa), test-wasm (the kernels), test-js (Node and Chromium)
 #   make test-firefox  the seeded tests in Firefox; FIREFOX=COMMAND names another than firefox-esr
 #   make lint-web      tsc, eslint, prettier, and clang-tidy on the gles back end
-#   make bench-web     against TensorFlow.js
+#   make bench-web     against plain loops, and against TensorFlow.js
 
 JS := bindings/js
 JS_FILES := $(JS) tests/bindings/js bench/js eslint.config.js
@@ -82,5 +82,7 @@ lint-web: js-dist configure-gles
 
 bench-web: js-dist
 	@$(if $(CHROMIUM),,scripts/need chromium:chromium)
-	node bench/js/node.js
-	node bench/js/webgl.js
+	node bench/js/frames.js
+	node bench/js/browser.js bench/js/frames.js
+	node bench/js/tfjs.js
+	node bench/js/browser.js bench/js/webgl.js

@@ -113,33 +113,14 @@ function timeChain() {
     Uint8Array.from({ length: tf.util.sizeFromShape(shape) }, (_, i) => i % 251),
     shape,
   );
-  const steps = [
-    (x) => rs.slice(x, -1, 0, 3),
-    (x) =>
-      rs.pad(
-        x,
-        [
-          [8, 8],
-          [8, 8],
-          [0, 0],
-        ],
-        'reflect',
-      ),
-    (x) => rs.windows(x, 136, 120, [0, 1]),
-    (x) =>
-      rs.rearrange(
-        x,
-        'y x c h w -> (y x) c h w',
-        {},
-        { convert: { dtype: 'float32', scale: 1 / 255 } },
-      ),
-  ];
-  const toTiles = (first) =>
-    steps.reduce((x, step) => {
-      const y = step(x);
-      if (x !== first) x.dispose();
-      return y;
-    }, first);
+  const border = [...Array(2).fill([8, 8]), [0, 0]];
+  const convert = { dtype: 'float32', scale: 1 / 255 };
+  const toTiles = (x) =>
+    rs.tidy(() => {
+      const padded = rs.pad(rs.slice(x, -1, 0, 3), border, 'reflect');
+      const tiles = rs.windows(padded, 136, 120, [0, 1]);
+      return rs.rearrange(tiles, 'y x c h w -> (y x) c h w', {}, { convert });
+    });
   const versions = [toTiles, rs.fuse(toTiles)];
   checkEqual(...versions.map((version) => version(photo).dataSync()));
   const calls = versions.map((version) => () => version(photo).dispose());
