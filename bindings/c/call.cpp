@@ -1,6 +1,7 @@
 #include "call.hpp"
 
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "base/thread_spare.hpp"
@@ -32,7 +33,8 @@ class Reader {
     call_.input.add_to(inputs);
     for_each_word([&](const Parameter& parameter, const Word& word) {
       const auto* operand = std::get_if<restride_operand>(&word);
-      if (operand == nullptr || operand->tensor == nullptr) return;
+      if (operand == nullptr || (operand->tensor == nullptr && !std::isnan(operand->number)))
+        return;
       DlTensors(operand->tensor, parameter.name).add_to(inputs);
     });
   }

@@ -21,7 +21,8 @@ using AxisSizes = List<restride_size>;
 using Colour = List<double>;
 
 // What C gives for one of an op's parameters. A `const void*` points at one element of the result's
-// dtype. NULL leaves out a parameter that has a default.
+// dtype. NULL leaves out a parameter that has a default. An operand whose number is NaN needs its
+// tensor.
 using Word = std::variant<int64_t, const char*, const void*, Integers, Pairs, AxisSizes, Colour,
                           restride_operand>;
 

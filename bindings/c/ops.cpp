@@ -1,6 +1,7 @@
 // The ops of restride.h. Each row gives an op's own parameters, its input, and a Word for each of
 // the parameters in the op table. The compiler checks the first against the header.
 #include <atomic>
+#include <cmath>
 
 #include "call.hpp"
 
@@ -93,7 +94,7 @@ COPYING(roll,
 COPYING(concatenate, (const DLTensor* xs, int count, int64_t axis), {xs, count}, {axis})
 COPYING(stack, (const DLTensor* xs, int count, int64_t axis), {xs, count}, {axis})
 COPYING(take, (const DLTensor* x, const DLTensor* indices, int64_t axis, const void* fill),
-        x, {restride_operand{indices, 0}, axis, fill})
+        x, {restride_operand{indices, NAN}, axis, fill})
 COPYING(quantize,
         (const DLTensor* x, restride_operand scale, const char* dtype, const int64_t* block,
          int rank, restride_operand zero_point), x, {scale, dtype, Integers{block, rank}, zero_point})

@@ -189,7 +189,7 @@ TEST(CRefuses, BadPartsColoursAndOperands) {
   EXPECT_FAILS(restride_plan_pad_colour(&x, margins, 2, nullptr, 3, nullptr, nullptr, &plan),
                "value is NULL");
   EXPECT_FAILS(restride_plan_take(&x, nullptr, 0, nullptr, nullptr, nullptr, &plan),
-               "must be a tensor");
+               "indices is NULL");
   EXPECT_FAILS(
       restride_plan_quantize(&x, {nullptr, 1}, nullptr, nullptr, 0, {}, nullptr, nullptr, &plan),
       "dtype is NULL");
