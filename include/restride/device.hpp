@@ -18,6 +18,7 @@ namespace restride {
 
 struct Pass;
 class PreparedPass;
+class DeviceTables;
 
 /// What one run of a kernel works on. The addresses need not be aligned, and include a CopyPlan's
 /// offsets. For a fill, `src` points at the plan's constant in host memory.
@@ -81,6 +82,8 @@ class RESTRIDE_API Device {
   /// Makes all the copies of one pass over memory ready to run. This hands them to the table one by
   /// one. Only the built-in back ends, which know these two types, override it.
   virtual std::unique_ptr<PreparedPass> prepare(Pass&& pass, std::string_view kernel) const;
+  /// Null unless those passes read the indices of a take from the device's own memory.
+  virtual const DeviceTables* tables() const { return nullptr; }
 };
 
 /// Puts a kernel ahead of a device's others, for plans made from now on. The text that the kernel

@@ -48,7 +48,7 @@ struct Options {
   Executor* executor = nullptr;
   /// A GPU's stream, such as a cudaStream_t.
   void* stream = nullptr;
-  /// False skips the range check of sparse indices where that costs a pass or a wait for a GPU.
+  /// False skips the range check of indices where that costs a pass or a wait for a GPU.
   bool check_indices = true;
   /// Forces the kernel of this name.
   std::string_view kernel = {};

@@ -22,6 +22,7 @@ struct PassArgs {
   void* stream = nullptr;
   std::span<const int64_t> table = {};  // In host memory.
   bool check_indices = true;
+  Address device_table = {};  // See DeviceTables.
 
   // These two are what KernelArgs would hold for the box.
   Address src_of(const BoxCopy& box) const {
@@ -33,6 +34,20 @@ struct PassArgs {
   }
   // Where index 0 of the scale (0) or the bias (1) lies. A constant is in host memory.
   Address operand_of(const BoxCopy& box, int which) const;
+};
+
+// A device that keeps the table in its own memory. There it holds the indices as int64, but
+// unchecked and perhaps counted from the end, and no kernel may stray because of one.
+class DeviceTables {
+ public:
+  // Has read the entries when it returns, and does not wait for the stream.
+  virtual void put(std::span<const int64_t> entries, Address to, void* stream) const = 0;
+  // Whether one lies outside [-axis_size, axis_size). Waits for the stream.
+  virtual bool has_bad_index(Address indices, int64_t count, int64_t axis_size,
+                             void* stream) const = 0;
+
+ protected:
+  ~DeviceTables() = default;
 };
 
 // Boxes that a kernel moves as one copy.

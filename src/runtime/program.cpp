@@ -4,6 +4,7 @@
 
 #include "base/check.hpp"
 #include "base/thread_spare.hpp"
+#include "runtime/registry.hpp"
 
 namespace restride {
 namespace {
@@ -39,7 +40,8 @@ const Device& device_of(const Chain& chain, const NodeIds& results,
 
 Program::Program(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
                  std::span<const TensorSpec> outputs, std::string_view kernel, PastLimit past_limit)
-    : device_(&outputs[0].device()) {
+    : device_(&outputs[0].device()),
+      has_registered_kernels_(has_registered_kernel(*device_, kernel)) {
   for (const int id : find_takes(chain, results)) {
     const Node& node = chain.nodes()[id];
     const auto& take = std::get<step::Take>(node.step);
@@ -89,29 +91,59 @@ void Program::IndexList::fill(std::span<const Tensor> inputs, int64_t* entries,
   }
 }
 
+bool Program::stays_on_device(const IndexList& list) const {
+  return list.program && list.program->device_ == device_ && device_->tables() != nullptr &&
+         !has_registered_kernels_;
+}
+
+void Program::fill_on_device(const IndexList& list, std::span<const Tensor> inputs, Address entries,
+                             const RunOptions& options) const {
+  list.program->run(inputs, std::array{Tensor({int64, {list.count}, *device_}, entries)}, options);
+  if (list.has_fill || !options.check_indices) return;
+  if (!device_->tables()->has_bad_index(entries, list.count, list.axis_size, options.stream))
+    return;
+  list.fill(inputs, std::vector<int64_t>(list.count).data(), options);  // That names the index.
+}
+
 void Program::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
                   const RunOptions& options) const {
-  if (index_lists_.empty()) return run_passes(inputs, outputs, options, {});
+  if (index_lists_.empty()) return run_passes(inputs, outputs, options, {}, {});
+  int64_t count = 0;
+  size_t host_count = 0;
+  for (const IndexList& list : index_lists_) {
+    count += list.count;
+    if (!stays_on_device(list)) host_count = count;
+  }
   constexpr size_t kMaxKeptEntries = 1 << 17;
   const ThreadSpare<std::vector<int64_t>> spare;
   std::vector<int64_t> own;
-  size_t count = 0;
-  for (const IndexList& list : index_lists_) count += list.count;
-  std::vector<int64_t>& table = count <= kMaxKeptEntries ? *spare : own;
-  table.resize(std::max(count, table.size()));
-  int64_t* entries = table.data();
+  std::vector<int64_t>& table = host_count <= kMaxKeptEntries ? *spare : own;
+  table.resize(std::max(host_count, table.size()));
+  const DeviceTables* tables = device_->tables();
+  const std::shared_ptr<void> memory =
+      tables != nullptr ? allocate_temporary(*device_, count * int64.size, options) : nullptr;
+  int64_t first = 0;
   for (const IndexList& list : index_lists_) {
-    list.fill(inputs, std::exchange(entries, entries + list.count), options);
+    const Address there{memory.get(), first * int64.size};
+    if (stays_on_device(list)) {
+      fill_on_device(list, inputs, there, options);
+    } else {
+      list.fill(inputs, table.data() + first, options);
+      if (tables != nullptr)
+        tables->put(std::span(table).subspan(first, list.count), there, options.stream);
+    }
+    first += list.count;
   }
-  run_passes(inputs, outputs, options, table);
+  run_passes(inputs, outputs, options, table, {memory.get(), 0});
 }
 
 void Program::run_passes(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-                         const RunOptions& options, std::span<const int64_t> table) const {
+                         const RunOptions& options, std::span<const int64_t> table,
+                         Address device_table) const {
   const size_t last = stages_.size() - 1;
   const auto run = [&](size_t i, std::span<const Address> from, std::span<const Address> to) {
     stages_[i].prepared->run(
-        {from, to, options.executor, options.stream, table, options.check_indices});
+        {from, to, options.executor, options.stream, table, options.check_indices, device_table});
   };
   if (last == 0 && inputs.size() == 1 && outputs.size() == 1) {
     return run(0, std::array{inputs[0].address()}, std::array{outputs[0].address()});

@@ -47,10 +47,16 @@ class Program {
     void fill(std::span<const Tensor> inputs, int64_t* entries, const RunOptions& options) const;
   };
 
+  // Whether the indices go from the inputs to the device's table without leaving it.
+  bool stays_on_device(const IndexList& list) const;
+  void fill_on_device(const IndexList& list, std::span<const Tensor> inputs, Address entries,
+                      const RunOptions& options) const;
   void run_passes(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
-                  const RunOptions& options, std::span<const int64_t> table) const;
+                  const RunOptions& options, std::span<const int64_t> table,
+                  Address device_table) const;
 
   const Device* device_;
+  bool has_registered_kernels_;  // They get their indices from the host.
   std::vector<IndexList> index_lists_;
   std::vector<Stage> stages_;
 };

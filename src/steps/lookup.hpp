@@ -15,6 +15,7 @@ struct Lookup {
   };
   Entries entries = Entries::None;
   int64_t pitch = 0;
+  int64_t axis_size = 0;  // For a device that checks the indices itself.
 
   explicit operator bool() const { return entries != Entries::None; }
   bool writes_at(int64_t entry) const { return (entry < 0) == (entries == Entries::Missing); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "geometry/shape.hpp"
 
@@ -359,15 +360,16 @@ void Mapping::take(int axis, int64_t first_entry, int64_t count, std::optional<i
   using enum Lookup::Entries;
   for (Box& box : boxes_) {
     const int place = outermost(box, axis);
-    box.lookup = {constant ? Found : All, place < 0 ? 0 : box.factors[place].source_stride};
+    box.lookup = {constant ? Found : All, place < 0 ? 0 : box.factors[place].source_stride,
+                  shape_[axis]};
     if (place >= 0) box.factors.erase(place);
   }
-  shape_[axis] = 1;
+  const int64_t axis_size = std::exchange(shape_[axis], 1);
   if (constant) {
     Box& missing = boxes_.emplace_back(whole_box(shape_, Extents(shape_.size(), 0)));
     missing.is_constant = true;
     missing.source = *constant;
-    missing.lookup = {Missing, 0};
+    missing.lookup = {Missing, 0, axis_size};
   }
   for (Box& box : boxes_) {
     box.table_offset = first_entry;

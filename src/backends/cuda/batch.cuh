@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cuda/hardware.cuh"
+#include "backends/cuda/index_table.cuh"
 #include "backends/cuda/walk.hpp"
 #include "restride/device.hpp"
 
@@ -18,9 +19,9 @@ struct Pointers {
 };
 
 // Calls write(place, read(place)) for this thread's items. Neighbouring threads take neighbours.
-template <class Index, class Read, class Write>
+template <class Index, class Read, class Write, class Table = NoTable>
 __device__ void move_items(const WalkLoop<Index>* loops, int loop_count, uint32_t block,
-                           const Read& read, const Write& write) {
+                           const Read& read, const Write& write, const Table& table = {}) {
   const Index first = Index{block} * (kBatchThreads * kBatch) + thread_index();
   Index items[kBatch];
   Place places[kBatch];
@@ -32,6 +33,10 @@ __device__ void move_items(const WalkLoop<Index>* loops, int loop_count, uint32_
     for (int i = 0; i < kBatch; ++i) loops[depth].advance(items[i], places[i]);
   }
   // What is left of an item after the outermost loop is 0, unless it lies past the end.
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kBatch; ++i) {
+    if (items[i] == 0 && !table.follow(places[i])) items[i] = 1;
+  }
   decltype(read(places[0])) values[kBatch] = {};
   RESTRIDE_UNROLL
   for (int i = 0; i < kBatch; ++i) {
@@ -43,9 +48,10 @@ __device__ void move_items(const WalkLoop<Index>* loops, int loop_count, uint32_
   }
 }
 
-template <class Index, class Read, class Write>
-__device__ void move_batch(const Walk<Index>& walk, const Read& read, const Write& write) {
-  move_items(walk.loops, walk.depth, block_index(), read, write);
+template <class Index, class Read, class Write, class Table = NoTable>
+__device__ void move_batch(const Walk<Index>& walk, const Read& read, const Write& write,
+                           const Table& table = {}) {
+  move_items(walk.loops, walk.depth, block_index(), read, write, table);
 }
 
 inline Grid batch_grid(const Nest& nest) { return {batch_blocks(nest), kBatchThreads}; }

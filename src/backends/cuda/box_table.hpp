@@ -32,7 +32,7 @@ struct BoxEntry {
   bool aligned;
 };
 
-// 64 images with three loops and three scales each fit, in half of what arguments may take.
+// 64 images with three loops and three scales each fit.
 struct BoxTable {
   static constexpr int kEntries = 96;
   static constexpr int kLoops = 256;

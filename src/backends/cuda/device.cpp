@@ -7,6 +7,7 @@
 #include "backends/cuda/kernels.hpp"
 #include "backends/cuda/pass.hpp"
 #include "backends/cuda/runtime.hpp"
+#include "backends/cuda/sparse_program.hpp"
 #include "base/check.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -45,7 +46,7 @@ cudaMemPool_t create_pool(int index) {
   return pool;
 }
 
-class Gpu final : public Device {
+class Gpu final : public Device, DeviceTables {
  public:
   explicit Gpu(int index) : index_(index) {
     cudaDeviceProp properties{};
@@ -67,6 +68,7 @@ class Gpu final : public Device {
   std::unique_ptr<PreparedPass> prepare(Pass&& pass, std::string_view kernel) const override {
     return prepare_on_gpu(std::move(pass), *this, kernel);
   }
+  const DeviceTables* tables() const override { return this; }
 
   // Not from the stream's pool: a tensor may outlive the stream that made it, or move to another.
   std::shared_ptr<void> allocate(int64_t bytes, void* /*stream*/) const override {
@@ -95,6 +97,18 @@ class Gpu final : public Device {
   }
 
  private:
+  void put(std::span<const int64_t> entries, Address to, void* stream) const override {
+    launch_put(entries, to.pointer(), {index_, stream});
+  }
+
+  bool has_bad_index(Address indices, int64_t count, int64_t axis_size,
+                     void* stream) const override {
+    if (count == 0) return false;
+    RangeCheck range(*this, stream);
+    launch_check(indices.pointer(), count, axis_size, range.address(), {index_, stream});
+    return range.first_bad_entry() >= 0;
+  }
+
   void check_allocation(cudaError_t status, int64_t bytes) const {
     if (status == cudaSuccess) return;
     check(status, text("allocate {} bytes on {}", bytes, name()).c_str());

@@ -6,11 +6,10 @@
 
 #include "backends/cuda/batch.cuh"
 #include "backends/cuda/device.hpp"
+#include "backends/cuda/kernels.hpp"
 #include "backends/cuda/words.cuh"
 
 namespace restride::cuda {
-
-inline constexpr int kMaxConstantBytes = 1024;
 
 template <class T>
 struct Constant {
@@ -18,18 +17,13 @@ struct Constant {
 };
 
 // The walk's source offsets count words of the constant.
-template <class T, class Index>
+template <class T, class Index, class Table>
 RESTRIDE_KERNEL(kBatchThreads)
 void fill_words(std::byte* const dst, const __grid_constant__ Walk<Index> walk,
-                const __grid_constant__ Constant<T> constant) {
+                const __grid_constant__ Constant<T> constant, const Table table) {
   move_batch(
       walk, [&](const Place& place) { return constant.words[place.src]; },
-      [&](const Place& place, T word) { store(dst + place.dst, word); });
-}
-
-inline bool repeats_every(const std::vector<std::byte>& bytes, int64_t period) {
-  return std::ssize(bytes) % period == 0 &&
-         std::equal(bytes.begin() + period, bytes.end(), bytes.begin());
+      [&](const Place& place, T word) { store(dst + place.dst, word); }, table);
 }
 
 // A fill as loops over words, and the size of a word.
@@ -41,7 +35,8 @@ struct FillWords {
 // If all the words of the constant are equal, a word may span several elements of a dense row.
 inline FillWords cut_into_words(const CopyPlan& plan, int dst_alignment) {
   const Nest elements(plan);
-  const bool dense = elements.size() > 0 && elements[0].dst_stride == plan.element_bytes;
+  const bool dense = elements.size() > 0 && elements[0].dst_stride == plan.element_bytes &&
+                     elements[0].table_stride == 0;
   Nest rows;
   for (int depth = dense ? 1 : 0; depth < elements.size(); ++depth) rows.add(elements[depth]);
   const int64_t row_bytes = plan.element_bytes * (dense ? elements[0].extent : 1);
@@ -57,7 +52,9 @@ inline FillWords cut_into_words(const CopyPlan& plan, int dst_alignment) {
   return words;
 }
 
-inline void launch_fill(const CopyPlan& plan, std::byte* dst, const Queue& queue) {
+template <class Table = NoTable>
+void launch_fill(const CopyPlan& plan, std::byte* dst, const Queue& queue,
+                 const Table& table = {}) {
   const FillWords words = cut_into_words(plan, alignment_of(dst));
   std::byte bytes[kMaxConstantBytes] = {};
   const size_t used = std::clamp<size_t>(plan.fill.size(), kWidestAccess, kMaxConstantBytes);
@@ -66,14 +63,14 @@ inline void launch_fill(const CopyPlan& plan, std::byte* dst, const Queue& queue
     with_word(words.word_bytes, [&]<class T>(T /*word*/) {
       Constant<T> constant;
       memcpy(&constant, bytes, sizeof(bytes));
-      launch(fill_words<T, Index>, batch_grid(words.nest), queue, dst, walk, constant);
+      launch(fill_words<T, Index, Table>, batch_grid(words.nest), queue, dst, walk, constant,
+             table);
     });
   });
 }
 
 inline CopyFunction prepare_fill(const CopyPlan& plan, const Device& gpu) {
-  if (plan.fill.empty()) return {};
-  if (plan.element_bytes > kMaxConstantBytes && !repeats_every(plan.fill, 1)) return {};
+  if (plan.fill.empty() || !fits_a_launch(plan.fill)) return {};
   return [&plan, device = index_of(gpu)](const KernelArgs& args) {
     launch_fill(plan, args.dst.pointer(), {device, args.stream});
   };

@@ -9,53 +9,61 @@
 
 namespace restride::cuda {
 
-template <class T, class Index>
+template <class T, class Index, class Table>
 RESTRIDE_KERNEL(kBatchThreads)
-void copy_words(const Pointers pointers, const __grid_constant__ Walk<Index> walk) {
+void copy_words(const Pointers pointers, const __grid_constant__ Walk<Index> walk,
+                const Table table) {
   move_batch(
       walk, [&](const Place& place) { return load<T>(pointers.src + place.src); },
-      [&](const Place& place, T word) { store(pointers.dst + place.dst, word); });
+      [&](const Place& place, T word) { store(pointers.dst + place.dst, word); }, table);
 }
 
-template <class Index, class Table>
+// Converter is a ConversionTable or an AnyConversion.
+template <class Index, class Converter, class Table>
 RESTRIDE_KERNEL(kBatchThreads)
 void convert_elements(const Pointers pointers, const __grid_constant__ Walk<Index> walk,
-                      const __grid_constant__ Table table, const bool aligned) {
+                      const __grid_constant__ Converter converter, const bool aligned,
+                      const Table table) {
   move_batch(
-      walk,
-      [&](const Place& place) { return load_float(table.from, pointers.src + place.src, aligned); },
-      [&](const Place& place, float x) {
-        store_float(table.to, pointers.dst + place.dst, table.at(place.scale).apply(x), aligned);
-      });
+      walk, [&](const Place& place) { return converter.read(pointers.src + place.src, aligned); },
+      [&](const Place& place, auto x) {
+        converter.write(pointers.dst + place.dst, x, place.scale, aligned);
+      },
+      table);
 }
 
-inline void launch_words(const CopyPlan& plan, const Pointers& pointers, const Queue& queue) {
-  const int word_bytes = std::min(widest_word(plan), pointers.alignment());
+template <class Table = NoTable>
+void launch_words(const CopyPlan& plan, const Pointers& pointers, const Queue& queue,
+                  const Table& table = {}) {
+  const int word_bytes =
+      std::min({widest_word(plan), pointers.alignment(), pitch_alignment(table)});
   const Nest nest = Nest::of_words(plan, word_bytes);
   with_walk(nest, [&]<class Index>(const Walk<Index>& walk) {
     with_word(word_bytes, [&](auto word) {
-      launch(copy_words<decltype(word), Index>, batch_grid(nest), queue, pointers, walk);
+      launch(copy_words<decltype(word), Index, Table>, batch_grid(nest), queue, pointers, walk,
+             table);
     });
   });
 }
 
-inline void launch_elements(const CopyPlan& plan, const Conversion& conversion,
-                            const Pointers& pointers, const Queue& queue) {
+template <class Converter, class Table = NoTable>
+void launch_elements(const CopyPlan& plan, const Converter& converter, const Pointers& pointers,
+                     const Queue& queue, const Table& table = {}) {
   const Nest nest(plan);
-  const bool aligned = has_aligned_elements(nest, conversion, alignment_of(pointers.src),
+  const int src_alignment = std::min(alignment_of(pointers.src), pitch_alignment(table));
+  const bool aligned = has_aligned_elements(nest, plan.conversion.value(), src_alignment,
                                             alignment_of(pointers.dst));
   with_walk(nest, [&]<class Index>(const Walk<Index>& walk) {
-    with_table(conversion, [&]<class Table>(const Table& table) {
-      launch(convert_elements<Index, Table>, batch_grid(nest), queue, pointers, walk, table,
-             aligned);
-    });
+    launch(convert_elements<Index, Converter, Table>, batch_grid(nest), queue, pointers, walk,
+           converter, aligned, table);
   });
 }
 
 // The other kernels end up here too, when a run's addresses are less aligned than they need.
 inline void launch_general(const CopyPlan& plan, const Pointers& pointers, const Queue& queue) {
-  if (plan.conversion) return launch_elements(plan, *plan.conversion, pointers, queue);
-  launch_words(plan, pointers, queue);
+  if (!plan.conversion) return launch_words(plan, pointers, queue);
+  with_table(*plan.conversion,
+             [&](const auto& scales) { launch_elements(plan, scales, pointers, queue); });
 }
 
 inline CopyFunction prepare_general(const CopyPlan& plan, const Device& gpu) {

@@ -3,7 +3,6 @@
 
 #include "backends/cuda/boxes.cuh"
 #include "backends/cuda/byte_matrix.cuh"
-#include "backends/cuda/exact.cuh"
 #include "backends/cuda/fill.cuh"
 #include "backends/cuda/general.cuh"
 #include "backends/cuda/interleave.cuh"
@@ -12,6 +11,64 @@
 #include "backends/cuda/tile.cuh"
 
 namespace restride::cuda {
+namespace {
+
+template <class Number>
+AnyConversion<Number> conversion_of(const BoxCopy& box, const PassArgs& args) {
+  const Conversion& conversion = box.plan.conversion.value();
+  const auto [begin, end] = scales_used(box.plan);
+  AnyConversion<Number> result{};
+  result.from = SourceTypes::index_of(conversion.from);
+  result.to = ResultTypes::index_of(conversion.to);
+  result.formula = box.scaling.formula;
+  result.first_index = static_cast<int>(conversion.first_index - begin);
+  for (int which = 0; which < 2 && result.formula != Formula::Cast; ++which) {
+    const Operand& operand = box.scaling.operands[which];
+    const std::byte* numbers =
+        args.operand_of(box, which).pointer() + (operand.is_indexed ? begin * sizeof(Number) : 0);
+    result.is_indexed[which] = operand.is_indexed;
+    result.is_aligned[which] = low_bits(numbers) % sizeof(Number) == 0;
+    if (operand.source >= 0) {
+      result.tensors[which] = numbers;
+    } else {
+      memcpy(result.constants[which], numbers,
+             (operand.is_indexed ? end - begin : 1) * sizeof(Number));
+    }
+  }
+  return result;
+}
+
+bool is_in_float32(const Conversion& conversion, Formula formula) {
+  return formula == Formula::Cast ? goes_through_float32(conversion.from, conversion.to, formula)
+                                  : arithmetic_type(conversion.from, conversion.to) == float32;
+}
+
+}  // namespace
+
+void launch_any_box(const BoxCopy& box, const PassArgs& args, const Queue& queue) {
+  const CopyPlan& plan = box.plan;
+  const Pointers pointers{args.src_of(box).pointer(), args.dst_of(box).pointer()};
+  const IndexTable table{args.device_table.pointer() + plan.table_offset * 8, box.lookup};
+  if (!plan.fill.empty()) return launch_fill(plan, pointers.dst, queue, table);
+  if (!plan.conversion) return launch_words(plan, pointers, queue, table);
+  if (is_in_float32(*plan.conversion, box.scaling.formula)) {
+    return launch_elements(plan, conversion_of<float>(box, args), pointers, queue, table);
+  }
+  launch_elements(plan, conversion_of<double>(box, args), pointers, queue, table);
+}
+
+// Large arguments slow a launch.
+void launch_put(std::span<const int64_t> entries, std::byte* to, const Queue& queue) {
+  constexpr int kFew = 128;
+  constexpr int kMany = 4000;
+  (entries.size() <= kFew ? launch_entries<kFew> : launch_entries<kMany>)(entries, to, queue);
+}
+
+void launch_check(const std::byte* indices, int64_t count, int64_t axis_size, std::byte* first_bad,
+                  const Queue& queue) {
+  launch(check_entries<kIndexThreads>, {divide_up(count, kIndexThreads), kIndexThreads}, queue,
+         indices, count, axis_size, first_bad);
+}
 
 std::span<const Kernel> kernel_table() {
   static constexpr Kernel kTable[] = {

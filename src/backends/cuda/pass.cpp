@@ -6,11 +6,11 @@
 #include "backends/cuda/box_table.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/kernels.hpp"
+#include "backends/cuda/scales.hpp"
 #include "base/check.hpp"
 #include "base/numbers.hpp"
 #include "plan/bundles.hpp"
 #include "plan/simplify.hpp"
-#include "runtime/resolved_pass.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -211,16 +211,25 @@ class JointLaunches final : public PreparedPass {
   size_t box_count_ = 0;
 };
 
-// The conversions that the table's kernels, which compute in float32, would get wrong.
-class ExactConversions final : public PreparedPass {
+// The boxes that no row of the table is offered. The general kernel runs each.
+class AnyBoxes final : public PreparedPass {
  public:
-  ExactConversions(Pass pass, const Device& gpu) : pass_(std::move(pass)), device_(index_of(gpu)) {}
+  AnyBoxes(std::span<const BoxCopy> boxes, const Device& gpu) : device_(index_of(gpu)) {
+    for (const BoxCopy& box : boxes) {
+      check_limits(box);
+      if (!box.plan.conversion) {
+        pass_.copies.push_back(box);
+        continue;
+      }
+      const int64_t max_scales = box.has_tensor_operands() ? INT32_MAX : kAnyScales;
+      for (CopyPlan& part : split_by_scales(box.plan, max_scales)) {
+        pass_.copies.push_back(with_plan(box, std::move(part)));
+      }
+    }
+  }
 
   void run(const PassArgs& args) const override {
-    for (const BoxCopy& box : pass_.copies) {
-      launch_exactly(box, args.sources[box.source], args.destinations[box.destination],
-                     {device_, args.stream});
-    }
+    for (const BoxCopy& box : pass_.copies) launch_any_box(box, args, {device_, args.stream});
   }
   std::string report(std::vector<CopyReport>& copies) const override {
     for (const BoxCopy& box : pass_.copies) {
@@ -231,6 +240,15 @@ class ExactConversions final : public PreparedPass {
   int64_t footprint() const override { return footprint_of(pass_); }
 
  private:
+  static void check_limits(const BoxCopy& box) {
+    if (!fits_a_launch(box.plan.fill))
+      fail("on CUDA, a fill may have up to {} bytes", kMaxConstantBytes);
+    int64_t entries = 1;
+    for (const Loop& loop : box.plan.loops)
+      entries += (loop.extent - 1) * std::abs(loop.table_stride);
+    if (entries > INT32_MAX) fail("on CUDA, a take may have up to {} indices", INT32_MAX);
+  }
+
   Pass pass_;
   int device_;
 };
@@ -260,18 +278,17 @@ CopyFunction prepare_boxes(const CopyPlan& plan, const Device& gpu) {
 
 std::unique_ptr<PreparedPass> prepare_on_gpu(Pass pass, const Device& gpu,
                                              std::string_view kernel) {
-  if (needs_resolving(pass)) return resolved_at_each_run(std::move(pass), gpu, kernel);
   const auto others =
       std::stable_partition(pass.copies.begin(), pass.copies.end(), suits_a_kernel_table);
-  std::unique_ptr<PreparedPass> exact;
+  std::unique_ptr<PreparedPass> general;
   if (others != pass.copies.end()) {
     if (!kernel.empty() && kernel != "general") return nullptr;
-    exact = std::make_unique<ExactConversions>(Pass{{others, pass.copies.end()}}, gpu);
+    general = std::make_unique<AnyBoxes>(std::span(others, pass.copies.end()), gpu);
     pass.copies.erase(others, pass.copies.end());
   }
   auto plain = kernel.empty() ? prepare_for_table(std::move(pass), gpu)
                               : gpu.Device::prepare(std::move(pass), kernel);
-  return plain ? in_turn(std::move(plain), std::move(exact)) : nullptr;
+  return plain ? in_turn(std::move(plain), std::move(general)) : nullptr;
 }
 
 }  // namespace restride::cuda

@@ -34,14 +34,14 @@ std::vector<CopyPlan> split_by_scales(const CopyPlan& plan, int64_t most) {
 }
 
 bool has_too_many_scales(const CopyPlan& plan) {
-  return plan.conversion && std::ssize(plan.conversion->scale) > kMostScales;
+  return plan.conversion && std::ssize(plan.conversion->scale) > kMaxScales;
 }
 
 CopyFunction prepare_in_parts(const CopyPlan& plan, const Device& gpu,
                               CopyFunction (*prepare)(const CopyPlan&, const Device&)) {
   BoxCopy box = from_a_kernel_table(plan);
   box.plan.src_offset = box.plan.dst_offset = 0;
-  std::vector<CopyPlan> parts = split_by_scales(box.plan, kMostScales);
+  std::vector<CopyPlan> parts = split_by_scales(box.plan, kMaxScales);
   for (CopyPlan& part : parts) part = for_a_kernel_table(with_plan(box, part));
   return prepare_each(std::move(parts), gpu, prepare);
 }

@@ -8,7 +8,9 @@ namespace restride::cuda {
 
 // Arguments are limited to 32 KiB, and large ones slow a launch, so there are two sizes of table.
 inline constexpr int kFewScales = 64;
-inline constexpr int kMostScales = 3584;
+inline constexpr int kMaxScales = 3584;
+// The same for a conversion that no row of the table is offered.
+inline constexpr int kAnyScales = 256;
 
 bool has_too_many_scales(const CopyPlan& plan);
 

@@ -14,18 +14,20 @@ struct Place {
   int64_t src = 0;
   int64_t dst = 0;
   int scale = 0;
+  int entry = 0;  // In the table of indices.
 };
 
 template <class Index>
 struct WalkLoop {
   Divider<Index> extent;
   int scale_stride = 0;
+  int table_stride = 0;
   int64_t src_stride = 0;
   int64_t dst_stride = 0;
 
   static WalkLoop of(const Loop& loop) {
-    return {Divider<Index>::by(loop.extent), static_cast<int>(loop.scale_stride), loop.src_stride,
-            loop.dst_stride};
+    return {Divider<Index>::by(loop.extent), static_cast<int>(loop.scale_stride),
+            static_cast<int>(loop.table_stride), loop.src_stride, loop.dst_stride};
   }
 
   // Takes this loop's digit off `item`, and moves `place` by it.
@@ -34,6 +36,7 @@ struct WalkLoop {
     place.src += static_cast<int64_t>(digit) * src_stride;
     place.dst += static_cast<int64_t>(digit) * dst_stride;
     place.scale += static_cast<int>(digit) * scale_stride;
+    place.entry += static_cast<int>(digit) * table_stride;
     return digit;
   }
 };

@@ -194,6 +194,56 @@ TEST_F(CudaCalls, TheRangeCheckRefusesACaptureWithoutSpoilingIt) {
   EXPECT_EQ(state().launches + state().allocations + state().waits, 0);
 }
 
+TEST_F(CudaCalls, ATakeWaitsOnlyToCheckIndicesThatAreOnTheGpu) {
+  const Tensor x = iota({6, 8}).to(find_device("cuda"));
+  const Tensor indices = some_indices();
+  const Tensor on_host = indices.to(host());
+  const Tensor out = take(x, indices);
+  const auto launches_in_a_capture = [&](const Tensor& given, const std::optional<Scalar>& fill,
+                                         bool checks) {
+    state() = {.capturing_stream = stream()};
+    take(x, given, 0, fill, {.out = out, .stream = stream(), .check_indices = checks});
+    EXPECT_EQ(state().allocations + state().transfers + state().waits, 0);
+    EXPECT_TRUE(state().pooled.empty());
+    return state().launches;
+  };
+  EXPECT_EQ(launches_in_a_capture(indices, {}, false), 2);
+  EXPECT_EQ(launches_in_a_capture(on_host, {}, true), 2);
+  EXPECT_EQ(launches_in_a_capture(indices, 0, true), 3);
+  EXPECT_ERROR(launches_in_a_capture(indices, {}, true), "turn check_indices off");
+  state() = {};
+  take(x, indices, 0, {}, {.out = out});
+  EXPECT_EQ(state().launches, 3);
+  EXPECT_EQ(state().waits, 1);
+}
+
+// A registration lasts, so this kernel takes only rows of a length that no other test has.
+TEST_F(CudaCalls, ARegisteredKernelGetsRunsOfIndicesThatLieOnTheGpu) {
+  const Device& gpu = find_device("cuda:1");
+  const auto prepare = [](const CopyPlan& plan, const Device& device) {
+    const std::vector<Kernel> all = list_kernels(device);
+    const auto general =
+        std::find_if(all.begin(), all.end(), [](Kernel k) { return k.name == "general"; });
+    return plan.element_bytes == 4 * 1009 ? general->prepare_copy(plan, device) : CopyFunction();
+  };
+  register_kernel(gpu, {"rows", "rows of 1009 numbers", prepare});
+  const Tensor indices = tensor_of<int32_t>({3}, {2, -3, 2});
+  for (const Tensor& x : {iota({3, 1009}), iota({3, 2})}) {
+    EXPECT_EQ(values(take(x.to(gpu), indices.to(gpu))), values(take(x, indices)));
+  }
+}
+
+TEST_F(CudaCalls, ScalesAreReadWhereTheyLie) {
+  const Device& gpu = find_device("cuda");
+  const TensorSpec scales(float32, {56, 17}, gpu);
+  EXPECT_EQ(count_launches(
+                plan::dequantize({float8_e4m3fn, {7168, 2176}, gpu}, scales, bfloat16, {128, 128})),
+            1);
+  EXPECT_EQ(count_launches(
+                plan::quantize({float32, {7168, 2112}, gpu}, scales, int8, {128, 128}, scales)),
+            2);
+}
+
 // The GPUs are found once, so each of these needs a process that has not looked yet.
 TEST(CudaDriverDeathTest, AMissingOrOldDriverIsNamed) {
   testing::FLAGS_gtest_death_test_style = "threadsafe";

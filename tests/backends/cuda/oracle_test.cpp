@@ -6,6 +6,7 @@
 #include "restride/restride.hpp"
 #include "support/checker.hpp"
 #include "support/hard_conversions.hpp"
+#include "support/helpers.hpp"
 #include "support/passes.hpp"
 
 namespace restride::test {
@@ -33,7 +34,37 @@ TEST_F(CudaOracle, EveryKernelIsChosenAndRight) {
 }
 
 TEST_F(CudaOracle, SplitsTakesAndQuantizes) {
-  EXPECT_EQ(Checker(gpu(), Kernels::Chosen).check_random(any_chain_with_operands, 120), "");
+  EXPECT_EQ(Checker(gpu(), Kernels::Chosen).check_random(any_chain_with_operands, 200), "");
+  EXPECT_EQ(Checker(gpu(), Kernels::Chosen, {.check_indices = false})
+                .force("general")
+                .check_random(any_chain_with_operands, 50, 200),
+            "");
+}
+
+TEST_F(CudaOracle, TakesIndicesFromTheHostInManyLaunches) {
+  std::vector<int64_t> indices(9000);
+  for (int i = 0; i < 9000; ++i) indices[i] = -(i * 7 % 300) - 1;
+  const Tensor x = iota({2, 300});
+  Convert convert{float32, std::vector<float>(9000), {}, 1};
+  std::iota(convert.scale.begin(), convert.scale.end(), 0.5F);
+  const auto picked = [&](const Tensor& y) {
+    return copy(take(y, indices, 1), {.convert = convert});
+  };
+  const Tensor there = x.to(gpu());
+  const std::vector<float> expected = values<float>(picked(x));
+  EXPECT_EQ(values<float>(picked(there)), expected);
+  EXPECT_EQ(values<float>(run_plan(plan::fuse(there.spec(), picked), {there})), expected);
+}
+
+TEST_F(CudaOracle, NamesABadIndexOrElseLeavesItsElementsOut) {
+  const Tensor x = iota({3, 2}).to(gpu());
+  const Tensor indices = tensor_of<int64_t>({5}, {-1, 3, INT64_MIN, INT64_MAX, -4}).to(gpu());
+  const Tensor out = iota({5, 2}).to(gpu());
+  EXPECT_REFUSED(take(x, indices, 0, {}, {.out = out}), "index 3, number 1 of the indices");
+  EXPECT_EQ(values(out), values(iota({10})));
+  take(x, indices, 0, {}, {.out = out, .check_indices = false});
+  EXPECT_EQ(values(out), Ints({4, 5, 2, 3, 4, 5, 6, 7, 8, 9}));
+  EXPECT_EQ(values(take(x, indices, 0, -1)), Ints(10, -1));
 }
 
 TEST_F(CudaOracle, ManyBoxesInOneLaunch) {
