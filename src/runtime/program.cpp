@@ -53,7 +53,7 @@ Program::Program(const Chain& chain, const NodeIds& results, std::span<const Ten
     const Device& device = device_of(chain, indices, inputs);
     // Not every device converts.
     const DType given = chain.nodes()[indices[0]].dtype;
-    if (&device != &host() && is_integer(given)) list.dtype = given;
+    if (&device != &host() && device.tables() == nullptr && is_integer(given)) list.dtype = given;
     const TensorSpec entries(list.dtype, {list.count}, device);
     list.program = std::make_unique<Program>(chain, indices, inputs, std::span(&entries, 1), "",
                                              PastLimit::AddPass);

@@ -85,7 +85,7 @@ class ChainBuilder {
 
   // Now and then it is moved on its way.
   Operand add_operand(const oracle::Array& elements, bool is_indices) {
-    const bool stays_on_host = is_indices && (!converts_ || random_.one_in(3));
+    const bool stays_on_host = is_indices && random_.one_in(3);
     chain_.inputs.push_back({elements.dtype, elements.placement(), elements, stays_on_host});
     const Operand x{true, static_cast<int>(chain_.inputs.size()) - 1};
     const std::optional<DenseCall> move =

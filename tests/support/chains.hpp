@@ -76,7 +76,7 @@ struct ChainCase {
 ChainCase one_link(const DenseCall& call, DType dtype, const std::optional<Convert>& convert = {});
 
 // Up to six ops, with contiguous inputs and fresh outputs. No value has more than about
-// `max_elements`. Unless it `converts`, all data keeps this dtype, and indices stay on the host.
+// `max_elements`. Unless it `converts`, all data keeps this dtype.
 ChainCase chain_case(Random& random, DType dtype, int64_t max_elements, bool converts);
 
 // Gives each input, and mostly the output, a random placement.
