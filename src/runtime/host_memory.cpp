@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20;
-constexpr size_t kMostBlocks = 64;
-constexpr size_t kMostHeldBytes = size_t{32} << 20;
+constexpr size_t kMaxKeptBlocks = 64;
+constexpr size_t kMaxHeldBytes = size_t{32} << 20;
 
 // Nothing is kept where the system cannot take it back.
 size_t cache_limit() {
@@ -72,8 +72,8 @@ std::shared_ptr<void> try_allocate_host(int64_t bytes) {
 }  // namespace
 
 size_t cache_bound() {
-  constexpr int kMostMebibytes = std::min<size_t>(1 << 20, SIZE_MAX >> 21);
-  return size_t{1 << 20} * number_in("RESTRIDE_CACHE_MB", 0, kMostMebibytes).value_or(256);
+  constexpr int kMaxMebibytes = std::min<size_t>(1 << 20, SIZE_MAX >> 21);
+  return size_t{1 << 20} * number_in("RESTRIDE_CACHE_MB", 0, kMaxMebibytes).value_or(256);
 }
 
 std::shared_ptr<void> allocate_host(int64_t bytes) {
@@ -83,7 +83,7 @@ std::shared_ptr<void> allocate_host(int64_t bytes) {
   fail<OutOfMemory>("out of memory: cannot allocate {} bytes", bytes);
 }
 
-BlockCache::BlockCache(size_t limit) : limit_(limit) { blocks_.reserve(kMostBlocks); }
+BlockCache::BlockCache(size_t limit) : limit_(limit) { blocks_.reserve(kMaxKeptBlocks); }
 
 std::optional<HostBlock> BlockCache::take(size_t bytes) {
   const std::unique_lock lock(mutex_, std::try_to_lock);
@@ -101,7 +101,7 @@ std::optional<HostBlock> BlockCache::take(size_t bytes) {
 void BlockCache::give(HostBlock block) noexcept {
   const std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock || block.bytes > limit_) return std::free(block.allocation);
-  shrink_to(limit_ - block.bytes, kMostBlocks - 1);
+  shrink_to(limit_ - block.bytes, kMaxKeptBlocks - 1);
   blocks_.push_back({block.allocation, block.start, block.bytes});
   bytes_ += block.bytes;
   offer_old_blocks();
@@ -113,7 +113,7 @@ void BlockCache::offer_old_blocks() {
   size_t newer_bytes = 0;
   for (auto block = blocks_.rbegin(); block != blocks_.rend(); ++block) {
     newer_bytes += block->bytes;
-    if (newer_bytes <= kMostHeldBytes || std::exchange(block->is_offered, true)) continue;
+    if (newer_bytes <= kMaxHeldBytes || std::exchange(block->is_offered, true)) continue;
 #ifdef MADV_FREE
     // Only whole huge pages: what follows the block in its last page is not ours.
     madvise(block->start, block->bytes / kHugePage * kHugePage, MADV_FREE);

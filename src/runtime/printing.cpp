@@ -9,7 +9,7 @@
 namespace restride {
 namespace {
 
-constexpr int64_t kMostShown = 16;
+constexpr int64_t kMaxPrinted = 16;
 
 using ExactTypes = TypeList<int32_t, int64_t, uint32_t, uint64_t, double>;
 
@@ -46,12 +46,12 @@ std::string detail::describe(const TensorSpec& spec) {
 std::string detail::describe(const Tensor& tensor) {
   std::string line = describe(tensor.spec());
   const int64_t count = &tensor.device() == &host() ? tensor.spec().element_count() : 0;
-  for (int64_t place = 0; place < std::min(count, kMostShown); ++place) {
+  for (int64_t place = 0; place < std::min(count, kMaxPrinted); ++place) {
     const std::string number = show(tensor.dtype(), element_at(tensor, place));
     if (number.empty()) return line;
     line += (place == 0 ? ": " : " ") + number;
   }
-  return count > kMostShown ? line + " ..." : line;
+  return count > kMaxPrinted ? line + " ..." : line;
 }
 
 }  // namespace restride

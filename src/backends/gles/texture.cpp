@@ -44,8 +44,8 @@ class SpareImages {
   }
 
   void give(const Image& image) {
-    if (bytes_of(image) > kMostBytes) return delete_images({image});
-    delete_images(keep_at_most(kMostImages - 1, kMostBytes - bytes_of(image)));
+    if (bytes_of(image) > kMaxBytes) return delete_images({image});
+    delete_images(keep_at_most(kMaxImages - 1, kMaxBytes - bytes_of(image)));
     const std::lock_guard lock(mutex_);
     images_.push_back(image);
   }
@@ -53,8 +53,8 @@ class SpareImages {
   void clear() { delete_images(keep_at_most(0, 0)); }
 
  private:
-  static constexpr size_t kMostImages = 16;
-  static constexpr int64_t kMostBytes = int64_t{64} << 20;
+  static constexpr size_t kMaxImages = 16;
+  static constexpr int64_t kMaxBytes = int64_t{64} << 20;
 
   static int64_t bytes_of(const Image& image) { return kTexelBytes * image.width * image.height; }
 
