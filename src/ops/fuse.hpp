@@ -1,6 +1,6 @@
 // To fuse is to add the steps of several calls to one chain, by add_call or Chain::append, and to
-// hand that to plan_fused. C++'s and JavaScript's ops take tensors, so a Trace shows them the
-// chain's values as stand-ins.
+// hand that to plan_fused. C++'s ops take tensors, so a Trace shows them the chain's values as
+// stand-ins.
 #pragma once
 
 #include <memory>

@@ -165,27 +165,30 @@ function plan(runtime: Runtime, work: Work, self: unknown, planned: unknown[]): 
 /** @internal */
 export function fuse(runtime: Runtime, work: Work): Work {
   if (typeof work !== 'function') refuse("fuse's argument", 'a function', work);
-  const tracing = (finish: (traced: Traced, out: unknown) => unknown): Work =>
-    function (...args) {
-      const out = takeOut(args);
-      const call = (): unknown => apply(work, this, withStandIns(runtime, args));
-      // Called by another fused function, it becomes part of that one's trace.
-      if (runtime.trace && finish === run) {
-        if (out) throw new Error('inside fuse, a call takes no out');
-        return call();
-      }
-      const traced = new Traced(runtime, out, call);
-      try {
-        return finish(traced, out);
-      } finally {
-        runtime.release(traced.handle);
-      }
-    };
-  const run = (traced: Traced, out: unknown): unknown => traced.run([], out);
-  return Object.assign(tracing(run), {
-    explain: tracing(({ handle }) => runtime.call('explain', handle).text()),
+  const once = <T>(self: unknown, args: unknown[], out: unknown, use: (traced: Traced) => T): T => {
+    const traced = new Traced(runtime, out, () => apply(work, self, withStandIns(runtime, args)));
+    try {
+      return use(traced);
+    } finally {
+      runtime.release(traced.handle);
+    }
+  };
+  function fused(this: unknown, ...args: unknown[]): unknown {
+    const out = takeOut(args);
+    if (!runtime.trace) return once(this, args, out, (traced) => traced.run([], out));
+    if (out) throw new Error('inside fuse, a call takes no out');
+    // Called by another fused function, it becomes part of that one's trace.
+    return apply(work, this, withStandIns(runtime, args));
+  }
+  // In `object.method.plan(x)`, the object is lost: `this` must not be the method instead.
+  const selfOf = (self: unknown): unknown => (self === fused ? undefined : self);
+  return Object.assign(fused, {
+    explain(...args: unknown[]): string {
+      const describe = ({ handle }: Traced): string => runtime.call('explain', handle).text();
+      return once(selfOf(this), args, takeOut(args), describe);
+    },
     plan(...args: unknown[]): Work {
-      return plan(runtime, work, this, args);
+      return plan(runtime, work, selfOf(this), args);
     },
   });
 }

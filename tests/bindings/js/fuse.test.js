@@ -91,6 +91,8 @@ test('it works as a method', () => {
   assert.deepEqual(valuesOf(roller.roll(iota(3))), [2, 0, 1]);
   roller.shift = 2;
   assert.deepEqual(valuesOf(roller.roll(iota(3))), [1, 2, 0]);
+  assert.deepEqual(valuesOf(roller.roll.plan.call(roller, iota(3))(iota(3))), [1, 2, 0]);
+  assert.throws(() => roller.roll.plan(iota(3)), /undefined \(reading 'shift'\)/);
 });
 
 test('an op inside reads an array or a tensor as it was at that op', () => {
