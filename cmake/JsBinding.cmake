@@ -33,6 +33,8 @@ target_link_options(restride_js PRIVATE
 
 if(RESTRIDE_TESTS)
   restride_add_test(wasm_test SOURCES ${PROJECT_SOURCE_DIR}/tests/bindings/js/wasm_test.cpp)
+  # The root's package.json makes every .js file an ES module.
+  set_target_properties(wasm_test PROPERTIES SUFFIX .cjs)
   target_link_options(wasm_test PRIVATE
     -O1 -sALLOW_MEMORY_GROWTH -sSTACK_SIZE=1MB -sMAX_WEBGL_VERSION=2 -sMIN_WEBGL_VERSION=2)
 endif()
