@@ -33,6 +33,7 @@ RESTRIDE_ANYWHERE To saturate(From x) {
   } else {
     if constexpr (std::is_signed_v<From>) {
       constexpr auto kLeast = static_cast<int64_t>(kLowest<To>);
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
       if (x < 0) return x < kLeast ? kLowest<To> : static_cast<To>(x);
     }
     constexpr auto kGreatest = static_cast<uint64_t>(kHighest<To>);

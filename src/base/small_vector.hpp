@@ -109,7 +109,7 @@ class SmallVector {
   T* data_ = inline_data();
   int size_ = 0;
   int capacity_ = kInline;
-  alignas(T) std::byte inline_[kInline * sizeof(T)];
+  alignas(T) std::byte inline_[sizeof(T[kInline])];
 };
 
 }  // namespace restride

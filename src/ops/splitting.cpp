@@ -18,7 +18,7 @@ Shape equal_sizes(Size size, int64_t parts) {
   if (parts < 1) fail("the number of parts must be 1 or more, not {}", parts);
   check_result_count(parts);
   if (size % parts != 0) fail("the axis of size {} does not divide into {} parts", size, parts);
-  const Shape sizes(static_cast<int>(parts), size / parts);
+  Shape sizes(static_cast<int>(parts), size / parts);
   return sizes;
 }
 

@@ -108,7 +108,7 @@ __device__ inline bool rewrite_entry(const SparseProgram& program, const std::by
 
 __device__ inline void store_entries(const SparseProgram& program, std::byte* first, uint32_t count,
                                      bool aligned) {
-  const IndexMatrix& dst = program.dst;
+  const EvenMatrix& dst = program.dst;
   const bool entry_major = program.entry_major;
   RESTRIDE_NO_UNROLL
   for (int round = 0; round < dst.rank; ++round) {
@@ -143,7 +143,7 @@ void rewrite_indices(const Pointers pointers, const __grid_constant__ SparseProg
   store_entries(program, pointers.dst + first * program.dst.entry_stride, count, aligned);
 }
 
-inline bool is_aligned(const IndexMatrix& matrix, const std::byte* address) {
+inline bool is_aligned(const EvenMatrix& matrix, const std::byte* address) {
   return alignment_of(low_bits(address) | matrix.entry_stride | matrix.axis_stride) >=
          matrix.index_bytes;
 }

@@ -34,8 +34,8 @@ bool is_capturing(const Device& gpu, void* stream) {
 SparseProgram SparseProgram::of(const IndexPlan& plan) {
   SparseProgram program;
   program.entry_count = plan.entry_count;
-  program.src = plan.src;
-  program.dst = plan.dst;
+  program.src = EvenMatrix::of(plan.src);
+  program.dst = EvenMatrix::of(plan.dst);
   program.dst_rank = Divider<uint32_t>::by(std::max(plan.dst.rank, 1));
   program.entry_major = std::abs(plan.dst.axis_stride) <= std::abs(plan.dst.entry_stride);
   int reads = 0;

@@ -23,12 +23,24 @@ struct SparseDigit {
   int axis = 0;
 };
 
+// An IndexMatrix whose axes are evenly spaced, which unlike that can be copied as bytes.
+struct EvenMatrix {
+  int rank = 0;
+  int64_t index_bytes = 8;
+  int64_t entry_stride = 0;
+  int64_t axis_stride = 0;
+
+  static EvenMatrix of(const IndexMatrix& m) {
+    return {m.rank, m.index_bytes, m.entry_stride, m.axis_stride};
+  }
+};
+
 struct SparseProgram {
   static constexpr int kMaxDigits = 2 * kMaxRank;
 
   int64_t entry_count = 0;
-  IndexMatrix src;
-  IndexMatrix dst;
+  EvenMatrix src;
+  EvenMatrix dst;
   Divider<uint32_t> dst_rank;
   bool entry_major = true;  // Whether an entry's new indices lie closer together than an axis's.
   SparseRead reads[kMaxRank];
