@@ -11,7 +11,7 @@ set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/base/check.cpp TARGET_DIRECTORY re
 # The module is built for size, but for the loops that move the data. The link has no -flto, with
 # which Emscripten would first compile its own libraries again, and no -Oz, whose memcpy is slow.
 target_compile_options(restride_objects PRIVATE -Oz -flto)
-foreach(file simd/native.cpp kernels/runs.cpp)
+foreach(file simd/native.cpp kernels/runs.cpp executor.cpp)
   set_property(SOURCE ${PROJECT_SOURCE_DIR}/src/backends/cpu/${file}
                TARGET_DIRECTORY restride_objects APPEND PROPERTY COMPILE_OPTIONS -O2 -fno-lto)
 endforeach()
