@@ -126,6 +126,7 @@ MarginList parse_margins(std::string_view list) {
 }
 
 Scalar parse_scalar(const std::string& word) {
+  if (word.find_first_of(",([") != std::string::npos) return parse_reals(word);
   const std::optional<int64_t> whole = io::parse_integer(word);
   if (whole && word != "-0") return *whole;
   uint64_t large = 0;
