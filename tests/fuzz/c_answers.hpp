@@ -149,8 +149,8 @@ inline Dims stretched(Dims numbers, int count) {
 }
 
 inline Dense rolled(const Dims& shape, const Dims& shifts, const Dims& axes) {
-  if (axes.empty()) return {oracle::roll(shape, shifts, {})};
   if (shifts.empty()) return {oracle::roll(shape, {0}, {})};
+  if (axes.empty()) return {oracle::roll(shape, shifts, {})};
   return {oracle::roll(shape, stretched(shifts, axes.size()),
                        stretched(axes_of(axes, shape.size()), shifts.size()))};
 }
