@@ -38,6 +38,17 @@ const Device& device_of(const Chain& chain, const NodeIds& results,
   return inputs[first].device();
 }
 
+void to_table_entries(std::span<int64_t> indices, int64_t axis_size, bool has_fill) {
+  for (int64_t& entry : indices) {
+    if (entry >= 0 && entry < axis_size) continue;
+    if (!has_fill && (entry >= 0 || entry < -axis_size)) {
+      fail("index {}, number {} of the indices, is out of range for an axis of size {}", entry,
+           &entry - indices.data(), axis_size);
+    }
+    entry = has_fill ? -1 : entry + axis_size;
+  }
+}
+
 Program::Program(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
                  std::span<const TensorSpec> outputs, std::string_view kernel, PastLimit past_limit)
     : device_(&outputs[0].device()),
@@ -81,14 +92,7 @@ void Program::IndexList::fill(std::span<const Tensor> inputs, int64_t* entries,
                       bytes + i * int64.size);
     }
   }
-  for (int64_t& entry : std::span(entries, count)) {
-    if (entry >= 0 && entry < axis_size) continue;
-    if (!has_fill && (entry >= 0 || entry < -axis_size)) {
-      fail("index {}, number {} of the indices, is out of range for an axis of size {}", entry,
-           &entry - entries, axis_size);
-    }
-    entry = has_fill ? -1 : entry + axis_size;
-  }
+  to_table_entries(std::span(entries, count), axis_size, has_fill);
 }
 
 bool Program::stays_on_device(const IndexList& list) const {

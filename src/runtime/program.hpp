@@ -15,6 +15,9 @@ namespace restride {
 const Device& device_of(const Chain& chain, const NodeIds& results,
                         std::span<const TensorSpec> inputs);
 
+// Checks the indices of a take, and makes each its place on the axis, or -1 for the fill.
+void to_table_entries(std::span<int64_t> indices, int64_t axis_size, bool has_fill);
+
 class Program {
  public:
   Program(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,

@@ -35,38 +35,19 @@ void add_runs(const BoxCopy& box, size_t loop, std::span<const int64_t> table,
   }
 }
 
-// Makes the scales and biases that the box uses its constants.
-void download_operands(BoxCopy& box, const Device& device, const PassArgs& args) {
-  Conversion& conversion = box.plan.conversion.value();
-  const DType type = arithmetic_type(conversion.from, conversion.to);
-  const auto [begin, end] = scales_used(box.plan);
-  std::array<std::vector<std::byte>, 2> numbers;
-  for (const int which : {0, 1}) {
-    const Operand& operand = box.scaling.operands[which];
-    numbers[which].resize((operand.is_indexed ? end - begin : 1) * type.size);
-    const int64_t skipped = operand.is_indexed ? begin * type.size : 0;
-    (operand.source < 0 ? host() : device)
-        .download(moved_on(args.operand_of(box, which), skipped), numbers[which].data(),
-                  std::ssize(numbers[which]), args.stream);
-  }
-  const auto at = [&](int which, int64_t i) {
-    return load_number(type, &numbers[which][i * type.size % std::ssize(numbers[which])]);
-  };
-  const auto constants = std::make_shared<Constants>();
-  for (int64_t i = 0; i < end - begin; ++i) constants->add(at(0, i), at(1, i));
-  box.scaling = {.formula = box.scaling.formula, .constants = constants};
-  conversion.first_index -= begin;
-}
-
 class ResolvedAtEachRun final : public PreparedPass {
  public:
   ResolvedAtEachRun(Pass pass, const Device& device, std::string_view kernel)
       : pass_(std::move(pass)), device_(device), kernel_(kernel) {}
 
   void run(const PassArgs& args) const override {
+    const auto download = [&](int source, int64_t offset, std::span<std::byte> bytes) {
+      device_.download(moved_on(args.sources[source], offset), bytes.data(), std::ssize(bytes),
+                       args.stream);
+    };
     Pass resolved;
     for (BoxCopy box : pass_.copies) {
-      if (box.has_tensor_operands()) download_operands(box, device_, args);
+      if (box.has_tensor_operands()) resolve_operands(box, download);
       resolve_lookup(box, args.table, resolved.copies);
     }
     prepare_pass(std::move(resolved), device_, kernel_)->run(args);
@@ -111,6 +92,30 @@ void resolve_lookup(const BoxCopy& box, std::span<const int64_t> table,
     loops[outer].table_stride = 0;
     resolve_lookup(part, table, copies);
   }
+}
+
+void resolve_operands(BoxCopy& box, const ReadSource& read) {
+  Conversion& conversion = box.plan.conversion.value();
+  const DType type = arithmetic_type(conversion.from, conversion.to);
+  const auto [begin, end] = scales_used(box.plan);
+  std::array<std::vector<std::byte>, 2> numbers;
+  for (const int which : {0, 1}) {
+    const Operand& operand = box.scaling.operands[which];
+    numbers[which].resize((operand.is_indexed ? end - begin : 1) * type.size);
+    const int64_t first = operand.first + (operand.is_indexed ? begin : 0);
+    if (operand.source >= 0) {
+      read(operand.source, first * type.size, numbers[which]);
+    } else {
+      store_number(type, box.scaling.constants->doubles[which][first], numbers[which].data());
+    }
+  }
+  const auto at = [&](int which, int64_t i) {
+    return load_number(type, &numbers[which][i * type.size % std::ssize(numbers[which])]);
+  };
+  const auto constants = std::make_shared<Constants>();
+  for (int64_t i = 0; i < end - begin; ++i) constants->add(at(0, i), at(1, i));
+  box.scaling = {.formula = box.scaling.formula, .constants = constants};
+  conversion.first_index -= begin;
 }
 
 std::unique_ptr<PreparedPass> resolved_at_each_run(Pass pass, const Device& device,
