@@ -52,6 +52,26 @@ std::pair<Extents, Extents> merged_axes(const TensorSpec& spec) {
   return {shape, strides};
 }
 
+// Whether the boxes read runs of only a few pages, on average.
+bool reads_short_runs(const Mapping& mapping, DType dtype) {
+  constexpr int64_t kShortRunBytes = 16 << 10;
+  int64_t runs = 0;
+  for (const Box& box : mapping.boxes()) {
+    SmallVector<Factor> factors = box.factors;
+    std::sort(factors.begin(), factors.end(), [](const Factor& a, const Factor& b) {
+      return std::abs(a.source_stride) < std::abs(b.source_stride);
+    });
+    int64_t run = float64.size;  // The source's own dtype may be wider.
+    int64_t count = 1;
+    for (const Factor& f : factors) {
+      if (std::abs(f.source_stride) > run) count *= f.size;
+      if (count == 1) run += (f.size - 1) * std::abs(f.source_stride);
+    }
+    runs += count;
+  }
+  return runs > byte_count(mapping.shape(), dtype) / kShortRunBytes;
+}
+
 // A scale or a bias that is a tensor.
 struct PlacedOperand {
   Operand operand;
@@ -322,8 +342,14 @@ class Composer {
     const Node& node = chain_.nodes()[id];
     Mapping& mapping = mappings_[id];
     if (mapping.shape() == node.shape) return mapping;
-    mapping = cut(mapping, node.dtype, node, kReshapeCuts,
-                  [&](Mapping& m, size_t limit) { m.reshape(node.shape, limit); });
+    mapping = cut(mapping, node.dtype, node, kReshapeCuts, [&](Mapping& m, size_t limit) {
+      const size_t count = m.boxes().size();
+      m.reshape(node.shape, limit);
+      if (past_limit_ == PastLimit::AddPassBetweenFiles && m.boxes().size() > 4 * count &&
+          reads_short_runs(m, node.dtype)) {
+        throw TooManyBoxes{};
+      }
+    });
     return mapping;
   }
 

@@ -13,8 +13,9 @@ namespace restride {
 inline constexpr int kMaxInputs = 65536;
 inline constexpr size_t kMaxBoxesPerInput = 8192;
 
-// What happens when steps leave more boxes than the limit.
-enum class PastLimit { Refuse, AddPass };
+// What happens when steps leave more boxes than the limit. Between files, each of a box's runs is
+// a read of its own, so a pass is also added where a reshape would leave many short ones.
+enum class PastLimit { Refuse, AddPass, AddPassBetweenFiles };
 
 // The nodes that take indices on the way to `results`. Their entries follow each other in the
 // table, in this order.
