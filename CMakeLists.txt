@@ -51,6 +51,6 @@ if(RESTRIDE_INSTALL)
   include(cmake/Install.cmake)
 endif()
 
-foreach(part objects io commands c_objects python onnxruntime test_support)
+foreach(part objects io commands parser c_objects python onnxruntime test_support)
   restride_compile_by_folder(restride_${part})
 endforeach()

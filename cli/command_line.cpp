@@ -1,5 +1,3 @@
-// The only file that includes CLI11, which is slow to compile.
-#include <CLI/CLI.hpp>
 #include <algorithm>
 #include <functional>
 #include <set>
@@ -7,38 +5,20 @@
 #include <utility>
 
 #include "base/check.hpp"
-#include "base/numbers.hpp"
 #include "console.hpp"
+#include "flags.hpp"
 #include "help.hpp"
-#include "io/command_lines.hpp"
 #include "io/input_file.hpp"
 #include "request.hpp"
 #include "restride/version.hpp"
 #include "spelling.hpp"
+#include "steps_file.hpp"
 #include "values.hpp"
 
 namespace restride::cli {
 namespace {
 
 using Command = Request::Command;
-using Word = const std::string&;
-
-// An option or a positional argument. `take` gets each of its values, and may throw an Error.
-CLI::Option* add(CLI::App& app, Word names, Word value_name, Word help,
-                 std::function<void(Word)> take) {
-  const auto take_all = [names, take = std::move(take)](const CLI::results_t& values) {
-    for (Word value : values) as_usage(names.substr(0, names.find(',')), [&] { take(value); });
-    return true;
-  };
-  return app.add_option(names, take_all, help)->type_name(value_name);
-}
-
-CLI::Option* may_repeat(CLI::Option* option) {
-  return option->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
-}
-CLI::Option* takes_the_rest(CLI::Option* option) {
-  return option->expected(1, -1)->allow_extra_args();
-}
 
 std::string examples_of(Word command) {
   std::string lines;
@@ -46,6 +26,11 @@ std::string examples_of(Word command) {
     if (line.substr(0, line.find(' ')) == command) lines += text("\n  restride {}", line);
   }
   return lines.empty() ? "" : "Examples:" + lines;
+}
+
+bool takes_pattern(const Op& op) {
+  return std::any_of(op.slots.begin(), op.slots.end(),
+                     [](auto& p) { return p.type == Type::Pattern; });
 }
 
 // An op's help. CLI11's own line of usage cannot show that the files come in two forms.
@@ -61,129 +46,20 @@ class OpHelp : public CLI::Formatter {
     }
     const std::string one = text("{} IN OUT{} [OPTIONS]\n", name, rest);
     const std::string list = text("{} IN...{} --output OUT [OPTIONS]\n", name, rest);
-    if (op_.takes == Takes::OneOrList) return "Usage: " + one + "       " + list;
-    return "Usage: " + (op_.takes == Takes::List ? list : one);
+    const auto both = [](Word first, Word second) {
+      return "Usage: " + first + "       " + second;
+    };
+    if (op_.takes == Takes::OneOrList) return both(one, list);
+    if (op_.takes == Takes::List)
+      return both(list, name + " IN OUT --from NAME... --into NAME [OPTIONS]\n");
+    if (op_.list_steps == nullptr) return "Usage: " + one;
+    return both(name + " IN OUT... [OPTIONS]\n",
+                name + " IN OUT --from NAME --into NAME... [OPTIONS]\n");
   }
 
  private:
   const Op& op_;
 };
-
-void add_parameter_flags(CLI::App& app, const Op& op, Operation& operation) {
-  for (const Parameter& parameter : own_parameters(op)) {
-    std::string names = flag_of(parameter);
-    if (names.empty()) continue;
-    if (op.name == "expand_dims") names += ",--axis";  // Its name in Python, as in NumPy.
-    const std::string_view usual = parameter.default_text.value_or("");
-    const std::string help =
-        text("{}{}", parameter.help, usual.empty() ? "" : text(" (default: {})", usual));
-    const auto give = [&operation, &parameter](Word v) { operation.give(parameter, v); };
-    may_repeat(add(app, names, value_name(parameter), help, give))
-        ->required(!parameter.default_text);
-  }
-}
-
-void add_conversion_flags(CLI::App& app, const Op& op, std::optional<Convert>& convert) {
-  const auto made = [&convert]() -> Convert& {
-    return convert ? *convert : convert.emplace(Convert{});
-  };
-  const auto add_here = [&](Word names, Word value_name, Word help,
-                            std::function<void(Word)> take) {
-    return add(app, names, value_name, help, std::move(take))->group("Converting in the same pass");
-  };
-  CLI::Option* dtype = add_here("--dtype", "NAME", "Convert to one of " + result_type_names(),
-                                [made](Word v) { made().dtype = parse_any_dtype(v); });
-  add_here("--scale", "X,...", "Multiply by a number or a fraction, or by one per index of an axis",
-           [made](Word v) { made().double_scale = parse_reals(v); })
-      ->needs(dtype);
-  add_here("--bias", "X,...", "Then add this, in the same way", [made](Word v) {
-    made().double_bias = parse_reals(v);
-  })->needs(dtype);
-  add_here("--scale-axis", "N",
-           op.takes == Takes::List ? "That axis, in the result" : "That axis, in the input",
-           [made](Word v) { made().axis = parse_whole(v); })
-      ->needs(dtype);
-}
-
-void add_choice_flags(CLI::App& app, TensorChoice& choice) {
-  constexpr const char* kGroup = "Choosing among a checkpoint's tensors";
-  may_repeat(add(app, "--tensor", "GLOB", "Change only these; may be repeated", [&choice](Word v) {
-    choice.globs.push_back(v);
-  }))->group(kGroup);
-  may_repeat(add(app, "--except", "GLOB", "Leave these as they are; may be repeated",
-                 [&choice](Word v) { choice.excepted.push_back(v); }))
-      ->group(kGroup);
-  may_repeat(add(app, "--rank", "N,...", "Change only those with so many axes", [&choice](Word v) {
-    if (v.empty()) fail("a number is needed");
-    for (Word rank : split_at_commas(v)) choice.ranks.push_back(parse_whole(rank));
-  }))->group(kGroup);
-  app.add_flag_callback(
-         "--floats", [&choice] { choice.only_floats = true; }, "Change only floats, of any width")
-      ->group(kGroup);
-}
-
-// The words that stand without a flag: a pattern and its sizes.
-void add_pattern_words(CLI::App& app, const Op& op, std::vector<std::string>& words) {
-  const auto keep = [&words](Word v) { words.push_back(v); };
-  for (const Parameter& p : own_parameters(op)) {
-    const std::string help(p.help);
-    if (p.type == Type::Pattern) add(app, "PATTERN", value_name(p), help, keep);
-    if (p.type == Type::AxisSizes) takes_the_rest(add(app, "SIZES", value_name(p), help, keep));
-  }
-}
-
-// All the flags that fill a Transform. They do not depend on the files.
-void add_transform_flags(CLI::App& app, const Op& op, Transform& transform) {
-  add_parameter_flags(app, op, transform.operation);
-  if (op.takes == Takes::Indices) return;
-  if (op.takes != Takes::List) add_choice_flags(app, transform.choice);
-  may_repeat(
-      add(app, "--flip", "N,...", "First reverse these axes of the input", [&transform](Word v) {
-        for (const int64_t axis : parse_dims(v)) transform.flipped_axes.push_back(axis);
-      }));
-  add_conversion_flags(app, op, transform.convert);
-}
-
-// A step is an op's command line without `restride` and the files.
-Transform parse_step(const std::vector<std::string>& words) {
-  const std::vector<const Op*> ops = all_ops();
-  const auto op = std::find_if(ops.begin(), ops.end(),
-                               [&](const Op* o) { return command_name(*o) == words[0]; });
-  if (op == ops.end())
-    fail("{} is not an op; a step starts with one, and names no files", quote(words[0]));
-  if ((*op)->takes == Takes::List) fail("{} joins files, and cannot be a step", words[0]);
-  Transform transform;
-  transform.operation = Operation(**op);
-  std::vector<std::string> bare;
-  CLI::App app;
-  app.set_help_flag();
-  add_pattern_words(app, **op, bare);
-  add_transform_flags(app, **op, transform);
-  try {
-    app.parse(std::vector(words.rbegin(), words.rend() - 1));
-    finish_operation(transform.operation, bare);
-  } catch (const CLI::ParseError& error) {
-    throw Error(escape(error.what()));
-  } catch (const UsageError& error) {
-    throw Error(error.what());
-  }
-  return transform;
-}
-
-std::vector<Transform> read_steps(Word path) {
-  io::InputFile file(path);
-  const auto read = [&](std::span<char> buffer) { return file.read(buffer); };
-  std::vector<Transform> steps;
-  for (const io::CommandLine& line :
-       in_call([&] { return file.name(); }, [&] { return io::read_command_lines(read); })) {
-    const std::string origin = text("{}: line {}", file.name(), line.number);
-    steps.push_back(
-        in_call([&] { return std::string(origin); }, [&] { return parse_step(line.words); }));
-    steps.back().origin = origin;
-  }
-  if (steps.empty()) fail("{} has no steps", file.name());
-  return steps;
-}
 
 class Parser {
  public:
@@ -191,7 +67,7 @@ class Parser {
     app_.footer(help::kFooter);
     app_.set_version_flag("--version", "restride " + std::string(version()));
     app_.require_subcommand(0, 1);
-    for (const Op* op : all_ops()) add_op(*op);
+    for (const Op* op : command_ops()) add_op(*op);
     add_apply();
     add_explain();
     add_info();
@@ -211,7 +87,7 @@ class Parser {
       throw UsageError(escape(error.what()));
     }
     if (app_.get_subcommands().empty()) throw UsageError("a command is needed");
-    return request_;
+    return std::move(request_);
   }
 
  private:
@@ -244,51 +120,64 @@ class Parser {
       app.formatter(std::make_shared<OpHelp>(op));
       add_files(app, op);
       add_pattern_words(app, op, words_);
-      add_dry_run_flag(app);
+      add_file_flags(app, op.takes != Takes::Indices);
       add_transform_flags(app, op, transform);
-      if (op.takes != Takes::List) add_sparse_flags(app);
-      app.callback([this] { read_files_and_operation(); });
+      if (!transform.goes_by_name() && &op != &kDrop) add_sparse_flags(app);
+      app.callback([this] { read_files_and_transform(); });
     });
+  }
+
+  CLI::Option* add_outputs(CLI::App& app, Word names, Word help) {
+    return add(app, names, "FILE", help, [this](Word v) { request_.outputs.push_back(v); });
   }
 
   // A list's output has a flag, so that forgetting it cannot overwrite the last input.
   void add_files(CLI::App& app, const Op& op) {
-    const auto set_output = [this](Word v) {
-      request_.output = v;
-      request_.is_list = true;
-    };
     if (op.takes == Takes::List) {
       takes_the_rest(add_word(app, "IN", "FILE", "The .npy files to read"))->required();
-      add(app, "--output,-o", "FILE", "The .npy file to write", set_output)->required();
+      add_outputs(app, "--output,-o", "The .npy file to write");
       return;
     }
-    add_word(app, "IN", "FILE", "The file to read")->required();
-    add_word(app, "OUT", "FILE", help::kOutput)->required();
+    add_word(app, "IN", "FILE", help::kInput)->required();
+    if (op.list_steps != nullptr)
+      return void(takes_the_rest(add_outputs(app, "OUT", help::kOutputs)));
+    add_word(app, "OUT", "FILE", help::kOutput)->required(takes_pattern(op));
     if (op.takes != Takes::OneOrList) return;
-    add(app, "--output,-o", "FILE",
-        "Write this file, and stack the others, all .npy, on a new axis 0", set_output);
+    add_outputs(app, "--output,-o",
+                "Write this file, and stack the others, all .npy, on a new axis 0");
   }
 
-  void add_dry_run_flag(CLI::App& app) {
+  void add_file_flags(CLI::App& app, bool is_dense) {
     app.add_flag_callback(
         "--dry-run", [this] { request_.dry_run = true; },
-        "Print each tensor's old and new dtype and shape, and write nothing");
+        "Print what becomes of each tensor that changes, and write nothing");
+    if (!is_dense) return;
+    add(app, "--shard-size", "SIZE",
+        "Cut a checkpoint into new shards of at most this, such as 5GB",
+        [this](Word v) { request_.shard_bytes = parse_byte_count(v); });
+    add(app, "--input-dtype", "NAME", "What a .npy file's opaque bytes are, such as float8_e4m3fn",
+        [this](Word v) { request_.input_dtype = parse_any_dtype(v); });
   }
 
   void add_apply() {
     add_command("apply", help::kApply, Command::Transform, help::kSteps, [this](CLI::App& app) {
       add_word(app, "STEPS", "FILE", "The file of steps")->required();
-      add_word(app, "IN", "FILE", "The file to read")->required();
-      add_word(app, "OUT", "FILE", help::kOutput);
-      add_dry_run_flag(app);
+      add_word(app, "IN", "FILE", help::kInput)->required();
+      takes_the_rest(add_outputs(app, "OUT", help::kOutput));
+      add_file_flags(app, true);
       add_sparse_flags(app);
       app.callback([this] {
-        if (words_.size() < 3 && !request_.dry_run) throw UsageError("OUT is required");
-        if (words_.size() == 3) request_.output = words_[2];
+        check_has_output();
         request_.inputs = {words_[1]};
-        request_.transforms = read_steps(words_[0]);
+        io::InputFile file(words_[0]);
+        request_.transforms =
+            read_steps([&](std::span<char> buffer) { return file.read(buffer); }, file.name());
       });
     });
+  }
+
+  void check_has_output() const {
+    if (request_.outputs.empty() && !request_.dry_run) throw UsageError("OUT is required");
   }
 
   void add_sparse_flags(CLI::App& app) {
@@ -304,20 +193,25 @@ class Parser {
         "--zero-based", [this] { request_.zero_based = true; }, "A .tns file's indices start at 0");
   }
 
-  void read_files_and_operation() {
-    auto rest = words_.end();
-    if (!request_.is_list) {
-      request_.inputs = {words_[0]};
-      request_.output = words_[1];
-      rest = words_.begin() + 2;
-    } else {
+  void read_files_and_transform() {
+    Transform& transform = request_.transforms[0];
+    const Takes takes = transform.operation.op().takes;
+    const bool has_output = !request_.outputs.empty();
+    request_.is_list =
+        takes == Takes::List ? transform.from.empty() : takes == Takes::OneOrList && has_output;
+    auto rest = words_.begin() + 1;
+    if (request_.is_list) {
+      if (!has_output)
+        throw UsageError("--output is required, or for a checkpoint --from and --into");
       // A file's name may look like a pattern, but no size after the pattern does.
       const auto pattern = std::find_if(words_.rbegin(), words_.rend() - 1, is_pattern);
-      const bool takes_one = request_.transforms[0].operation.op().takes == Takes::OneOrList;
-      if (takes_one && pattern != words_.rend() - 1) rest = pattern.base() - 1;
-      request_.inputs.assign(words_.begin(), rest);
+      const bool has_pattern = takes == Takes::OneOrList && pattern != words_.rend() - 1;
+      rest = has_pattern ? pattern.base() - 1 : words_.end();
     }
-    finish_operation(request_.transforms[0].operation, {rest, words_.end()});
+    request_.inputs.assign(words_.begin(), rest);
+    if (!has_output && rest != words_.end()) request_.outputs = {*rest++};
+    check_has_output();
+    finish_transform(transform, {rest, words_.end()});
   }
 
   void add_explain() {
@@ -362,6 +256,9 @@ class Parser {
     add(app, "--entries", "N", "A sparse tensor's entries (default: 1000000)",
         [&call](Word v) { call.entries = parse_whole(v); });
     add(app, "--dtype", "NAME", "The input's dtype (default: float32, and int64 for indices)",
+        [this](Word v) { dtype_ = parse_any_dtype(v); });
+    add(app, "--input-dtype", "NAME",
+        "The same for quantize and dequantize, whose --dtype is the result's",
         [&call](Word v) { call.dtype = parse_any_dtype(v); });
     add(app, "--device", "NAME", "The device (default: cpu)",
         [this](Word v) { request_.device = v; });
@@ -373,10 +270,10 @@ class Parser {
   // They may come before the op's name, so all are taken, and read once that is known.
   void add_flags_of_all_ops(CLI::App& app) {
     std::set<std::string> flags;
-    for (const Op* op : all_ops()) {
+    for (const Op* op : all_ops(Listed::All)) {
       for (const Parameter& parameter : own_parameters(*op)) flags.insert(flag_of(parameter));
     }
-    flags.erase("");
+    for (const char* taken : {"", "--dtype"}) flags.erase(taken);
     for (Word flag : flags) {
       const auto keep = [this, flag](Word v) { op_flags_.emplace_back(flag, v); };
       may_repeat(add(app, flag, "", "", keep))->group("");  // The help leaves out this group.
@@ -385,12 +282,22 @@ class Parser {
 
   bool describes_call() const {
     const Call& call = request_.call;
-    return !call.shapes.empty() || call.dtype || call.copies || call.entries || !op_flags_.empty();
+    return !call.shapes.empty() || call.dtype || dtype_ || call.copies || call.entries ||
+           !op_flags_.empty();
   }
 
   void read_call() {
     if (request_.call.shapes.empty()) throw UsageError("--shape is required");
-    request_.call.operation = read_operation(words_, op_flags_);
+    Call& call = request_.call;
+    std::span<const std::string> words = words_;
+    const Op& op = take_op(words);
+    if (dtype_ && converts_by_itself(op)) {
+      op_flags_.emplace_back("--dtype", to_string(*dtype_));
+    } else if (dtype_) {
+      if (call.dtype) throw UsageError("--dtype and --input-dtype both give the input's dtype");
+      call.dtype = dtype_;
+    }
+    call.operation = read_operation(words_, op_flags_);
   }
 
   void read_case_names() {
@@ -403,7 +310,9 @@ class Parser {
   CLI::App app_;
   Request request_;
   std::vector<std::string> words_;  // The positional arguments.
-  FlagValues op_flags_;             // Those of explain and bench.
+  // These two are for explain and bench.
+  FlagValues op_flags_;
+  std::optional<DType> dtype_;
 };
 
 }  // namespace

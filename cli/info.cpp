@@ -31,14 +31,13 @@ void describe_npy(io::InputFile& input) {
 }
 
 void describe_file(const Request& request) {
-  io::InputFile input(request.inputs[0]);
-  switch (input_format(request.inputs[0], input)) {
+  io::InputFile input(file_named(request.inputs[0]));
+  switch (const Format format = input_format(input)) {
     case Format::Npy:
       return describe_npy(input);
     case Format::Safetensors:
-      return describe_safetensors(input);
     case Format::Index:
-      return describe_shards(request, input);
+      return describe_checkpoint(input, format);
     case Format::Sparse:
       return describe_sparse(request, input);
   }

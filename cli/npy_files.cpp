@@ -1,146 +1,186 @@
 // .npy files: one tensor, a list of them, or a sparse tensor's indices.
 #include <algorithm>
+#include <deque>
+#include <set>
 
 #include "base/arithmetic.hpp"
-#include "base/dtype.hpp"
 #include "console.hpp"
 #include "files.hpp"
-#include "io/file_mover.hpp"
 #include "io/npy.hpp"
 #include "ops/call.hpp"
 #include "overflow.hpp"
+#include "plan/passes.hpp"
 #include "progress.hpp"
 #include "values.hpp"
 
 namespace restride::cli {
 namespace {
 
-// The core sees only opaque bytes where a descriptor says why the numbers cannot be read.
-void check_is_numeric(const io::NpyArray& array) {
-  if (!is_opaque(array.tensor.dtype())) return;
-  fail("its dtype {} {}, so its elements can be moved but not read as numbers",
-       quote(array.descriptor), array.descriptor.starts_with('>') ? "is big-endian" : "is opaque");
-}
-
-// The core's messages count a list's inputs from 0.
-std::string names_of(const std::deque<io::InputFile>& inputs) {
-  if (inputs.size() == 1) return inputs[0].name();
-  return text("{} (input 0) to {} (input {})", inputs[0].name(), inputs.back().name(),
-              inputs.size() - 1);
-}
-
-struct Arrays {
-  std::deque<io::InputFile>& files;
-  std::vector<Tensor> tensors = {};
-  std::string descriptor = {};
-
-  std::string header_for(const TensorSpec& result) const {
-    const bool is_same = result.dtype() == tensors[0].dtype();
-    return io::npy_header(is_same ? descriptor : io::npy_descriptor(result.dtype()),
-                          result.shape());
+// The arrays of the files, and the chain that takes them through the transforms.
+class DenseMove {
+ public:
+  DenseMove(const Request& request, io::InputFile& first) : request_(request) {
+    std::vector<Value> values = {add_array(first)};
+    for (const std::string& path : std::span(request.inputs).subspan(1)) {
+      values.push_back(add_array(later_files_.emplace_back(path)));
+    }
+    in_inputs([&] { add_transforms(std::move(values)); });
+    const io::OutputFile::Inputs operands = operand_files(request);
+    files_.insert(files_.end(), operands.begin(), operands.end());
   }
 
-  io::OutputFile::Inputs inputs() const {
-    io::OutputFile::Inputs all;
-    for (const io::InputFile& file : files) all.push_back(&file);
-    return all;
+  void print_changes() const {
+    const TensorSpec& from = inputs_[0].spec;
+    const std::vector<std::string> names =
+        request_.outputs.empty() ? std::vector<std::string>() : output_names();
+    for (int i = 0; i < chain_.results().size(); ++i) {
+      const TensorSpec to = result(i);
+      print(text("{} {} -> {}{} {}\n", from.dtype(), from.shape(),
+                 has_parts_ && !names.empty() ? escape(names[i]) + ' ' : "", to.dtype(),
+                 to.shape()));
+    }
   }
 
-  void check_unchanged() const {
-    for (const io::InputFile& file : files) in_file(file, [&] { file.check_unchanged(); });
+  void write() const {
+    const auto streams = chain_.results().size() > 1 ? io::OutputFile::Streams::Refuse
+                                                     : io::OutputFile::Streams::Allow;
+    std::deque<io::OutputFile> outputs;
+    std::vector<io::FilePlace> places;
+    int64_t bytes = 0;
+    for (const std::string& name : output_names()) {
+      const TensorSpec spec = result(std::ssize(outputs));
+      const bool is_same = spec.dtype() == inputs_[0].spec.dtype();
+      const std::string header =
+          io::npy_header(is_same ? descriptor_ : io::npy_descriptor(spec.dtype()), spec.shape());
+      places.push_back(
+          outputs.emplace_back(name, files_, streams).reserve(header, spec.byte_count()));
+      bytes = checked_add(bytes, spec.byte_count());
+    }
+    if (outputs.empty()) return;
+    Progress progress(bytes);
+    io::FileMover mover(outputs[0], [&](int64_t done) { progress.advance(done); });
+    const auto check = [&](const BoxCopy& copy, const PassArgs& reads, int /*input*/) {
+      in_inputs([&] { check_overflow(copy, reads, Saturates::ScaledOrFloats); });
+    };
+    const auto move = [&] {
+      mover.add(chain_, inputs_, places, check);
+      mover.finish();
+    };
+    then_check(move, files_);
+    io::OutputFile::commit(outputs);
   }
+
+ private:
+  Value add_array(io::InputFile& file) {
+    const FileArray array(file, request_.input_dtype);
+    const TensorSpec& spec = inputs_.emplace_back(array.tensor).spec;
+    const auto converts = [&](const Transform& line) { return line.converts(spec.dtype()); };
+    if (!in_native_order(spec.dtype()) &&
+        std::any_of(request_.transforms.begin(), request_.transforms.end(), converts)) {
+      check_is_numeric(file, array.descriptor, spec.dtype());
+    }
+    descriptor_ = array.descriptor;
+    files_.push_back(&file);
+    return chain_.add_input(spec.dtype(), spec.shape());
+  }
+
+  // Only the first may get a list. After a cut, each part goes through the later ones.
+  void add_transforms(std::vector<Value> values) {
+    for (const Transform& transform : request_.transforms) {
+      std::vector<Value> results;
+      const auto add = [&](Inputs<Value> xs) {
+        const std::vector<Value> ys = transform.in_step([&] { return transform.add_steps(xs); });
+        results.insert(results.end(), ys.begin(), ys.end());
+        for (const FileArray& operand : transform.operation.operands())
+          inputs_.push_back(operand.tensor);
+        if (results.size() > kMaxInputs) fail("the results exceed the limit of {}", kMaxInputs);
+      };
+      request_.is_list ? add(values) : void(std::for_each(values.begin(), values.end(), add));
+      values = std::move(results);
+      has_parts_ = has_parts_ || transform.operation.op().list_steps != nullptr;
+    }
+    chain_.set_results(values);
+    check_fills_overflow(chain_, Saturates::ScaledOrFloats);
+  }
+
+  TensorSpec result(int64_t i) const {
+    const Node& node = chain_.nodes()[chain_.results()[i]];
+    return {node.dtype, node.shape};
+  }
+
+  std::vector<std::string> output_names() const {
+    const std::vector<std::string>& given = request_.outputs;
+    if (!has_parts_ && given.size() > 1)
+      throw UsageError("there is one result, but several outputs");
+    if (!has_parts_) return given;
+    std::vector<std::string> names;
+    as_usage("OUT", [&] {
+      names = names_of_results(std::vector<NamePattern>(given.begin(), given.end()), {},
+                               chain_.results().size());
+      std::set<std::string_view> seen;
+      for (const std::string& name : names) {
+        if (!seen.insert(name).second) fail("two parts would be written to {}", quote(name));
+      }
+    });
+    return names;
+  }
+
+  // The core's messages count a list's inputs from 0.
+  template <class Work>
+  void in_inputs(const Work& work) const {
+    const auto describe = [&] {
+      const size_t last = request_.inputs.size() - 1;
+      if (last == 0) return files_[0]->name();
+      return text("{} (input 0) to {} (input {})", files_[0]->name(), files_[last]->name(), last);
+    };
+    in_call(describe, work);
+  }
+
+  const Request& request_;
+  std::deque<io::InputFile> later_files_;
+  io::OutputFile::Inputs files_;
+  std::string descriptor_;
+  std::vector<io::StoredTensor> inputs_;
+  Chain chain_;
+  bool has_parts_ = false;
 };
 
-Arrays read_arrays(const Request& request, std::deque<io::InputFile>& inputs) {
-  const bool converts = std::any_of(request.transforms.begin(), request.transforms.end(),
-                                    [](const Transform& t) { return t.convert.has_value(); });
-  Arrays arrays{inputs};
-  for (io::InputFile& input : inputs) {
-    const std::string_view file = input.map();
-    in_file(input, [&] {
-      const io::NpyArray array = io::read_npy(file);
-      if (request.shape || (converts && !in_native_order(array.tensor.dtype())))
-        check_is_numeric(array);
-      arrays.tensors.push_back(array.tensor);
-      arrays.descriptor = array.descriptor;
-    });
-  }
-  return arrays;
-}
-
-void print_change(const TensorSpec& from, const TensorSpec& to) {
-  print(text("{} {} -> {} {}\n", from.dtype(), from.shape(), to.dtype(), to.shape()));
-}
-
-void move_dense(const Request& request, const Arrays& arrays) {
-  Chain chain;
-  std::vector<Value> values;
-  std::vector<TensorSpec> specs;
-  std::vector<io::FilePlace> places;
-  for (const Tensor& x : arrays.tensors) {
-    values.push_back(chain.add_input(x.dtype(), x.shape()));
-    specs.push_back(x.spec());
-    places.push_back(arrays.files[places.size()].place_of(x.address().pointer()));
-  }
-  const auto [result, passes] =
-      in_call([&] { return names_of(arrays.files); },
-              [&] {
-                const Value y = add_steps(request.transforms, {values, request.is_list});
-                check_margins_overflow(chain, Saturates::ScaledOrFloats);
-                return std::pair(TensorSpec(y.dtype(), y.extents()), passes_of(y, specs));
-              });
-  const std::string header = arrays.header_for(result);
-  if (request.dry_run) return print_change(specs[0], result);
-
-  io::OutputFile output(request.output, arrays.inputs());
-  io::FilePlace data = output.reserve(checked_add(std::ssize(header), result.byte_count()));
-  data.write(0, header);
-  data.offset = std::ssize(header);
-  Progress progress(result.byte_count());
-  io::FileMover mover(output, [&](int64_t bytes) { progress.advance(bytes); });
-  const auto check = [&](const BoxCopy& copy, const Tensor& source) {
-    in_call([&] { return names_of(arrays.files); },
-            [&] { check_overflow(copy, source, Saturates::ScaledOrFloats); });
-  };
-  const auto write = [&, &all = passes] {
-    mover.add(all, places, data, check);
-    mover.finish();
-  };
-  then_check(write, [&] { arrays.check_unchanged(); });
-  output.commit();
-}
-
 // Indices are read and written in order, so the plan runs from one mapping to the other.
-void move_indices(const Request& request, const Arrays& arrays, const Dims& shape) {
-  const Tensor& indices = arrays.tensors[0];
+void move_indices(const Request& request, io::InputFile& input, const Dims& shape) {
+  const std::string_view file = input.map();
+  const io::NpyArray array = in_file(input, [&] { return io::read_npy(file); });
+  const Tensor& indices = array.tensor;
+  check_is_numeric(input, array.descriptor, indices.dtype());
   const Operation& operation = request.transforms[0].operation;
-  const Plan plan =
-      in_file(arrays.files[0], [&] { return operation.plan_sparse(indices.spec(), shape); });
+  const Plan plan = in_file(input, [&] { return operation.plan_sparse(indices.spec(), shape); });
   const TensorSpec& result = plan.output();
-  if (request.dry_run) return print_change(indices.spec(), result);
+  if (request.dry_run) {
+    return print(
+        text("{} {} -> {} {}\n", indices.dtype(), indices.shape(), result.dtype(), result.shape()));
+  }
 
-  io::OutputFile output(request.output, arrays.inputs());
-  const std::string header = arrays.header_for(result);
-  const std::span<char> bytes = output.map(checked_add(std::ssize(header), result.byte_count()));
-  void* const data = std::copy(header.begin(), header.end(), bytes.data());
-  in_file(arrays.files[0], [&] {
+  io::OutputFile output(request.output(), {&input});
+  const std::string header = io::npy_header(io::npy_descriptor(result.dtype()), result.shape());
+  void* const data = output.map(header, result.byte_count()).data();
+  in_file(input, [&] {
     Progress progress(result.byte_count());
     CountingExecutor counting(result.byte_count(), [&](int64_t done) { progress.advance(done); });
     // As a fresh result, since a failure drops the file: the indices are then read only once.
     execute(plan, {&indices, 1},
             {.executor = progress.is_shown() ? &counting : nullptr,
              .allocate = [&](const TensorSpec& spec) { return Tensor::borrow(data, spec); }});
+    input.check_unchanged();
   });
-  arrays.check_unchanged();
   if (!output.is_standard_output()) print(comma_separated(plan.dense_shape()) + '\n');
   output.commit();
 }
 
 }  // namespace
 
-void transform_npy(const Request& request, std::deque<io::InputFile>& inputs) {
-  const Arrays arrays = read_arrays(request, inputs);
-  request.shape ? move_indices(request, arrays, *request.shape) : move_dense(request, arrays);
+void transform_npy(const Request& request, io::InputFile& input) {
+  if (request.shape) return move_indices(request, input, *request.shape);
+  const DenseMove move(request, input);
+  request.dry_run ? move.print_changes() : move.write();
 }
 
 }  // namespace restride::cli

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <span>
 #include <utility>
@@ -9,7 +10,6 @@
 
 #include "base/check.hpp"
 #include "plan/simplify.hpp"
-#include "runtime/prepared_pass.hpp"
 #include "steps/conversion.hpp"
 
 namespace restride::cli {
@@ -46,9 +46,11 @@ Range range_of(DType dtype) {
   return below(dtype == float32 || dtype == complex64 ? 0x1.ffffffp127 : kInfinity);
 }
 
-bool is_meant_to_clip(DType from, DType to, bool is_scaled, Saturates saturates) {
+bool is_meant_to_clip(DType from, DType to, Formula formula, Saturates saturates) {
+  if (formula == Formula::Quantize || formula == Formula::Divide) return true;
   return is_integer(to) && to.size <= 2 &&
-         (is_scaled || (saturates == Saturates::ScaledOrFloats && !is_integer(from)));
+         (formula != Formula::Cast ||
+          (saturates == Saturates::ScaledOrFloats && !is_integer(from)));
 }
 
 bool is_scaled(const BoxCopy& copy) { return copy.scaling.formula != Formula::Cast; }
@@ -61,9 +63,12 @@ bool may_overflow(const BoxCopy& copy) {
   if (!is_wide_float(conversion.to) && !is_integer(conversion.from)) return true;  // A NaN does.
   if (!is_scaled(copy)) return !to.holds(from);
   const auto& [scales, biases] = copy.scaling.constants->doubles;
+  const bool subtracts_first = copy.scaling.formula == Formula::Dequantize;
   for (auto [i, end] = scales_used(copy.plan); i < end; ++i) {
     // Twice the reach leaves room for any rounding.
-    const double reach = 2 * (from.high * std::abs(scales[i]) + std::abs(biases[i]));
+    const double scale = std::abs(scales[i]);
+    const double bias = std::abs(biases[i]) * (subtracts_first ? scale : 1);
+    const double reach = 2 * (from.high * scale + bias);
     if (!to.holds(reach) || !to.holds(-reach)) return true;
   }
   return false;
@@ -88,7 +93,7 @@ uint32_t count_exponents(std::span<const Bits> floats, Top exponent) {
 // The copy's elements as another dtype, end to end in the order of its loops.
 class Converted {
  public:
-  Converted(BoxCopy box, const Tensor& source, DType dtype, bool keeps_scales)
+  Converted(BoxCopy box, const PassArgs& reads, DType dtype, bool keeps_scales)
       : elements_(Tensor::empty(dtype, {element_count(box.plan)})) {
     CopyPlan& copy = box.plan;
     copy.conversion.value().to = dtype;
@@ -101,8 +106,10 @@ class Converted {
     }
     if (copy.conversion->from == dtype && !is_scaled(box)) copy.conversion.reset();
     simplify(copy);
+    // A lookup leaves out the elements that it does not find.
+    if (box.lookup) std::memset(elements_.data(), 0, stride);
     prepare_pass({{std::move(box)}}, host())
-        ->run({std::array{source.address()}, std::array{elements_.address()}});
+        ->run({reads.sources, std::array{elements_.address()}, {}, {}, reads.table});
   }
 
   size_t size() const { return elements_.shape()[0]; }
@@ -126,12 +133,12 @@ class Converted {
 };
 
 // A float overflows to an infinity, so there are then more of those than before.
-void check_floats(const BoxCopy& part, const Tensor& source) {
+void check_floats(const BoxCopy& part, const PassArgs& reads) {
   const Conversion& conversion = part.plan.conversion.value();
-  const Converted results(part, source, conversion.to, true);
+  const Converted results(part, reads, conversion.to, true);
   const uint32_t specials = results.count_specials();
   if (specials == 0) return;
-  const Converted originals(part, source, float64, false);
+  const Converted originals(part, reads, float64, false);
   if (specials == originals.count_specials()) return;
   for (size_t i = 0; i < originals.size(); ++i) {
     if (results.count_specials(i, 1) == originals.count_specials(i, 1)) continue;
@@ -140,50 +147,62 @@ void check_floats(const BoxCopy& part, const Tensor& source) {
 }
 
 // Saturation leaves no trace in the result, so this looks at the numbers before they are narrowed.
-void check_range(const BoxCopy& part, const Tensor& source) {
+void check_range(const BoxCopy& part, const PassArgs& reads) {
   const Conversion& conversion = part.plan.conversion.value();
-  const Converted wide(part, source, float64, true);
+  const Converted wide(part, reads, float64, true);
   const std::span<const double> numbers = wide.as<double>();
-  const auto fits = [range = range_of(conversion.to)](double x) { return range.holds(x); };
+  const auto fits = [range = range_of(conversion.to), has_nan = !is_integer(conversion.to)](
+                        double x) { return range.holds(x) || (has_nan && std::isnan(x)); };
   double misfit = 0;  // A double, and no exit, so that the loop vectorises.
   for (const double number : numbers) misfit = fits(number) ? misfit : 1;
   if (misfit == 0) return;
   const size_t i = std::find_if_not(numbers.begin(), numbers.end(), fits) - numbers.begin();
-  refuse_number(Converted(part, source, float64, false).as<double>()[i], is_scaled(part),
+  refuse_number(Converted(part, reads, float64, false).as<double>()[i], is_scaled(part),
                 conversion.to);
 }
 
 // The loops before `depth` have one step each.
-void check_in_parts(const BoxCopy& copy, size_t depth, const Tensor& source) {
+void check_in_parts(const BoxCopy& copy, size_t depth, const PassArgs& reads) {
   const int64_t count = element_count(copy.plan);
   if (count <= kPartElements) {
     const bool has_infinities = is_wide_float(copy.plan.conversion.value().to);
-    return has_infinities ? check_floats(copy, source) : check_range(copy, source);
+    return has_infinities ? check_floats(copy, reads) : check_range(copy, reads);
   }
   const int64_t extent = copy.plan.loops[depth].extent;
   const int64_t steps = std::max<int64_t>(kPartElements / (count / extent), 1);
   for (int64_t first = 0; first < extent; first += steps) {
     BoxCopy part = copy;
     narrow(part.plan, depth, first, std::min(steps, extent - first));
-    check_in_parts(part, depth + 1, source);
+    check_in_parts(part, depth + 1, reads);
   }
 }
 
+double exact_result(double number, const step::Convert& convert, int64_t index) {
+  const std::array numbers{number, scale_at(convert, index), bias_at(convert, index)};
+  const auto bytes = [&](int i) { return reinterpret_cast<const std::byte*>(&numbers[i]); };
+  convert_element(float64, float64, convert.formula, bytes(0), bytes(1), bytes(2),
+                  reinterpret_cast<std::byte*>(&number));
+  return number;
+}
+
 // Returns the lowest and the highest that come of these numbers, and those that are not finite.
-std::vector<double> convert_margins(const std::vector<double>& numbers, DType from,
-                                    const step::Convert& convert, Saturates saturates) {
+Fills convert_fills(const Fills& numbers, DType from, const step::Convert& convert,
+                    Saturates saturates) {
+  // With scales that are tensors, the fills are written out first, and so are read by a copy.
+  if (convert.takes_scale || convert.takes_bias) return {};
   const int64_t count = std::max(std::ssize(convert.scale), std::ssize(convert.bias));
   const Range range = range_of(convert.dtype);
-  const bool clips = is_meant_to_clip(from, convert.dtype, count > 0, saturates);
-  std::vector<double> results;
+  const bool clips = is_meant_to_clip(from, convert.dtype, convert.formula, saturates);
+  Fills results;
   Range reached{kInfinity, -kInfinity};
   for (const double number : numbers) {
-    if (!std::isfinite(number) && is_wide_float(convert.dtype)) {
+    if (is_wide_float(convert.dtype) ? !std::isfinite(number)
+                                     : std::isnan(number) && !is_integer(convert.dtype)) {
       results.push_back(number);
       continue;
     }
     for (int64_t i = 0; i < std::max<int64_t>(count, 1); ++i) {
-      double result = number * scale_at(convert, i) + bias_at(convert, i);
+      double result = exact_result(number, convert, i);
       if (clips) result = std::clamp(result, range.low + 0.5, range.high - 0.5);
       if (!clips && !range.holds(result)) refuse_number(number, count > 0, convert.dtype);
       reached = {std::min(reached.low, result), std::max(reached.high, result)};
@@ -193,40 +212,66 @@ std::vector<double> convert_margins(const std::vector<double>& numbers, DType fr
   return results;
 }
 
+std::optional<double> fill_of(const Step& step) {
+  const Visitor as_double{[]<class T>(const std::vector<T>& /*opaque*/) { return 0.0; },
+                          [](auto number) { return static_cast<double>(number); }};
+  const auto* pad = std::get_if<step::Pad>(&step);
+  if (pad && pad->mode == PadMode::Constant) return std::visit(as_double, pad->value);
+  const auto* take = std::get_if<step::Take>(&step);
+  return take && take->fill ? std::optional(std::visit(as_double, *take->fill)) : std::nullopt;
+}
+
+// Each number once, so that joins do not multiply them.
+void add_fill(double number, Fills& fills) {
+  const auto is_same = [&](double x) {
+    return x == number || (std::isnan(x) && std::isnan(number));
+  };
+  if (std::none_of(fills.begin(), fills.end(), is_same)) fills.push_back(number);
+}
+
 }  // namespace
 
-void check_overflow(const BoxCopy& copy, const Tensor& source, Saturates saturates) {
+void check_overflow(const BoxCopy& copy, const PassArgs& reads, Saturates saturates) {
   const Conversion& conversion = copy.plan.conversion.value();
-  if (is_meant_to_clip(conversion.from, conversion.to, is_scaled(copy), saturates) ||
+  if (is_meant_to_clip(conversion.from, conversion.to, copy.scaling.formula, saturates) ||
       !may_overflow(copy)) {
     return;
   }
   // In the source's order nothing is transposed, and what is repeated is seen once.
   CopyPlan in_order = copy.plan;
-  std::erase_if(in_order.loops,
-                [](Loop loop) { return loop.src_stride == 0 && loop.scale_stride == 0; });
+  std::erase_if(in_order.loops, [](Loop loop) {
+    return loop.src_stride == 0 && loop.scale_stride == 0 && loop.table_stride == 0;
+  });
   for (Loop& loop : in_order.loops) {
     if (loop.src_stride < 0) reverse(loop, in_order);
   }
+  const auto step_of = [&](const Loop& loop) {
+    return loop.table_stride != 0 ? std::abs(copy.lookup.pitch) : loop.src_stride;
+  };
   std::sort(in_order.loops.begin(), in_order.loops.end(),
-            [](Loop a, Loop b) { return a.src_stride > b.src_stride; });
-  check_in_parts(with_plan(copy, in_order), 0, source);
+            [&](const Loop& a, const Loop& b) { return step_of(a) > step_of(b); });
+  check_in_parts(with_plan(copy, in_order), 0, reads);
 }
 
-void check_margins_overflow(const Chain& chain, Saturates saturates) {
-  const Visitor as_double{[]<class T>(const std::vector<T>& /*opaque*/) { return 0.0; },
-                          [](auto number) { return static_cast<double>(number); }};
-  std::vector<double> numbers;
-  for (const Node& node : chain.nodes()) {
-    const auto* pad = std::get_if<step::Pad>(&node.step);
-    if (pad && pad->mode == PadMode::Constant) {
-      numbers.push_back(std::visit(as_double, pad->value));
+std::vector<Fills> check_fills_overflow(const Chain& chain, Saturates saturates,
+                                        std::span<const Fills> inputs) {
+  std::vector<Fills> of_nodes(chain.nodes().size());
+  for (size_t id = 0; id < of_nodes.size(); ++id) {
+    const Node& node = chain.nodes()[id];
+    Fills& fills = of_nodes[id];
+    const auto* input = std::get_if<step::Input>(&node.step);
+    if (input && input->index < std::ssize(inputs)) fills = inputs[input->index];
+    for (const int operand : node.operands) {
+      for (const double number : of_nodes[operand]) add_fill(number, fills);
     }
+    if (const std::optional<double> number = fill_of(node.step)) add_fill(*number, fills);
     if (const auto* convert = std::get_if<step::Convert>(&node.step)) {
-      numbers =
-          convert_margins(numbers, chain.nodes()[node.operands[0]].dtype, *convert, saturates);
+      fills = convert_fills(fills, chain.nodes()[node.operands[0]].dtype, *convert, saturates);
     }
   }
+  std::vector<Fills> results;
+  for (const int id : chain.results()) results.push_back(of_nodes[id]);
+  return results;
 }
 
 }  // namespace restride::cli

@@ -2,8 +2,10 @@
 // or turn a NaN into 0.
 #pragma once
 
-#include "plan/pass.hpp"
-#include "restride/tensor.hpp"
+#include <span>
+#include <vector>
+
+#include "runtime/prepared_pass.hpp"
 #include "steps/chain.hpp"
 
 namespace restride::cli {
@@ -13,10 +15,15 @@ namespace restride::cli {
 // case.
 enum class Saturates { Scaled, ScaledOrFloats };
 
-// The elements that a copy with a conversion reads from `source`.
-void check_overflow(const BoxCopy& copy, const Tensor& source, Saturates saturates);
+// The elements that a copy with a conversion reads. Its scales are constants.
+void check_overflow(const BoxCopy& copy, const PassArgs& reads, Saturates saturates);
+
+// The constants that a value has been padded with, or at least the extremes among them.
+using Fills = std::vector<double>;
 
 // The constants that the chain pads with and perhaps converts afterwards, which no copy reads.
-void check_margins_overflow(const Chain& chain, Saturates saturates);
+// Takes the fills of its first inputs, and returns those of its results.
+std::vector<Fills> check_fills_overflow(const Chain& chain, Saturates saturates,
+                                        std::span<const Fills> inputs = {});
 
 }  // namespace restride::cli

@@ -16,8 +16,10 @@ struct Request {
   std::vector<Transform> transforms;  // One for an op, and one for each step of apply.
   std::vector<std::string> inputs;
   bool is_list = false;
-  std::string output;
+  std::vector<std::string> outputs;  // Several only for the parts of an array.
   bool dry_run = false;
+  std::optional<DType> input_dtype;
+  std::optional<int64_t> shard_bytes;
 
   // For sparse tensors.
   std::optional<Dims> shape;
@@ -35,6 +37,9 @@ struct Request {
   bool json = false;
 
   std::optional<int> threads;
+
+  // Empty in a dry run that names none.
+  std::string output() const { return outputs.empty() ? "" : outputs[0]; }
 };
 
 // Returns nothing if it has printed the help or the version. Throws a UsageError, or an Error for

@@ -16,8 +16,8 @@ namespace restride::cli {
 namespace {
 
 io::SparseOptions options_of(const Request& request) {
-  return {request.shape, request.zero_based ? 0 : 1, io::needs_banner(sparse_name(request.output)),
-          sparse_name(request.inputs[0])};
+  return {request.shape, request.zero_based ? 0 : 1,
+          io::needs_banner(sparse_name(request.output())), sparse_name(request.inputs[0])};
 }
 
 io::SparseReader open_reader(io::InputFile& input, const io::SparseOptions& options,
@@ -54,7 +54,7 @@ class IndexMover {
     Value x = chain.add_input(float64, shape);
     for (const Transform& transform : transforms) {
       transform.in_step([&] {
-        chain.set_result(x = transform.add_steps(x));
+        x = transform.add_steps(x)[0];
         move_ = in_call([&] { return command_name(transform.operation.op()); },
                         [&] { return plan_sparse_move(chain); });
       });
@@ -92,7 +92,7 @@ class IndexMover {
 
 // A name that tells no form takes the input's.
 io::SparseName form_to_write(const Request& request, const io::SparseReader& reader) {
-  const io::SparseName name = sparse_name(request.output);
+  const io::SparseName name = sparse_name(request.output());
   if (name != io::SparseName::None) return name;
   const std::optional<io::Banner>& banner = reader.banner();
   if (!banner) return io::SparseName::Tns;
@@ -157,7 +157,7 @@ void write_mtx(const NextBatch& next, const Dims& shape, const io::Banner& banne
 void write_entries(const Request& request, const NextBatch& next, const Dims& shape,
                    const std::optional<io::Banner>& banner, io::OutputFile& output) {
   io::WriteBytes write = [&](std::string_view bytes) { output.write(bytes); };
-  if (has_extension(request.output, ".gz")) write = io::gzip(write);
+  if (has_extension(request.output(), ".gz")) write = io::gzip(write);
   if (banner) {
     write_mtx(next, shape, *banner, output.scratch(), write);
   } else {
@@ -170,7 +170,7 @@ void write_entries(const Request& request, const NextBatch& next, const Dims& sh
 
 void transform_sparse(const Request& request, io::InputFile& input) {
   std::optional<io::OutputFile> output;
-  if (!request.dry_run) output.emplace(request.output, io::OutputFile::Inputs{&input});
+  if (!request.dry_run) output.emplace(request.output(), io::OutputFile::Inputs{&input});
   io::SparseOptions options = options_of(request);
   Progress progress(input.size());
   if (output && output->is_standard_output() && ::isatty(STDOUT_FILENO) != 0) progress.hide();

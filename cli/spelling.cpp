@@ -31,21 +31,13 @@ void give(Operation& operation, const Parameter& parameter, const std::string& w
   as_usage(shown_name(parameter), [&] { operation.give(parameter, word); });
 }
 
-// Takes the op's name off the words. A pattern alone needs none.
-const Op& take_op(std::span<const std::string>& words) {
-  if (words.empty()) throw UsageError("give an op and its arguments, or a pattern");
-  const std::string& first = words[0];
-  if (first.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-") != std::string::npos) {
-    return find_op("rearrange");
-  }
-  words = words.subspan(1);
-  for (const Op* op : all_ops()) {
-    if (command_name(*op) == with_hyphens(first)) return *op;
-  }
-  throw UsageError(text("{} is neither an op nor a pattern", quote(first)));
-}
-
 }  // namespace
+
+std::vector<const Op*> command_ops() {
+  std::vector<const Op*> ops = all_ops(Listed::All);
+  ops.insert(ops.end(), {&kRename, &kDrop});
+  return ops;
+}
 
 std::string command_name(const Op& op) { return with_hyphens(op.name); }
 
@@ -73,8 +65,9 @@ std::string value_name(const Parameter& parameter) {
       return "N,N,...";
     case Type::Element:
       return "X";
-    case Type::Pattern:
     case Type::Tensor:
+      return parameter.name == "indices" ? "N,...|FILE" : "X|FILE";
+    case Type::Pattern:
       break;
   }
   return "TEXT";
@@ -97,6 +90,19 @@ void finish_operation(Operation& operation, std::span<const std::string> words) 
   if (const Parameter* missing = operation.missing()) {
     throw UsageError(shown_name(*missing) + " is required");
   }
+}
+
+const Op& take_op(std::span<const std::string>& words) {
+  if (words.empty()) throw UsageError("give an op and its arguments, or a pattern");
+  const std::string& first = words[0];
+  if (first.find_first_not_of("abcdefghijklmnopqrstuvwxyz_-") != std::string::npos) {
+    return find_op("rearrange");
+  }
+  words = words.subspan(1);
+  for (const Op* op : all_ops(Listed::All)) {
+    if (command_name(*op) == with_hyphens(first)) return *op;
+  }
+  throw UsageError(text("{} is neither an op nor a pattern", quote(first)));
 }
 
 Operation read_operation(std::span<const std::string> words, const FlagValues& flags) {

@@ -6,24 +6,45 @@
 #include <vector>
 
 #include "base/check.hpp"
+#include "name_pattern.hpp"
 #include "operation.hpp"
-#include "plan/passes.hpp"
-#include "tensor_choice.hpp"
 
 namespace restride::cli {
 
+// Which of a checkpoint's tensors a line changes. Each part that is given narrows the choice.
+struct TensorChoice {
+  std::vector<std::string> globs;
+  std::vector<std::string> excepted;
+  std::vector<int64_t> ranks;
+  bool only_floats = false;
+
+  // The first flag that was given, or nothing if this takes every tensor.
+  std::string_view first_flag() const;
+};
+
 struct Transform {
-  TensorChoice choice;
-  Dims flipped_axes;
-  std::optional<Convert> convert;
   Operation operation;
+  std::vector<int64_t> flipped_axes;
+  std::optional<Convert> convert;
   std::string origin;  // For a step, its file and line.
 
-  // Whether there is a conversion, and it would change elements of this dtype.
+  // For checkpoints.
+  TensorChoice choice;
+  std::vector<NamePattern> from;
+  std::vector<NamePattern> into;
+  std::vector<int64_t> weight_block;  // That of quantised weights, if the line tells it.
+  bool is_optional = false;
+
+  // Whether the op is one that takes --from and --into in a checkpoint.
+  bool goes_by_name() const;
+  // The first flag or command that only a checkpoint takes, or nothing.
+  std::string_view checkpoint_flag() const;
+  // Whether it would change the numbers of a tensor of this dtype.
   bool converts(DType dtype) const;
 
-  // Adds the flips, the conversion and the op to the chain of the inputs.
-  Value add_steps(Inputs<Value> inputs, bool may_convert = true) const;
+  // Adds the flips, the conversion and the op to the chain of the inputs. The operation's operands
+  // become the chain's next inputs, and what is returned its results.
+  std::vector<Value> add_steps(Inputs<Value> inputs, bool may_convert = true) const;
 
   // Runs `work`, and puts the origin before the message of any Error.
   template <class Work>
@@ -32,11 +53,5 @@ struct Transform {
   }
   std::string with_origin(const std::string& message) const;
 };
-
-// Takes the inputs through all the transforms. Only the first may get a list.
-Value add_steps(const std::vector<Transform>& transforms, Inputs<Value> inputs);
-
-// The passes that write a value in C order, from the inputs of its chain.
-std::vector<Pass> passes_of(Value result, std::span<const TensorSpec> inputs);
 
 }  // namespace restride::cli

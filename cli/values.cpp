@@ -57,15 +57,17 @@ std::vector<std::string> split_at_commas(std::string_view list) {
   return words;
 }
 
-Dims parse_dims(std::string_view list) {
-  Dims dims;
+std::vector<int64_t> parse_wholes(std::string_view list) {
+  std::vector<int64_t> numbers;
   for (const std::string& word : split_at_commas(trim(list, " ()[]"))) {
-    dims.push_back(parse_whole(word));
+    numbers.push_back(parse_whole(word));
   }
-  return dims;
+  return numbers;
 }
 
-Dims parse_block(std::string_view list, const Parameter& parameter) {
+Dims parse_dims(std::string_view list) { return parse_wholes(list); }
+
+std::vector<int64_t> parse_block(std::string_view list, const Parameter& parameter) {
   if (const std::optional<int64_t> size = io::parse_integer(trim(list))) {
     if (!parameter.if_bare.empty()) refuse_bare_block(parameter, *size);
     fail(
@@ -73,7 +75,7 @@ Dims parse_block(std::string_view list, const Parameter& parameter) {
         "'[{0}]' for one",
         *size);
   }
-  return parse_dims(list);
+  return parse_wholes(list);
 }
 
 std::string comma_separated(const Dims& dims) {
@@ -86,6 +88,19 @@ int parse_count(std::string_view digits) {
   const int64_t count = parse_whole(digits);
   if (count < 1 || !std::in_range<int>(count)) fail("{} is not from 1 to 2^31 - 1", count);
   return static_cast<int>(count);
+}
+
+int64_t parse_byte_count(const std::string& word) {
+  const size_t digits = std::min(word.find_first_not_of("0123456789."), word.size());
+  const std::string unit = io::lower_case(trim(std::string_view(word).substr(digits)));
+  const size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+  const std::string_view rest = std::string_view(unit).substr(unit.empty() ? 0 : 1);
+  const bool is_unit = power == 0 ? rest.empty() : power <= 4 && (rest == "b" || rest == "ib");
+  if (digits == 0 || !is_unit) fail("{} is not a size such as 5GB, 512MiB or 1000", quote(word));
+  const double bytes =
+      std::round(parse_real(word.substr(0, digits)) * std::pow(rest == "ib" ? 1024 : 1000, power));
+  if (bytes < 1 || bytes >= 0x1p63) fail("{} is not from 1 to 2^63 - 1 bytes", quote(word));
+  return static_cast<int64_t>(bytes);
 }
 
 std::vector<double> parse_reals(std::string_view list) {

@@ -5,10 +5,11 @@ if(NOT UNIX)
 endif()
 
 add_library(restride_io STATIC
-  blocks.cpp bytes.cpp command_lines.cpp descriptor.cpp file_mover.cpp gzip.cpp input_file.cpp
-  line_reader.cpp mapping.cpp matrix_market.cpp npy.cpp npy_dtype.cpp output_file.cpp
-  permissions.cpp quantization.cpp renames.cpp safetensors.cpp safetensors_json.cpp shard_index.cpp
-  sparse_line.cpp sparse_text.cpp temporary_path.cpp write_lock.cpp)
+  blocks.cpp bytes.cpp command_lines.cpp descriptor.cpp destinations.cpp file_mover.cpp gzip.cpp
+  input_file.cpp json.cpp line_reader.cpp mapping.cpp matrix_market.cpp model_config.cpp npy.cpp
+  npy_dtype.cpp output_file.cpp permissions.cpp quantization.cpp renames.cpp runs.cpp
+  safetensors.cpp safetensors_json.cpp shard_index.cpp sparse_line.cpp sparse_text.cpp strips.cpp
+  temporary_path.cpp write_lock.cpp)
 restride_target_settings(restride_io)
 restride_use_internals(restride_io)
 restride_use_headers(restride_io json)

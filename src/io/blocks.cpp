@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 #include <optional>
 
 #include "base/arithmetic.hpp"
@@ -16,57 +15,6 @@ constexpr int64_t kLongRunBytes = 256 << 10;
 constexpr int64_t kLeastBlockBytes = 1 << 20;
 // Boxes whose runs are shorter than this on average are written together.
 constexpr int64_t kShortRunBytes = 16 << 10;
-constexpr int64_t kPageBytes = 4 << 10;
-
-struct Side {
-  int64_t Loop::*stride;
-  int64_t CopyPlan::*offset;
-  int64_t most_gap;  // Reading over a short gap is quicker than another call.
-
-  int64_t element_bytes(const CopyPlan& plan) const {
-    return offset == &CopyPlan::src_offset ? plan.element_bytes : dst_element_bytes(plan);
-  }
-};
-constexpr Side kSource{&Loop::src_stride, &CopyPlan::src_offset, 1024};
-constexpr Side kDestination{&Loop::dst_stride, &CopyPlan::dst_offset, 0};
-
-// The numbers of the loops, by their strides on one side, the shortest first.
-std::vector<size_t> order_on(const Side& side, const CopyPlan& plan) {
-  std::vector<size_t> order(plan.loops.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
-    return std::abs(plan.loops[a].*side.stride) < std::abs(plan.loops[b].*side.stride);
-  });
-  return order;
-}
-
-// An element may be a whole tensor. As a loop over bytes, it can be cut like any other.
-CopyPlan unfolded(CopyPlan plan) {
-  if (plan.conversion || !plan.fill.empty()) return plan;
-  plan.loops.push_back({std::exchange(plan.element_bytes, 1), 1, 1});
-  return plan;
-}
-
-// Returns the runs that the plan touches on one side, and makes it refer to a buffer that holds
-// them.
-Runs pack(CopyPlan& plan, const Side& side) {
-  Runs runs{std::exchange(plan.*side.offset, 0), side.element_bytes(plan)};
-  for (const size_t i : order_on(side, plan)) {
-    int64_t& stride = plan.loops[i].*side.stride;
-    const int64_t last = plan.loops[i].extent - 1;
-    if (last == 0) continue;
-    if (stride < 0) runs.offset += last * stride;
-    if (runs.levels.empty() && std::abs(stride) <= runs.run_bytes + side.most_gap) {
-      runs.run_bytes += last * std::abs(stride);
-    } else {
-      const int64_t packed = runs.bytes();
-      runs.levels.push_back({last + 1, std::abs(stride)});
-      stride = stride < 0 ? -packed : packed;
-    }
-    if (stride < 0) plan.*side.offset -= last * stride;
-  }
-  return runs;
-}
 
 // A tile's run on one side, and the loop that would lengthen it, if any would.
 struct Growth {
@@ -92,10 +40,10 @@ Growth growth_on(const Side& side, const CopyPlan& whole, const CopyPlan& tile) 
 // share of the block, until the destination's are long.
 std::optional<size_t> loop_to_grow(const CopyPlan& whole, const CopyPlan& tile,
                                    int64_t most_bytes) {
-  constexpr int64_t kMostSourceRuns = 16 << 10;
+  constexpr int64_t kMaxSourceRuns = 16 << 10;
   const Growth src = growth_on(kSource, whole, tile);
   const Growth dst = growth_on(kDestination, whole, tile);
-  const bool is_short = 2 * src.run_bytes <= most_bytes / kMostSourceRuns;
+  const bool is_short = 2 * src.run_bytes <= most_bytes / kMaxSourceRuns;
   if (src.is_wanted() && (is_short || !dst.is_wanted())) return src.loop;
   if (dst.is_wanted()) return dst.loop;
   if (dst_bytes(tile) >= kLeastBlockBytes) return std::nullopt;
@@ -187,7 +135,11 @@ void cut_into_bands(const Pass& pass, int64_t most_bytes, const std::function<vo
 
 bool needs_bands(const Pass& pass) {
   int64_t runs = 0;
-  for (const BoxCopy& box : pass.copies) runs += dst_bytes(box.plan) / dst_run_bytes(box.plan);
+  for (const BoxCopy& box : pass.copies) {
+    // It writes between the elements of other boxes.
+    if (box.lookup.entries == Lookup::Entries::Missing) return true;
+    runs += dst_bytes(box.plan) / dst_run_bytes(box.plan);
+  }
   return runs > 1 && written_bytes(pass) / runs < kShortRunBytes;
 }
 
@@ -226,24 +178,11 @@ CopyPlan laid_in_order(CopyPlan plan, const Side& side, int64_t offset) {
 }  // namespace
 
 int64_t written_bytes(const Pass& pass) {
-  int64_t bytes = 0;
-  for (const BoxCopy& box : pass.copies) bytes += dst_bytes(box.plan);
-  return bytes;
-}
-
-int64_t Runs::count() const {
-  int64_t product = 1;
-  for (const Level& level : levels) product *= level.count;
-  return product;
-}
-
-int64_t Runs::offset_of(int64_t run) const {
-  int64_t sum = offset;
-  for (const Level& level : levels) {
-    sum += run % level.count * level.stride;
-    run /= level.count;
+  int64_t end = 0;
+  for (const BoxCopy& box : pass.copies) {
+    end = std::max(end, box.plan.dst_offset + dst_span_bytes(box.plan));
   }
-  return sum;
+  return end;
 }
 
 void cut_into_blocks(const Pass& pass, int64_t most_bytes, const std::function<void(Block)>& take) {
@@ -256,7 +195,7 @@ Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t most_bytes) {
   if (!needs_bands(pass)) return first;
   for (BoxCopy& box : pass.copies) {
     CopyPlan& plan = box.plan;
-    if (box.source < 0 || !is_scattered_over_bands(plan, most_bytes)) continue;
+    if (box.source < 0 || box.lookup || !is_scattered_over_bands(plan, most_bytes)) continue;
     const int64_t offset = first.temporary_bytes;
     first.temporary_bytes += dst_bytes(plan);
     first.copies.push_back(with_plan(box, laid_in_order(plan, kDestination, offset)));
@@ -266,26 +205,6 @@ Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t most_bytes) {
     box = {laid_in_order(plan, kSource, offset), temporary};
   }
   return first;
-}
-
-// Halving the loop with the longest stride leaves the runs as long as they can be.
-void cut_into_strips(const CopyPlan& copy, int64_t most_bytes,
-                     const std::function<void(CopyPlan, const Runs&)>& take) {
-  CopyPlan strip = copy;
-  const Runs source = pack(strip, kSource);
-  if (source.bytes() <= std::max(most_bytes, copy.element_bytes)) {
-    simplify(strip);
-    return take(std::move(strip), source);
-  }
-  std::vector<size_t> order = order_on(kSource, copy);
-  std::erase_if(order, [&](size_t i) { return copy.loops[i].extent == 1; });
-  const size_t longest = order.back();
-  const int64_t extent = copy.loops[longest].extent;
-  for (const auto& [first, end] : {std::pair(int64_t{0}, extent / 2), {extent / 2, extent}}) {
-    strip = copy;
-    narrow(strip, longest, first, end - first);
-    cut_into_strips(strip, most_bytes, take);
-  }
 }
 
 }  // namespace restride::io

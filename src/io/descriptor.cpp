@@ -1,6 +1,7 @@
 #include "io/descriptor.hpp"
 
 #include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -24,6 +25,20 @@ bool Descriptor::reset(int number) {
   return old < 0 || ::close(old) == 0;
 }
 
+// A new descriptor has the lowest number that is free.
+bool Descriptor::is_scarce() const {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  return static_cast<rlim_t>(number_) >= limit.rlim_cur / 2;
+}
+
+void allow_many_open_files() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 FileId id_of(int descriptor) {
   struct stat status {};
   return ::fstat(descriptor, &status) == 0 ? FileId(std::in_place, status.st_dev, status.st_ino)
@@ -34,6 +49,16 @@ FileId id_of(const std::string& path) {
   struct stat status {};
   return ::stat(path.c_str(), &status) == 0 ? FileId(std::in_place, status.st_dev, status.st_ino)
                                             : FileId();
+}
+
+FilePlace FilePlace::opened(Descriptor& holder) const {
+  if (closed == nullptr) return *this;
+  // Whatever has the name by now may be a pipe, which would block.
+  const int number = ::open(closed->path.c_str(), closed->flags | O_NONBLOCK | O_CLOEXEC);
+  if (number < 0) fail_to("open", name);
+  holder.reset(number);
+  if (id_of(number) != closed->id) fail("cannot open {}: it was replaced", name);
+  return {number, name, offset};
 }
 
 void FilePlace::read(int64_t at, std::span<char> buffer) const {

@@ -7,36 +7,35 @@
 #include <utility>
 
 #include "base/arithmetic.hpp"
-#include "plan/simplify.hpp"
+#include "io/destinations.hpp"
+#include "io/strips.hpp"
 #include "runtime/parallel.hpp"
-#include "runtime/prepared_pass.hpp"
+#include "runtime/program.hpp"
+#include "runtime/resolved_pass.hpp"
 
 namespace restride::io {
 namespace {
 
 // The system lets one thread at a time write to a file, so more would only wait.
-constexpr int kMostThreads = 3;
+constexpr int kMaxThreads = 3;
+constexpr int64_t kAlignment = 64;
 constexpr int64_t kBlocksPerTensor = 8;
-constexpr size_t kMostWaitingCopies = 1024;
+constexpr size_t kMaxWaitingCopies = 1024;
 
 // Under `ulimit -d` or `ulimit -v`, the large blocks of all threads take less than half.
-BufferSizes within_limits(BufferSizes sizes) {
+int64_t large_block_of(const BufferSizes& sizes, size_t threads) {
+  rlim_t bytes = std::max<int64_t>(sizes.large_blocks, 0) / std::max<size_t>(threads, 2);
   for (const auto resource : {RLIMIT_DATA, RLIMIT_AS}) {
     rlimit limit{};
     ::getrlimit(resource, &limit);
-    sizes.large_block =
-        static_cast<int64_t>(std::min<rlim_t>(sizes.large_block, limit.rlim_cur / 8));
+    bytes = std::min(bytes, limit.rlim_cur / 8);
   }
-  sizes.large_block = std::max(sizes.large_block, sizes.block);
-  return sizes;
+  return std::max(static_cast<int64_t>(bytes), sizes.block);
 }
 
-const Tensor& with_room(std::optional<Tensor>& buffer, int64_t bytes) {
-  if (!buffer || buffer->shape()[0] < bytes) buffer = Tensor::empty(uint8, {bytes});
-  return *buffer;
-}
-
-void read_runs(const FilePlace& file, const Runs& runs, char* buffer) {
+void read_runs(const FilePlace& place, const Runs& runs, char* buffer) {
+  Descriptor holder;
+  const FilePlace file = place.opened(holder);
   const int64_t count = runs.count();
   const auto length = static_cast<size_t>(runs.run_bytes);
   // Otherwise the disk would get one request at a time, and each would read far ahead.
@@ -46,106 +45,152 @@ void read_runs(const FilePlace& file, const Runs& runs, char* buffer) {
   for (int64_t i = 0; i < count; ++i) file.read(runs.offset_of(i), {buffer + i * length, length});
 }
 
-void write_runs(const FilePlace& file, const Runs& runs, const char* buffer) {
-  const auto length = static_cast<size_t>(runs.run_bytes);
-  for (int64_t i = 0, count = runs.count(); i < count; ++i) {
-    file.write(runs.offset_of(i), {buffer + i * length, length});
-  }
-}
+}  // namespace
 
-// Collects strips until their buffer is full, and runs them as one pass.
-class StripRunner {
+// Collects strips until they have `most_bytes`, and runs them as one pass.
+class FileMover::StripRunner {
  public:
-  StripRunner(const Tensor& strips, const Tensor& block, const ConversionCheck& check)
-      : strips_(strips), block_(block), check_(check) {}
+  StripRunner(char* strips, int64_t most_bytes, char* block, const Sources& sources)
+      : strips_(strips), most_bytes_(most_bytes), block_(block), sources_(sources) {}
 
-  void add_fill(CopyPlan fill) {
-    simplify(fill);
-    pass_.copies.push_back({std::move(fill), -1});
+  void add_fill(BoxCopy fill) {
+    simplify(fill.plan);
+    pass_.copies.push_back(std::move(fill));
   }
 
-  void add(BoxCopy strip, const FilePlace& file, const Runs& source) {
-    constexpr int64_t kAlignment = 64;
-    if (used_ + source.bytes() > strips_.shape()[0]) run();
-    read_runs(file, source, static_cast<char*>(strips_.data()) + used_);
-    strip.source = 0;
-    strip.plan.src_offset += used_;
-    if (strip.plan.conversion && check_) check_(strip, strips_);
-    used_ += round_up(source.bytes(), kAlignment);
+  void add(BoxCopy strip, const Runs& source) {
+    // Scales are kept elsewhere, but count as if they were in the buffer.
+    const int64_t bytes = round_up(std::max(source.bytes(), operand_bytes(strip)), kAlignment);
+    if (used_ + bytes > most_bytes_ || pass_.copies.size() >= kMaxWaitingCopies) run();
+    const int input = std::exchange(strip.source, 0);
+    read_runs(sources_.places[input], source, strips_ + used_);
+    strip.plan.src_offset += std::exchange(used_, used_ + bytes);
+    if (strip.has_tensor_operands()) read_operands(strip);
+    if (strip.plan.conversion && sources_.check) {
+      sources_.check(strip, {std::array{Address{strips_, 0}}, {}, {}, {}, sources_.table}, input);
+    }
     pass_.copies.push_back(std::move(strip));
   }
 
   void run() {
     prepare_pass(std::exchange(pass_, {}), host())
-        ->run({std::array{strips_.address()}, std::array{block_.address()}});
+        ->run({std::array{Address{strips_, 0}},
+               std::array{Address{block_, 0}},
+               {},
+               {},
+               sources_.table});
     used_ = 0;
   }
 
  private:
-  const Tensor& strips_;
-  const Tensor& block_;
-  const ConversionCheck& check_;
+  void read_operands(BoxCopy& strip) const {
+    resolve_operands(strip, [&](int source, int64_t offset, std::span<std::byte> bytes) {
+      read_runs(sources_.places[source], {offset, std::ssize(bytes)},
+                reinterpret_cast<char*>(bytes.data()));
+    });
+  }
+
+  char* strips_;
+  int64_t most_bytes_;
+  char* block_;
+  const Sources& sources_;
   Pass pass_;
   int64_t used_ = 0;
 };
 
-}  // namespace
+std::vector<int64_t> table_of(const Chain& chain) {
+  std::vector<int64_t> table;
+  for (const int id : find_takes(chain, chain.results())) {
+    const Node& node = chain.nodes()[id];
+    const auto& take = std::get<step::Take>(node.step);
+    const auto first = table.insert(table.end(), take.indices.begin(), take.indices.end());
+    to_table_entries({first, table.end()}, chain.nodes()[node.operands[0]].shape[take.axis],
+                     take.fill.has_value());
+  }
+  return table;
+}
+
+void FileMover::Target::write(const Runs& runs, const char* buffer) const {
+  Descriptor holder;
+  FilePlace file;
+  for (int64_t i = 0, count = runs.count(), current = -1; i < count; ++i) {
+    for (int64_t at = runs.offset_of(i), end = at + runs.run_bytes; at < end;) {
+      if (current != at / bytes_each) file = places[current = at / bytes_each].opened(holder);
+      const int64_t length = std::min(end - at, bytes_each - at % bytes_each);
+      file.write(at % bytes_each, {buffer, static_cast<size_t>(length)});
+      buffer += length;
+      at += length;
+    }
+  }
+}
 
 FileMover::FileMover(OutputFile& scratch_owner, std::function<void(int64_t)> report,
                      BufferSizes sizes)
     : scratch_owner_(scratch_owner),
       report_(std::move(report)),
-      sizes_(within_limits(sizes)),
-      buffers_(std::min(num_threads(), kMostThreads)) {}
+      buffers_(std::min(num_threads(), kMaxThreads)),
+      sizes_(sizes),
+      large_block_(large_block_of(sizes, buffers_.size())) {}
 
-void FileMover::add(const std::vector<Pass>& passes, std::vector<FilePlace> inputs,
-                    const FilePlace& output, ConversionCheck check) {
-  if (passes.empty()) return;
-  Sources sources{std::move(inputs), std::move(check)};
-  for (const Pass& pass : std::span(passes).first(passes.size() - 1)) {
-    const FilePlace temporary = place_temporary(pass);
-    add_pass(pass, sources, temporary, false);
-    finish();
-    sources.places.push_back(temporary);
+void FileMover::add(const Chain& chain, std::span<const StoredTensor> inputs,
+                    std::span<const FilePlace> outputs, ConversionCheck check) {
+  const auto sources = std::make_shared<Sources>(Sources{{}, table_of(chain), std::move(check)});
+  std::vector<TensorSpec> specs;
+  for (const auto& [spec, place] : inputs) {
+    specs.push_back(spec);
+    sources->places.push_back(place);
   }
-  add_pass(passes.back(), sources, output, true);
-  // The next tensor's temporaries take the same places.
-  if (std::exchange(scratch_bytes_, 0) > 0) finish();
+  std::vector<TensorSpec> results;
+  for (const int id : chain.results()) {
+    results.emplace_back(chain.nodes()[id].dtype, chain.nodes()[id].shape);
+  }
+  std::vector<Pass> passes =
+      plan_passes(chain, chain.results(), specs, results, PastLimit::AddPassBetweenFiles);
+  sources->places.resize(inputs.size() + passes.size() - 1);
+  for (size_t i = 0; i + 1 < passes.size(); ++i) {
+    const Target temporary = place_temporary(passes[i]);
+    add_pass(std::move(passes[i]), sources, temporary);
+    finish();
+    sources->places[inputs.size() + i] = temporary.places[0];
+  }
+  for (auto& [pass, first, count] : split_by_destination(std::move(passes.back()))) {
+    const auto places = outputs.subspan(first, count);
+    add_pass(std::move(pass), sources,
+             {{places.begin(), places.end()}, results[first].byte_count(), false});
+  }
+  // The next chain's temporaries take the same places. Its table would add to this one.
+  if (std::exchange(scratch_bytes_, 0) > 0 || !sources->table.empty()) finish();
 }
 
-FilePlace FileMover::place_temporary(const Pass& pass) {
-  FilePlace place = scratch_owner_.scratch();
-  place.offset = std::exchange(scratch_bytes_, checked_add(scratch_bytes_, pass.temporary_bytes));
-  return place;
+FileMover::Target FileMover::place_temporary(const Pass& pass) {
+  const int64_t offset =
+      std::exchange(scratch_bytes_, checked_add(scratch_bytes_, pass.temporary_bytes));
+  return {{scratch_owner_.scratch().moved_on(offset)}, pass.temporary_bytes, true};
 }
 
 int64_t FileMover::block_bytes(const Pass& pass) const {
-  return std::clamp(written_bytes(pass) / kBlocksPerTensor, sizes_.block, sizes_.large_block);
+  return std::clamp(written_bytes(pass) / kBlocksPerTensor, sizes_.block, large_block_);
 }
 
-void FileMover::add_pass(Pass pass, Sources sources, const FilePlace& to, bool is_last) {
+void FileMover::add_pass(Pass pass, const std::shared_ptr<Sources>& sources, Target target) {
   const Pass first =
-      split_off_scattered_reads(pass, static_cast<int>(sources.places.size()), block_bytes(pass));
+      split_off_scattered_reads(pass, static_cast<int>(sources->places.size()), block_bytes(pass));
   if (!first.copies.empty()) {
-    const FilePlace temporary = place_temporary(first);
-    add_blocks(first, sources, temporary, false);
+    const Target temporary = place_temporary(first);
+    add_blocks(first, sources, temporary);
     finish();
-    sources.places.push_back(temporary);
+    sources->places.push_back(temporary.places[0]);
   }
-  add_blocks(pass, sources, to, is_last);
+  add_blocks(pass, sources, std::move(target));
 }
 
-void FileMover::add_blocks(const Pass& pass, const Sources& sources, const FilePlace& to,
-                           bool is_last) {
-  const auto shared = std::make_shared<const Sources>(sources);
+void FileMover::add_blocks(const Pass& pass, const std::shared_ptr<const Sources>& sources,
+                           Target target) {
+  const auto shared = std::make_shared<const Target>(std::move(target));
   cut_into_blocks(pass, block_bytes(pass), [&](Block block) {
-    // With only two sizes of buffer, a thread allocates at most twice.
-    const int64_t needed = block.destination.bytes();
-    const int64_t buffer_bytes =
-        needed <= sizes_.block ? sizes_.block : std::max(needed, sizes_.large_block);
     waiting_copies_ += block.copies.size();
-    jobs_.push_back({std::move(block), shared, to, buffer_bytes, is_last});
-    if (waiting_copies_ >= kMostWaitingCopies) finish();
+    jobs_.push_back({std::move(block), sources, shared});
+    if (waiting_copies_ >= kMaxWaitingCopies) finish();
   });
 }
 
@@ -166,22 +211,29 @@ void FileMover::finish() {
   threads > 1 ? parallel_for(default_executor(), threads, threads, work) : work(0, 1);
 }
 
-void FileMover::run(const Job& job, Buffers& buffers) {
-  const Tensor& block = with_room(buffers.block, job.buffer_bytes);
-  StripRunner runner(with_room(buffers.strip, sizes_.strip), block, job.sources->check);
+// The buffer holds the block and then the strips. Only the part that is used takes memory.
+void FileMover::run(const Job& job, std::optional<Tensor>& buffer) {
+  const int64_t bytes = job.block.destination.bytes();
+  const int64_t strips_start = round_up(bytes, kAlignment);
+  const int64_t strips_end = std::max(strips_start, large_block_) + sizes_.strip;
+  if (!buffer || buffer->shape()[0] < strips_end) buffer = Tensor::empty(uint8, {strips_end});
+  char* const block = static_cast<char*>(buffer->data());
+  StripRunner runner(block + strips_start, sizes_.strip, block, *job.sources);
+  const TakeStrip add_strip = [&](BoxCopy strip, const Runs& source) {
+    runner.add(std::move(strip), source);
+  };
   for (const BoxCopy& box : job.block.copies) {
     if (box.source < 0) {
-      runner.add_fill(box.plan);
-      continue;
+      runner.add_fill(box);
+    } else {
+      cut_into_strips(box, job.sources->table, sizes_.strip,
+                      strips_end - strips_start - sizes_.strip, add_strip);
     }
-    cut_into_strips(box.plan, sizes_.strip, [&](CopyPlan strip, const Runs& source) {
-      runner.add(with_plan(box, std::move(strip)), job.sources->places[box.source], source);
-    });
   }
   runner.run();
-  write_runs(job.destination, job.block.destination, static_cast<const char*>(block.data()));
+  job.target->write(job.block.destination, block);
   const std::lock_guard lock(report_mutex_);
-  if (job.is_reported) report_(job.block.destination.bytes());
+  if (!job.target->is_temporary) report_(bytes);
 }
 
 }  // namespace restride::io

@@ -27,6 +27,8 @@ InputFile::InputFile(const std::string& path)
   struct stat status {};
   if (file_.number() < 0 || ::fstat(file_.number(), &status) != 0) fail_to("read", name_);
   if (S_ISDIR(status.st_mode)) fail_to("read", name_, EISDIR);
+  id_ = id_of(file_.number());
+  permissions_ = permissions_of(file_.number());
   if (S_ISREG(status.st_mode)) {
     size_ = status.st_size;
     modified_ = modification_time(status);
@@ -40,9 +42,12 @@ std::string_view InputFile::map() {
   return {mapping_->bytes().data(), mapping_->bytes().size()};
 }
 
-FilePlace InputFile::place_of(const void* mapped) const {
-  return {file_.number(), name_,
-          static_cast<const char*>(mapped) - mapping_.value().bytes().data()};
+FilePlace InputFile::release(const void* mapped) {
+  const int64_t offset = static_cast<const char*>(mapped) - mapping_.value().bytes().data();
+  mapping_.reset();
+  if (!file_.is_scarce()) return {file_.number(), name_, offset};
+  file_.reset();
+  return {-1, name_, offset, &closed_.emplace(ClosedFile{path_, O_RDONLY, id_})};
 }
 
 size_t InputFile::read(std::span<char> buffer) {
@@ -60,16 +65,18 @@ void InputFile::rewind() {
 
 void InputFile::check_unchanged() const {
   if (!size_) return;
+  if (path_ != "-" && id_of(path_) != id_) {
+    fail("the file was replaced or removed while it was read");
+  }
   struct stat status {};
-  if (::fstat(file_.number(), &status) != 0) fail_to("read", name_);
+  if ((closed_ ? ::stat(path_.c_str(), &status) : ::fstat(file_.number(), &status)) != 0) {
+    fail_to("read", name_);
+  }
   if (status.st_size < *size_) {
     fail("the file shrank from {} to {} bytes while it was read", *size_, status.st_size);
   }
   if (status.st_size > *size_ || modification_time(status) != modified_) {
     fail("the file was written to while it was read");
-  }
-  if (path_ != "-" && id_of(path_) != id_of(file_.number())) {
-    fail("the file was replaced or removed while it was read");
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include "io/descriptor.hpp"
 #include "io/mapping.hpp"
+#include "io/permissions.hpp"
 
 namespace restride::io {
 
@@ -17,19 +18,22 @@ class InputFile {
  public:
   explicit InputFile(const std::string& path);
 
+  const std::string& path() const { return path_; }
   // For messages.
   const std::string& name() const { return name_; }
 
-  int descriptor() const { return file_.number(); }
+  const FileId& id() const { return id_; }
+  const std::optional<Permissions>& permissions() const { return permissions_; }
 
   // Known for a regular file. Anything else, such as a pipe, can be neither mapped nor rewound.
   std::optional<int64_t> size() const { return size_; }
 
-  // All the bytes, for as long as this object lives.
+  // All the bytes, until release().
   std::string_view map();
 
-  // Where a byte of map() lies in the file.
-  FilePlace place_of(const void* mapped) const;
+  // For when its header has been read. Ends the mapping, closes the file if too many are open, and
+  // returns where a byte of map() lies in it.
+  FilePlace release(const void* mapped);
 
   // Returns how many bytes it read: 0 only at the end, where it also calls check_unchanged().
   size_t read(std::span<char> buffer);
@@ -43,6 +47,9 @@ class InputFile {
   std::string path_;
   std::string name_;
   Descriptor file_;
+  std::optional<ClosedFile> closed_;
+  FileId id_;
+  std::optional<Permissions> permissions_;
   std::optional<int64_t> size_;
   int64_t start_ = 0;  // Standard input may begin in the middle of a file.
   std::pair<int64_t, int64_t> modified_;

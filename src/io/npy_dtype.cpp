@@ -75,7 +75,7 @@ std::string npy_descriptor(DType dtype) {
   for (const NumpyType& type : kNumpyTypes) {
     if (type.dtype == dtype) return text("{}{}", dtype.size == 1 ? '|' : kNativeOrder, type.code);
   }
-  return text("|V{}", dtype.size);
+  return text("|V{}", dtype.size);  // NumPy has no name for a float8.
 }
 
 }  // namespace restride::io

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/arithmetic.hpp"
 #include "base/check.hpp"
 #include "io/bytes.hpp"
 #include "io/permissions.hpp"
@@ -99,7 +100,7 @@ bool OutputFile::is_standard_output() const {
 // A terminal or a socket may well be both, but a file would be read as it grows.
 void OutputFile::open_stream(int descriptor, const Inputs& inputs) {
   for (const InputFile* input : inputs) {
-    if (!input->size() || id_of(input->descriptor()) != id_of(descriptor)) continue;
+    if (!input->size() || input->id() != id_of(descriptor)) continue;
     fail("cannot write {}: it leads to the input, {}; to replace that, name it as the output",
          name_, input->name());
   }
@@ -123,7 +124,7 @@ void OutputFile::open_file(const Inputs& inputs) {
 void OutputFile::open_new(const Inputs& inputs) {
   constexpr mode_t kOwner = S_IRUSR | S_IWUSR;
   std::vector<std::optional<Permissions>> models = {permissions_of(target_)};
-  for (const InputFile* input : inputs) models.push_back(permissions_of(input->descriptor()));
+  for (const InputFile* input : inputs) models.push_back(input->permissions());
   mode_t mode = 0666;
   for (const auto& model : models) mode &= model ? model->mode | kOwner : mode;
   open_temporary(mode);
@@ -140,7 +141,7 @@ void OutputFile::open_temporary(unsigned mode) {
   if (file_.number() < 0) fail_to("write in the folder of", name_);
 }
 
-FilePlace OutputFile::reserve(int64_t size) {
+FilePlace OutputFile::allocate(int64_t size) {
   // A stream is written in order. If it leads to a file, one beside that holds the bytes until
   // commit().
   struct stat status {};
@@ -164,9 +165,20 @@ FilePlace OutputFile::reserve(int64_t size) {
   return start;
 }
 
-std::span<char> OutputFile::map(int64_t size) {
-  reserve(size);
-  return mapping_.emplace(file_, name_, size, Access::ReadWrite).bytes();
+FilePlace OutputFile::reserve(std::string_view header, int64_t data_bytes) {
+  const FilePlace start = allocate(checked_add(std::ssize(header), data_bytes));
+  start.write(0, header);
+  if (stream_ || !file_.is_scarce()) return start.moved_on(std::ssize(header));
+  closed_ = {temporary_.value().c_str(), O_RDWR, id_of(file_.number())};
+  close(false);
+  lock_.reset();
+  return {-1, name_, std::ssize(header), &*closed_};
+}
+
+std::span<char> OutputFile::map(std::string_view header, int64_t data_bytes) {
+  const int64_t size = checked_add(std::ssize(header), data_bytes);
+  allocate(size).write(0, header);
+  return mapping_.emplace(file_, name_, size, Access::ReadWrite).bytes().subspan(header.size());
 }
 
 FilePlace OutputFile::scratch() {
@@ -191,6 +203,7 @@ void OutputFile::write(std::string_view bytes) {
 // Where there is an old file to lose, the new one is flushed to the disk before it takes the name.
 void OutputFile::close(bool flushes) {
   if (flushes) {
+    if (closed_) FilePlace{-1, name_, 0, &*closed_}.opened(file_);
     const std::span<char> mapped = mapping_ ? mapping_->bytes() : std::span<char>();
     if (!mapped.empty() && ::msync(mapped.data(), mapped.size(), MS_SYNC) != 0) {
       fail_to("write", name_);
@@ -218,22 +231,24 @@ void OutputFile::commit() {
   if (replaces_file_) flush_folder_of(target_);
 }
 
-void OutputFile::commit(std::deque<OutputFile>& shards, OutputFile& index) {
+void OutputFile::commit(std::deque<OutputFile>& files, const std::vector<std::string>& obsolete) {
+  if (files.size() == 1 && obsolete.empty()) return files[0].commit();
   const auto replaces = [](const OutputFile& file) { return file.replaces_file_; };
-  const bool flushes = replaces(index) || std::any_of(shards.begin(), shards.end(), replaces);
-  for (OutputFile& shard : shards) shard.close(flushes);
-  index.close(flushes);
+  const bool flushes = !obsolete.empty() || std::any_of(files.begin(), files.end(), replaces);
+  for (OutputFile& file : files) file.close(flushes);
   const HeldSignals held;
   Renames renames;
   const auto put_in_place = [&](const OutputFile& file) {
     renames.add(file.temporary_.value().c_str(), file.target_);
   };
-  renames.set_aside(index.target_);
-  for (const OutputFile& shard : shards) renames.set_aside(shard.target_);
+  const auto last = files.end() - 1;
+  renames.set_aside(last->target_);
+  for (const std::string& path : obsolete) renames.set_aside(path);
+  for (auto file = files.begin(); file != last; ++file) renames.set_aside(file->target_);
   if (flushes) renames.flush();
-  for (const OutputFile& shard : shards) put_in_place(shard);
+  std::for_each(files.begin(), last, put_in_place);
   if (flushes) renames.flush();
-  put_in_place(index);
+  put_in_place(*last);
   if (flushes) renames.flush();
   if (HeldSignals::is_one_waiting()) return;  // The renames are taken back, and then it is let in.
   HeldSignals::hold_until_exit();

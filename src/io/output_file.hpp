@@ -32,10 +32,12 @@ class OutputFile {
 
   bool is_standard_output() const;
 
-  // Takes the space of the whole file, so that a full disk is an error here. The result is where
-  // the file starts, to be written in any order. The second also maps it.
-  FilePlace reserve(int64_t size);
-  std::span<char> map(int64_t size);
+  // Takes the space of the whole file, so that a full disk is an error here, and writes the header.
+  // The result is where that ends, to be written in any order. If too many files are open, this one
+  // is then closed, and its lock given up.
+  FilePlace reserve(std::string_view header, int64_t data_bytes);
+  // The same, for data that is written as memory.
+  std::span<char> map(std::string_view header, int64_t data_bytes);
 
   // Appends. For a file that is not reserved.
   void write(std::string_view bytes);
@@ -44,15 +46,17 @@ class OutputFile {
   FilePlace scratch();
 
   void commit();
-  // All of them appear, or every older file stays. Whenever the process is killed, no new file
-  // stands beside an old one, and an index only beside all its shards.
-  static void commit(std::deque<OutputFile>& shards, OutputFile& index);
+  // All of them appear and the `obsolete` ones go, or every older file stays. Whenever the process
+  // is killed, no new file stands beside an old one. The last file, which may be an index, stands
+  // only beside all the others, and so does the first obsolete one.
+  static void commit(std::deque<OutputFile>& files, const std::vector<std::string>& obsolete = {});
 
  private:
   void open_stream(int descriptor, const Inputs& inputs);
   void open_file(const Inputs& inputs);
   void open_new(const Inputs& inputs);
   void open_temporary(unsigned mode);
+  FilePlace allocate(int64_t size);
   void close(bool flushes);
 
   std::string name_;
@@ -62,6 +66,7 @@ class OutputFile {
   std::optional<WriteLock> lock_;
   std::optional<TemporaryPath> temporary_;
   Descriptor file_;
+  std::optional<ClosedFile> closed_;
   Descriptor scratch_;
   std::optional<int64_t> reserved_;
   std::optional<Mapping> mapping_;

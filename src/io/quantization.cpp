@@ -41,16 +41,6 @@ bool has_word(std::string_view name, Words words) {
   return false;
 }
 
-// "m." of "m.qweight", and "m.up_" of "m.up_blocks".
-std::optional<std::string_view> stem_of(std::string_view name) {
-  for (const std::string_view ending : kWeightEndings) {
-    if (!name.ends_with(ending)) continue;
-    const std::string_view stem = name.substr(0, name.size() - ending.size());
-    if (stem.empty() || kWordSeparators.find(stem.back()) != std::string_view::npos) return stem;
-  }
-  return std::nullopt;
-}
-
 // The tensors are in the order of their names. Those of a module further down are not the weight's,
 // but whatever continues its own name with a dot is.
 void add_parameters(QuantizedWeight& found, std::string_view stem, Tensors tensors) {
@@ -74,10 +64,8 @@ void add_parameters(QuantizedWeight& found, std::string_view stem, Tensors tenso
 QuantizedWeight with_parameters(const CheckpointEntry& entry, Tensors tensors) {
   QuantizedWeight found{&entry, {}, {}};
   // A wide float may hold packed bits too, but a `scale` that merely stands beside it is a layer's.
-  const bool is_wide = is_among(entry.dtype, kWideFloats);
-  if (is_among(entry.dtype, kNeverQuantized) || (is_wide && !entry.name.ends_with("weight"))) {
-    return found;
-  }
+  const bool is_wide = is_wide_float(entry.dtype);
+  if (!may_be_quantized(entry.dtype) && !(is_wide && entry.name.ends_with("weight"))) return found;
   if (const auto stem = is_wide ? std::nullopt : stem_of(entry.name)) {
     add_parameters(found, *stem, tensors);
   } else {
@@ -89,17 +77,28 @@ QuantizedWeight with_parameters(const CheckpointEntry& entry, Tensors tensors) {
 
 }  // namespace
 
-bool QuantizedWeight::is_scaled_as_a_whole() const {
-  const auto is_one_number = [](const CheckpointEntry* scale) {
-    return std::count(scale->shape.begin(), scale->shape.end(), 1) == std::ssize(scale->shape);
-  };
-  const bool may_be_packed = weight->dtype != "I8" && !weight->dtype.starts_with("F8_") &&
-                             !is_among(weight->dtype, kWideFloats);
-  return !may_be_packed && others.empty() &&
-         std::all_of(scales.begin(), scales.end(), is_one_number);
+std::optional<std::string_view> stem_of(std::string_view name) {
+  for (const std::string_view ending : kWeightEndings) {
+    if (!name.ends_with(ending)) continue;
+    const std::string_view stem = name.substr(0, name.size() - ending.size());
+    if (stem.empty() || kWordSeparators.find(stem.back()) != std::string_view::npos) return stem;
+  }
+  return std::nullopt;
+}
+
+bool is_wide_float(std::string_view dtype) { return is_among(dtype, kWideFloats); }
+
+bool may_be_quantized(std::string_view dtype) {
+  return !is_wide_float(dtype) && !is_among(dtype, kNeverQuantized);
 }
 
 std::vector<QuantizedWeight> find_quantized_weights(std::vector<const CheckpointEntry*> tensors) {
+  const auto may_be_scale = [](const CheckpointEntry* entry) {
+    return std::any_of(kScaleWords.begin(), kScaleWords.end(), [&](const char* word) {
+      return entry->name.find(word) != std::string::npos;
+    });
+  };
+  if (std::none_of(tensors.begin(), tensors.end(), may_be_scale)) return {};
   std::sort(tensors.begin(), tensors.end(), [](auto* a, auto* b) { return a->name < b->name; });
   std::vector<QuantizedWeight> weights;
   for (const CheckpointEntry* entry : tensors) {

@@ -115,11 +115,6 @@ void check_coverage(const Checkpoint& checkpoint) {
 
 }  // namespace
 
-Tensor Checkpoint::tensor(const CheckpointEntry& entry) const {
-  return Tensor::borrow(static_cast<const void*>(data.data() + entry.begin),
-                        TensorSpec(parse_safetensors_dtype(entry.dtype), entry.shape));
-}
-
 Checkpoint read_safetensors(std::string_view file) {
   const std::string_view json = header_json(file);
   Checkpoint checkpoint = parse_safetensors_json(json);
@@ -154,9 +149,9 @@ std::string safetensors_header(const std::vector<CheckpointEntry>& entries,
   return header;
 }
 
-std::string safetensors_dtype(DType dtype) {
+std::string_view safetensors_dtype(DType dtype) {
   for (const NamedType& type : kTypes) {
-    if (type.kind != Kind::Opaque && type.dtype() == dtype) return std::string(type.name);
+    if (type.bits % 8 == 0 && type.dtype() == dtype) return type.name;
   }
   fail(".safetensors has no dtype for {}", dtype);
 }

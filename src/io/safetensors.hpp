@@ -23,9 +23,6 @@ struct Checkpoint {
   std::vector<CheckpointEntry> entries;  // In the order of their bytes.
   std::string_view metadata;             // JSON as it was written, or empty.
   std::string_view data;
-
-  // Throws if the dtype is packed or unknown.
-  Tensor tensor(const CheckpointEntry& entry) const;
 };
 
 Checkpoint read_safetensors(std::string_view file);
@@ -34,7 +31,7 @@ Checkpoint read_safetensors(std::string_view file);
 std::string safetensors_header(const std::vector<CheckpointEntry>& entries,
                                std::string_view metadata);
 
-std::string safetensors_dtype(DType dtype);
+std::string_view safetensors_dtype(DType dtype);
 // Throws if the dtype is packed or unknown.
 DType parse_safetensors_dtype(std::string_view name);
 

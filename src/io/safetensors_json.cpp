@@ -1,5 +1,6 @@
 #include "io/safetensors_json.hpp"
 
+#include <algorithm>
 #include <istream>
 #include <nlohmann/json.hpp>
 #include <streambuf>
@@ -173,6 +174,25 @@ Checkpoint parse_safetensors_json(std::string_view json) {
   return checkpoint;
 }
 
-std::string json_string(const std::string& value) { return nlohmann::json(value).dump(); }
+std::string merged_metadata(const std::vector<std::string>& all) {
+  if (all.empty()) return {};
+  if (std::count(all.begin(), all.end(), all[0]) == std::ssize(all)) return all[0];
+  nlohmann::json merged = nlohmann::json::object();
+  for (const std::string& json : all) {
+    const nlohmann::json metadata = nlohmann::json::parse(json, nullptr, false);
+    if (metadata.is_object()) merged.insert(metadata.begin(), metadata.end());
+  }
+  return merged.dump();
+}
+
+std::string json_string(std::string_view value) {
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (std::all_of(value.begin(), value.end(), is_plain)) return text("\"{}\"", value);
+  try {
+    return nlohmann::json(value).dump();
+  } catch (const nlohmann::json::type_error&) {
+    fail("{} is not UTF-8", quote(value));
+  }
+}
 
 }  // namespace restride::io

@@ -11,7 +11,11 @@ namespace restride::io {
 // Fills in `entries`, in the header's order and unchecked, and `metadata`.
 Checkpoint parse_safetensors_json(std::string_view json);
 
-// Valid UTF-8 as a JSON string.
-std::string json_string(const std::string& value);
+// One metadata with all the names of these, which a header had. The first to have a name gives its
+// value.
+std::string merged_metadata(const std::vector<std::string>& all);
+
+// Refuses what is not UTF-8.
+std::string json_string(std::string_view value);
 
 }  // namespace restride::io

@@ -2,46 +2,14 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <nlohmann/json.hpp>
-#include <set>
 
 #include "base/arithmetic.hpp"
 #include "base/check.hpp"
-#include "io/bytes.hpp"
+#include "io/json.hpp"
+#include "io/safetensors_json.hpp"
 
 namespace restride::io {
 namespace {
-
-using Json = nlohmann::json;
-
-constexpr size_t kMaxIndexBytes = 100'000'000;
-constexpr int kMaxIndexDepth = 16;
-
-// The parser would keep only the last of two equal names, and printing recurses.
-Json parse(std::string_view json) {
-  if (json.size() > kMaxIndexBytes)
-    fail("the index has {} bytes, over the limit of 100 MB", json.size());
-  refuse_foreign_file(json);
-  if (json.find('\0') != std::string_view::npos) fail("the index is not JSON: it has a zero byte");
-  std::vector<std::set<std::string>> names;
-  const auto check = [&](int depth, Json::parse_event_t event, const Json& value) {
-    if (depth > kMaxIndexDepth)
-      fail("the index is nested deeper than the limit of {}", kMaxIndexDepth);
-    if (event == Json::parse_event_t::object_start) names.emplace_back();
-    if (event == Json::parse_event_t::object_end) names.pop_back();
-    if (event == Json::parse_event_t::key &&
-        !names.back().insert(value.get<std::string>()).second) {
-      fail("the name {} appears twice", quote(value.get<std::string>()));
-    }
-    return true;
-  };
-  try {
-    return Json::parse(json, check);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();
-    fail("the index is not JSON: {}", escape(message.substr(message.find(' ') + 1, 200)));
-  }
-}
 
 std::string shard_path(const std::string& name) {
   const std::filesystem::path path(name);
@@ -57,30 +25,49 @@ std::string shard_path(const std::string& name) {
 
 }  // namespace
 
-ShardIndex read_shard_index(std::string_view json) {
-  const Json index = parse(json);
-  if (!index.is_object() || !index.value("weight_map", Json()).is_object()) {
+ShardIndex read_shard_index(std::string_view json, std::string* rest) {
+  Json index = parse_json(json, "the index");
+  if (!index.contains("weight_map") || !index["weight_map"].is_object()) {
     fail("this is not the index of a checkpoint: it has no weight_map");
   }
   const Json metadata = index.value("metadata", Json());
   if (!metadata.is_null() && !metadata.is_object()) fail("its metadata is not an object");
-  ShardIndex shards;
+  ShardIndex as_spelled;
   for (const auto& [tensor, shard] : index["weight_map"].get_ref<const Json::object_t&>()) {
     if (!shard.is_string()) fail("the shard of tensor {} is not a string", quote(tensor));
-    shards[shard_path(shard.get<std::string>())].push_back(tensor);
+    as_spelled[shard.get_ref<const std::string&>()].push_back(tensor);
   }
+  ShardIndex shards;
+  for (auto& [name, tensors] : as_spelled) {
+    std::vector<std::string>& all = shards[shard_path(name)];
+    std::move(tensors.begin(), tensors.end(), std::back_inserter(all));
+  }
+  index["weight_map"].clear();
+  if (rest != nullptr) *rest = index.dump();
   return shards;
 }
 
-std::string updated_shard_index(std::string_view json, int64_t total_size, int64_t added_elements) {
-  Json index = parse(json);
+std::string updated_shard_index(std::string_view json, WeightMap tensors, int64_t total_size,
+                                int64_t added_elements) {
+  Json index = parse_json(json, "the index");
+  index["weight_map"] = Json::object();
   Json& metadata = index["metadata"];
   metadata["total_size"] = total_size;
   const auto parameters = metadata.find("total_parameters");
   if (added_elements != 0 && parameters != metadata.end() && parameters->is_number_integer()) {
     *parameters = checked_add(parameters->get<int64_t>(), added_elements);
   }
-  return index.dump(2) + '\n';
+  // As a tree, the map would take several times the time and the memory.
+  constexpr std::string_view kMapStart = "\n  \"weight_map\": {";
+  const std::string rest = index.dump(2) + '\n';
+  const size_t inside = rest.find(kMapStart) + kMapStart.size();
+  std::string whole = rest.substr(0, inside);
+  std::sort(tensors.begin(), tensors.end());
+  for (const auto& [name, shard] : tensors) {
+    whole += text("{}\n    {}: {}", whole.size() > inside ? "," : "", json_string(name),
+                  json_string(shard));
+  }
+  return std::move(whole) + "\n  " + rest.substr(inside);
 }
 
 }  // namespace restride::io

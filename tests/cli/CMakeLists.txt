@@ -11,8 +11,8 @@ file(GENERATE OUTPUT "${folder}/restride" CONTENT "#!/bin/sh\nexec '${words}' \"
 
 restride_add_test(cli_test
   SOURCES bench_test.cpp checkpoints_test.cpp conversions_test.cpp examples_test.cpp faults_test.cpp
-          files_test.cpp old_files_test.cpp permissions_test.cpp shell.cpp sparse_files_test.cpp
-          table_test.cpp
+          files_test.cpp folders_test.cpp names_test.cpp old_files_test.cpp permissions_test.cpp
+          scales_test.cpp shell.cpp sparse_files_test.cpp table_test.cpp
   LIBRARIES restride_commands restride_objects)
 # A sanitizer or an emulator would not fit under the caps.
 if(NOT RESTRIDE_SANITIZER AND NOT CMAKE_CROSSCOMPILING)

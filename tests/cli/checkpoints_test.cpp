@@ -33,20 +33,14 @@ class Checkpoints : public ShellTest {
         "head.weight": "sub/b.safetensors", "head.bias": "sub/b.safetensors"}})");
   }
 
-  // Every name under the folder, and every file's checksum.
-  std::string state() const {
-    return output_of("find . | sort; find . -type f | sort | xargs cksum");
-  }
-
   std::string data_of(const std::string& name) const {
     const std::string file = read(name);
     return std::string(io::read_safetensors(file).data);
   }
 
   std::string picked(const std::string& flags) const {
-    return output_of(
-        "restride expand-dims old/index.json new/index.json --axes 0 --dry-run " + flags +
-        R"( | awk -F' -> ' '{ split($1, old, " "); if (index($1, $2) == 0) printf "%s ", old[1] }')");
+    return output_of("restride expand-dims old/index.json new/index.json --axes 0 --dry-run " +
+                     flags + " | sed -n 's/ .* -> .*/ /p' | tr -d '\\n'");
   }
 };
 
@@ -82,8 +76,8 @@ TEST_F(Checkpoints, StepsPickByWhatEarlierStepsHaveLeft) {
         "copy --rank 1 --floats \\\n  --dtype uint8 --scale 1\n");
   const std::string before = state();
   EXPECT_EQ(output_of("restride apply steps old/index.json new/index.json --dry-run"),
-            "step I16 [1] -> I16 [1]\nbody.weight F32 [2, 2] -> U8 [4]\n"
-            "head.weight F32 [1, 2] -> F32 [2, 1]\nhead.bias F32 [1] -> U8 [1]\n");
+            "body.weight F32 [2, 2] -> U8 [4]\n"
+            "head.weight F32 [1, 2] -> F32 [2, 1]\nhead.bias F32 [1] -> U8 [1]\n1 unchanged\n");
   EXPECT_EQ(state(), before);
   output_of("restride apply steps old/index.json new/index.json");
   EXPECT_EQ(data_of("new/a.safetensors"), "ss\x64\xff\xc8\xff");
@@ -102,7 +96,17 @@ TEST_F(Checkpoints, StepsServeAnArrayToo) {
 TEST_F(Checkpoints, ABadStepIsNamedByItsLine) {
   for (const auto& [step, cause] : std::vector<std::pair<std::string, std::string>>{
            {"restride copy", "'restride' is not an op"},
-           {"stack", "stack joins files"},
+           {"rename --from a", "--from requires --into"},
+           {"rename --from 'a.{n' --into b", "--from: 'a.{n' has a { alone"},
+           {"rename --from '{a.b}' --into b", "--from: '{a.b}' is no field"},
+           {"rename --from '{a}' --into '{b}'", "--from and --into: '{a}' has no field {b}"},
+           {"stack --from '{a}.{b}' --into c",
+            "--from and --into: {b} in '{a}.{b}' stands for nothing"},
+           {"split --parts 2 --from a --into 'b{i}' 'c{i}'",
+            "--from and --into: {i} in 'b{i}' stands"},
+           {"drop", "drop needs --tensor"},
+           {"dequantize --dtype F16 --zero-point 1", "--zero-point and --flip need --scale"},
+           {"dequantize --dtype F16", "there is no quantised weight"},
            {"copy --dtyp int8", "The following argument"},
            {"copy --help", "The following argument"},
            {"copy --dtype int7", "--dtype: "},
@@ -127,9 +131,11 @@ TEST_F(Checkpoints, AFailureLeavesEveryOldFile) {
   EXPECT_TRUE(fails("ulimit -f 4; " + grow + "old/index.json", 1, "cannot reserve"));
   EXPECT_TRUE(fails("ulimit -f 4; " + grow + "new/deep/index.json", 1, "cannot reserve"));
   EXPECT_TRUE(fails(grow + "blocked/index.json", 1, "it is not a regular file"));
-  EXPECT_TRUE(fails(grow + "linked/index.json", 1, "leads out of the new index's folder"));
-  EXPECT_TRUE(fails(grow + "old/other.json", 1, "would replace one that the old index needs"));
-  EXPECT_TRUE(fails(grow + "one.safetensors", 2, "would be an index.json"));
+  EXPECT_TRUE(fails(grow + "linked/index.json", 1, "leads out of its folder, by a link"));
+  EXPECT_TRUE(fails(grow + "old/other.json", 1, "would replace one that the old checkpoint needs"));
+  EXPECT_TRUE(
+      fails(grow + "old/a.safetensors", 1, "would replace one that the old checkpoint needs"));
+  EXPECT_TRUE(fails(grow + "one.npy", 2, "would be an index.json"));
   EXPECT_EQ(state(), before);
 }
 
@@ -230,9 +236,9 @@ TEST_F(Checkpoints, RenamesAreTakenBackIfALaterOneFails) {
     for (const char* name : {"old/a.safetensors", "old/fresh", "old/sub/b.safetensors"}) {
       files.emplace_back(folder() / name).write("new");
     }
-    io::OutputFile index(folder() / "old/index.json");
+    files.emplace_back(folder() / "old/index.json");
     output_of("rm old/sub/.restride-*.tmp");
-    EXPECT_TRUE(refuses([&] { io::OutputFile::commit(files, index); }, "b.safetensors"));
+    EXPECT_TRUE(refuses([&] { io::OutputFile::commit(files); }, "b.safetensors"));
   }
   EXPECT_EQ(state(), before);
 }

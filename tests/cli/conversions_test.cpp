@@ -9,27 +9,8 @@ namespace {
 
 using namespace samples;
 
-struct Stored {
-  std::string name;
-  std::string dtype;
-  std::string shape;
-  std::string data;
-};
-
 class Conversions : public ShellTest {
  protected:
-  void save(const std::vector<Stored>& tensors, const std::string& file = "m.safetensors") const {
-    std::string header;
-    std::string data;
-    for (const Stored& tensor : tensors) {
-      const int64_t begin = std::ssize(data);
-      data += tensor.data;
-      header += (header.empty() ? "" : ",") +
-                entry(tensor.name, tensor.dtype, tensor.shape, begin, std::ssize(data));
-    }
-    write(file, safetensors('{' + header + '}', data));
-  }
-
   // The new file's tensors, in the order of their names.
   std::string after(const std::string& command) const {
     const Outcome outcome = run("restride " + command + " m.safetensors n.safetensors");
@@ -88,7 +69,7 @@ TEST_F(Conversions, AnExactNameIsNoGlob) {
   EXPECT_EQ(after("expand-dims --axes 0 --tensor '[a][01]'"), "a0 U8 [1] a1 U8 [1] a[0] U8 [] ");
 }
 
-TEST_F(Conversions, AQuantisedWeightAndItsScalesStayAsTheyAre) {
+TEST_F(Conversions, AQuantisedWeightAndItsScalesAreNotConverted) {
   const std::string scales = bytes_of<float>({1e-8F, 2});
   for (const std::string dtype : {"F8_E4M3", "F8_E4M3FNUZ"}) {
     save({{"up.weight", dtype, "[2,2]", "abcd"},
@@ -96,8 +77,7 @@ TEST_F(Conversions, AQuantisedWeightAndItsScalesStayAsTheyAre) {
           {"norm.weight", "F32", "[1]", bytes_of<float>({1})}});
     for (const std::string command :
          {"copy --floats --dtype float16", "copy --tensor '*_inv' --dtype float16",
-          "copy --tensor up.weight --dtype bfloat16", "flip --tensor up.weight",
-          "copy --tensor 'up.*' --flip 0", "permute --rank 2 --axes 1,0"}) {
+          "copy --tensor up.weight --dtype bfloat16", "flip --tensor '*_inv'"}) {
       EXPECT_TRUE(is_refused(command, "'up.weight_scale_inv'"));
     }
     EXPECT_EQ(after("copy --floats --dtype float16 --except 'up.*'"),
@@ -206,6 +186,31 @@ TEST_F(Overflow, IsFoundWhereverItLiesAndOnlyInWhatIsKept) {
     }
   }
   output_of("restride slice a.npy b.npy --axis 2 --stop -1 --dtype float16");
+}
+
+TEST_F(Overflow, OfAFloat8IsRefusedUnlessItIsQuantised) {
+  save<float>("<f4", {448, -0.5, NAN});
+  EXPECT_TRUE(gives<uint8_t>("copy --dtype float8_e4m3fn", {0x7e, 0xb0, 0x7f}));
+  save<float>("<f4", {1, 500});
+  EXPECT_TRUE(is_refused("copy --dtype F8_E4M3", "500 does not fit float8_e4m3fn"));
+  EXPECT_TRUE(gives<uint8_t>("copy --dtype F8_E5M2", {0x3c, 0x60}));
+  EXPECT_TRUE(gives<uint8_t>("quantize --scale 1 --dtype F8_E4M3", {0x38, 0x7e}));
+  save<float>("<f4", {HUGE_VALF});
+  EXPECT_TRUE(is_refused("copy --dtype F8_E4M3", "inf does not fit"));
+}
+
+TEST_F(Overflow, IsFoundOnlyInWhatIsTakenAndOnceItIsDequantised) {
+  save<float>("<f4", {1, 1e5, 2});
+  EXPECT_TRUE(
+      gives<uint16_t>("take --indices 2,9,0 --fill 0 --dtype float16", {0x4000, 0, 0x3c00}));
+  EXPECT_TRUE(is_refused("take --indices 2,1,0,0 --dtype float16", "100000 does not fit"));
+  write("steps", "take --indices 0,5 --fill 1e6\ncopy --dtype float16");
+  EXPECT_TRUE(is_refused("apply steps", "1000000 does not fit"));
+  save<int8_t>("|i1", {1, 100});
+  write("scales.npy", npy("<f4", "(2,)", bytes_of<float>({1000, 1000})));
+  EXPECT_TRUE(is_refused("dequantize --scale scales.npy --dtype float16", "100 does not fit"));
+  EXPECT_TRUE(
+      is_refused("dequantize --scale 100 --zero-point 1000 --dtype float16", "1 does not fit"));
 }
 
 TEST_F(Overflow, IsFoundBetweenWideIntegers) {

@@ -34,16 +34,32 @@ class Examples : public ShellTest {
     output_of("mkdir old; cp model.safetensors old/model-00001-of-00001.safetensors");
     write("old/model.safetensors.index.json",
           R"({"weight_map": {"up.conv1.weight": "model-00001-of-00001.safetensors"}})");
-    write("steps.txt",
-          "# Convolutions for an engine that wants their channels last.\n"
-          "rearrange 'o i h w -> o h w i' --tensor '*.weight' --rank 4\n"
-          "copy --floats --except '*.bias' --dtype bfloat16\n");
+    write("steps.txt", "copy --dtype bfloat16\n");
+    save({{"model.layers.0.qkv.weight", "U8", "[16,1]", iota(16)}}, "llm/model.safetensors");
+    save({{"0.qkv_proj.weight", "U8", "[288,1]", iota(288)},
+          {"0.gate_up_proj.weight", "U8", "[2,1]", "gu"}},
+         "phi3/model.safetensors");
+    std::vector<Stored> experts;
+    for (const std::string kind : {"gate", "up", "down"}) {
+      for (const std::string e : {"0", "1"}) {
+        experts.push_back(
+            {"0.experts." + e + '.' + kind + "_proj.weight", "U8", "[1,2]", kind[0] + e});
+      }
+    }
+    save(experts, "moe/model.safetensors");
+    save({{"w", "F8_E4M3", "[129,1]", std::string(129, '\x38')},
+          {"w_scale_inv", "F32", "[2,1]", bytes_of<float>({1, 2})}},
+         "fp8/model.safetensors");
+    write("fp8/config.json",
+          R"({"quantization_config": {"quant_method": "fp8", "weight_block_size": [128, 128]}})");
   }
+
+  size_t run_examples_in(const std::string& markdown) const;
 };
 
 TEST_F(Examples, OfTheHelp) {
   std::vector<std::string> commands = {"apply", "explain", "info", "bench"};
-  for (const Op* op : all_ops()) commands.push_back(command_name(*op));
+  for (const Op* op : command_ops()) commands.push_back(command_name(*op));
   const std::string overview = output_of("restride --help");
   std::string pages = overview;
   for (const std::string& command : commands) {
@@ -54,7 +70,7 @@ TEST_F(Examples, OfTheHelp) {
     EXPECT_TRUE(contains(pages, "\n  restride " + std::string(example) + '\n'));
   }
   for (const std::string& line : lines_of(pages)) {
-    if (line.starts_with("  restride ")) output_of(line);
+    if (line.starts_with("  restride ")) output_of("rm -rf out; " + line);
   }
 }
 
@@ -85,16 +101,36 @@ std::vector<Example> examples_in(const std::string& markdown) {
   return examples;
 }
 
-// A last line "..." stands for output that depends on the machine.
-TEST_F(Examples, OfTheManual) {
-  const std::vector<Example> examples =
-      examples_in(read(ROOT "/README.md") + read(ROOT "/docs/command.md"));
-  EXPECT_GT(examples.size(), 10U);
+// A last line "..." stands for output that depends on the machine. A file of steps is what is
+// shown.
+size_t Examples::run_examples_in(const std::string& markdown) const {
+  const std::vector<Example> examples = examples_in(markdown);
   for (const auto& [command, printed] : examples) {
+    if (command.starts_with("cat ") && command.ends_with(".txt")) write(command.substr(4), printed);
     const std::string actual = output_of(command);
     const size_t length = printed.ends_with("...\n") ? printed.size() - 4 : std::string::npos;
     EXPECT_EQ(actual.substr(0, length), printed.substr(0, length)) << command;
   }
+  return examples.size();
+}
+
+TEST_F(Examples, OfTheManual) {
+  EXPECT_GT(run_examples_in(read(ROOT "/README.md") + read(ROOT "/docs/command.md")), 10U);
+}
+
+TEST_F(Examples, OfTheRecipes) {
+  run_examples_in(read(ROOT "/docs/recipes.md"));
+  Tensors split = tensors_in("ernie");
+  EXPECT_TRUE(split["0.k_proj.weight"].starts_with("U8 [96, 1] \x60\x90\x61\x91"));
+  EXPECT_EQ(split["0.v_proj.weight"], "U8 [96, 1] " + iota(288).substr(192));
+  EXPECT_EQ(split["0.up_proj.weight"], "U8 [1, 1] u");
+  EXPECT_EQ(tensors_in("stacked"), Tensors({{"0.experts.gate_up_proj", "U8 [2, 2, 2] g0u0g1u1"},
+                                            {"0.experts.down_proj", "U8 [2, 1, 2] d0d1"}}));
+  EXPECT_EQ(tensors_in("unstacked"), tensors_in("moe"));
+  std::vector<uint16_t> numbers(128, 0x3f80);
+  numbers.push_back(0x4000);
+  EXPECT_EQ(tensors_in("bf16"), Tensors({{"w", "BF16 [129, 1] " + bytes_of(numbers)}}));
+  EXPECT_EQ(read("bf16/config.json"), "{\n  \"dtype\": \"bfloat16\"\n}\n");
 }
 
 }  // namespace

@@ -183,31 +183,27 @@ TEST_F(Faults, AnInputThatChangesDuringTheRun) {
   Request request;
   request.transforms.emplace_back().operation =
       read_operation(std::vector<std::string>{"a b -> b a"}, {});
-  request.output = folder() / "old";
+  request.outputs = {folder() / "old"};
   for (const std::string name : {"in.npy", "in.safetensors", "in.tns"}) {
     const fs::path path = folder() / name;
     const std::string whole = read(name);
     request.inputs = {path};
-    const auto run_it = [&](std::deque<io::InputFile>& inputs) {
-      transform_inputs(request, input_format(name, inputs[0]), inputs);
-    };
-    std::deque<io::InputFile> cut;
-    cut.emplace_back(path);
+    io::InputFile cut(path);
     fs::resize_file(path, whole.size() - 100);
-    EXPECT_REFUSED(run_it(cut), "the file shrank from " + std::to_string(whole.size()));
+    EXPECT_REFUSED(transform_input(request, cut),
+                   "the file shrank from " + std::to_string(whole.size()));
 
     write(name, whole);
     fs::last_write_time(path, fs::last_write_time(path) - std::chrono::hours(1));
-    std::deque<io::InputFile> rewritten;
-    rewritten.emplace_back(path);
+    io::InputFile rewritten(path);
     write(name, whole);
-    EXPECT_REFUSED(run_it(rewritten), "the file was written to while it was read");
+    EXPECT_REFUSED(transform_input(request, rewritten),
+                   "the file was written to while it was read");
 
     // As by a run in place that ends before this one asks for the lock.
-    std::deque<io::InputFile> replaced;
-    replaced.emplace_back(path);
+    io::InputFile replaced(path);
     output_of(transpose(name + ' ' + name));
-    EXPECT_REFUSED(run_it(replaced), "the file was replaced");
+    EXPECT_REFUSED(transform_input(request, replaced), "the file was replaced");
   }
 }
 

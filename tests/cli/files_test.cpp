@@ -101,8 +101,71 @@ TEST_F(Files, Lists) {
   EXPECT_TRUE(fails("restride stack a.npy none.npy -o a.npy", 1, "cannot read 'none.npy'"));
   output_of("restride concatenate a.npy a.npy -o a.npy");
   EXPECT_EQ(read("a.npy"), npy(">i2", "(4,)", "aAbBaAbB"));
-  output_of("ulimit -S -n 20; restride stack $(yes a.npy | head -n 50) -o out.npy");
+  output_of("ulimit -n 20; restride stack $(yes a.npy | head -n 50) -o out.npy");
   EXPECT_EQ(output_of("restride info out.npy"), ">i2 [50, 4]\n");
+}
+
+TEST_F(Files, PartsGoToAFileEach) {
+  write("a.npy", npy("|S1", "(2, 3)", "abcdef"));
+  EXPECT_EQ(output_of("restride split a.npy x.npy y.npy --sizes 1,-1 --axis 1 --dry-run"),
+            "|S1 [2, 3] -> x.npy |S1 [2, 1]\n|S1 [2, 3] -> y.npy |S1 [2, 2]\n");
+  EXPECT_TRUE(fails("restride unstack a.npy x.npy", 2, "there are 2 parts, but 1 name"));
+  EXPECT_TRUE(fails("restride unstack a.npy x.npy x.npy", 2, "two parts would be written to"));
+  EXPECT_TRUE(fails("restride unstack a.npy x.npy ./x.npy", 1, "cannot write './x.npy'"));
+  EXPECT_TRUE(fails("restride unstack a.npy x.npy none/y.npy", 1, "folder of 'none/y.npy'"));
+  EXPECT_EQ(listing(), "a.npy ");
+  write("steps", "unstack --axis -1\nflip");
+  output_of("restride apply steps a.npy 'column{i:02}.npy'");
+  EXPECT_EQ(read("column02.npy"), npy("|S1", "(2,)", "fc"));
+  output_of("restride split a.npy a.npy b.npy --parts 2");
+  EXPECT_EQ(read("a.npy") + read("b.npy"),
+            npy("|S1", "(1, 3)", "abc") + npy("|S1", "(1, 3)", "def"));
+}
+
+TEST_F(Files, ThereMayBeMoreThanCanBeOpen) {
+  write("a.npy", npy("|u1", "(3, 60)", iota(180)));
+  for (int run = 0; run < 2; ++run) {
+    output_of("ulimit -n 24; restride unstack a.npy 'part{i:02}.npy' --axis 1");
+  }
+  output_of("ulimit -n 24; restride stack part*.npy -o b.npy --axis 1");
+  EXPECT_EQ(read("b.npy"), read("a.npy"));
+  EXPECT_FALSE(contains(listing(), ".restride"));
+}
+
+TEST_F(Files, IndicesAreAListOrAFile) {
+  const std::string x = npy("|S1", "(3, 2)", "abcdef");
+  write("i.npy", npy(">i2", "(1, 2)", std::string("\0\2\xff\xfd", 4)));
+  EXPECT_EQ(transformed(x, "take", "--indices i.npy"), npy("|S1", "(1, 2, 2)", "efab"));
+  EXPECT_EQ(transformed(x, "take", "--indices 1, --axis 1"), npy("|S1", "(3, 1)", "bdf"));
+  EXPECT_EQ(transformed(x, "take", "--indices 1 --axis 1"), npy("|S1", "(3,)", "bdf"));
+  EXPECT_EQ(transformed(x, "take", "--indices '' --axis 1"), npy("|S1", "(3, 0)", ""));
+  EXPECT_EQ(transformed(npy("|u1", "(3,)", "567"), "take", "--indices 1,-1 --fill 46"),
+            npy("|u1", "(2,)", "6."));
+  EXPECT_TRUE(
+      fails("restride take in.npy new.npy --indices 0,3 --dry-run", 1, "index 3, number 1"));
+  EXPECT_TRUE(
+      fails("restride take in.npy new.npy --indices none.npy", 1, "cannot read 'none.npy'"));
+}
+
+TEST_F(Files, ScalesAreANumberOrAFile) {
+  const std::string halves = npy("<f4", "(4,)", bytes_of<float>({0.5, 1.5, 2.5, 3.5}));
+  EXPECT_EQ(transformed(halves, "quantize", "--scale 1 --zero-point 1 --dtype int8"),
+            npy("|i1", "(4,)", "\1\3\3\5"));
+  write("s.npy", npy("<f8", "(2,)", bytes_of<double>({0.5, 0.25})));
+  const std::string flags = " --scale s.npy --block 3, --dtype ";
+  const std::string bytes = transformed(halves, "quantize", flags + "float8_e4m3fn");
+  EXPECT_EQ(bytes, npy("|V1", "(4,)", "\x38\x44\x4a\x56"));
+  EXPECT_EQ(transformed(bytes, "dequantize", flags + "F32 --input-dtype float8_e4m3fn"), halves);
+  EXPECT_TRUE(fails("restride dequantize in.npy out.npy" + flags + "F32", 1, "--input-dtype says"));
+  EXPECT_TRUE(fails("restride copy s.npy out.npy --input-dtype int64", 1, "the file says '<f8'"));
+}
+
+TEST_F(Files, APaddingValueMayBeAColour) {
+  const std::string pixel = npy("|u1", "(1, 3)", "rgb");
+  EXPECT_EQ(transformed(pixel, "pad", "--margins 1,1,0,0 --value 49,50,51"),
+            npy("|u1", "(3, 3)", "123rgb123"));
+  EXPECT_TRUE(
+      fails("restride pad in.npy out.npy --margins 1,1,0,0 --value '(1, 2)'", 1, "has 2 numbers"));
 }
 
 TEST_F(Files, AnOpWithASparseFormTakesTns) {
@@ -268,6 +331,14 @@ TEST_F(Files, UsageErrorsGiveStatus2) {
            {"copy a.tns b.npy.gz", "would be a .tns or .mtx file"},
            {"apply steps.txt a.npy", "OUT is required"},
            {"stack a.npy a.npy b.npy", "--output is required"},
+           {"rename a.npy b.npy --from a --into b", "rename does not apply to a .npy file"},
+           {"stack a.npy b.npy --from 'a{i}' --into b", "--from does not apply"},
+           {"dequantize a.npy b.npy --dtype F32", "dequantize without --scale does not apply"},
+           {"quantize a.npy b.npy --dtype I8 --scale 1,2", "one number, or a .npy file"},
+           {"copy a.npy b.npy --shard-size 1GB", "--shard-size does not apply"},
+           {"copy a.npy b.npy --shard-size 1G", "'1G' is not a size such as 5GB"},
+           {"copy a.npy", "OUT is required"},
+           {"unstack a.tns 'b{i}.tns'", "unstack does not apply to a .tns"},
            {"stack a.npy a.tns -o b.npy", "a list of inputs does not apply to a .tns or .mtx file"},
            {"repeat a.npy a.npy -o b.npy", "pattern is required"},
            {"explain 'a -> a'", "--shape is required"},

@@ -10,6 +10,8 @@
 #include <set>
 #include <sstream>
 
+#include "io/safetensors.hpp"
+
 namespace restride::cli {
 
 namespace fs = std::filesystem;
@@ -33,6 +35,36 @@ std::string ShellTest::read(const std::string& name) const {
   std::ostringstream bytes;
   bytes << std::ifstream(folder_ / name, std::ios::binary).rdbuf();
   return bytes.str();
+}
+
+void ShellTest::save(const std::vector<Stored>& tensors, const std::string& file,
+                     const std::string& metadata) const {
+  std::string header = metadata.empty() ? "" : R"("__metadata__":)" + metadata;
+  std::string data;
+  for (const Stored& tensor : tensors) {
+    const int64_t begin = std::ssize(data);
+    data += tensor.data;
+    header += (header.empty() ? "" : ",") +
+              samples::entry(tensor.name, tensor.dtype, tensor.shape, begin, std::ssize(data));
+  }
+  fs::create_directories((folder_ / file).parent_path());
+  write(file, samples::safetensors('{' + header + '}', data));
+}
+
+ShellTest::Tensors ShellTest::tensors_in(const std::string& checkpoint) const {
+  output_of("restride copy " + checkpoint + " ../whole.safetensors");
+  const std::string file = read("../whole.safetensors");
+  const io::Checkpoint content = io::read_safetensors(file);
+  Tensors tensors;
+  for (const io::CheckpointEntry& entry : content.entries) {
+    tensors[entry.name] = entry.dtype + ' ' + to_string(Dims(entry.shape)) + ' ' +
+                          std::string(content.data.substr(entry.begin, entry.end - entry.begin));
+  }
+  return tensors;
+}
+
+std::string ShellTest::state() const {
+  return output_of("find . | sort; find . -type f | sort | xargs cksum");
 }
 
 std::string ShellTest::listing() const {

@@ -4,7 +4,9 @@
 #include <sys/types.h>
 
 #include <filesystem>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "../io/samples.hpp"
 
@@ -16,6 +18,13 @@ struct Outcome {
   std::string err;
 };
 
+struct Stored {
+  std::string name;
+  std::string dtype;
+  std::string shape;
+  std::string data;
+};
+
 // A test that runs command lines in a folder of its own, with `restride` on the path.
 class ShellTest : public testing::Test {
  protected:
@@ -24,6 +33,15 @@ class ShellTest : public testing::Test {
 
   void write(const std::string& name, const std::string& bytes) const;
   std::string read(const std::string& name) const;
+
+  void save(const std::vector<Stored>& tensors, const std::string& file = "m.safetensors",
+            const std::string& metadata = "") const;
+  // Each tensor's dtype, shape and bytes, as in "U8 [2] ab", by its name.
+  using Tensors = std::map<std::string, std::string>;
+  Tensors tensors_in(const std::string& checkpoint) const;
+
+  // Every name under the folder, and every file's checksum.
+  std::string state() const;
 
   // The folder's names in order, with a space after each.
   std::string listing() const;

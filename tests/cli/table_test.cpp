@@ -1,4 +1,6 @@
 // Walks the op table through the command. An op that the command lacks fails here.
+#include <cmath>
+
 #include "base/check.hpp"
 #include "bench/verify.hpp"
 #include "io/npy.hpp"
@@ -30,7 +32,9 @@ std::vector<std::string> typed(const test::Given& given) {
                       [](int64_t number) { return Words{std::to_string(number)}; },
                       [](const Dims& numbers) { return Words{to_string(numbers)}; },
                       [](const std::string& word) { return Words{word}; },
-                      [](test::GivenTensor x) { return Words{std::to_string(x.number)}; },
+                      [](test::GivenTensor x) {
+                        return Words{x.input < 0 ? text("{}", x.number) : text("{}.npy", x.input)};
+                      },
                       [](const Scalar& value) {
                         const auto* colour = std::get_if<std::vector<double>>(&value);
                         return Words{colour ? '[' + with_commas(*colour) + ']'
@@ -78,6 +82,7 @@ Call call_of(const Op& op, const test::Example& example) {
     }
   }
   for (const test::oracle::Array& input : example.inputs) call.shapes.push_back(input.shape);
+  if (!example.is_list) call.shapes.resize(1);
   if (example.is_list) call.copies = 1;
   if (op.takes == Takes::Indices) {
     call.entries = call.shapes[0][0];
@@ -87,7 +92,8 @@ Call call_of(const Op& op, const test::Example& example) {
 }
 
 std::string typed_inputs(const Call& call) {
-  std::string line = " --dtype " + to_string(call.input_dtype());
+  std::string line = text(" --{}dtype {}", converts_by_itself(call.operation.op()) ? "input-" : "",
+                          call.input_dtype());
   for (const Dims& shape : call.shapes) line += text(" --shape '{}'", with_commas(shape));
   if (call.entries) line += text(" --entries {}", *call.entries);
   return call.copies ? line + " --inputs 1" : line;
@@ -97,49 +103,81 @@ class Table : public ShellTest {
  protected:
   void for_examples(int count, bool converts,
                     const std::function<void(const Op&, const test::Example&)>& check) {
-    for (const Op* op : all_ops()) {
+    for (const Op* op : all_ops(Listed::All)) {
       for (int seed = 0; seed < count && !HasFailure(); ++seed) {
         test::Random random(seed);
-        const test::Example example =
-            test::random_example(random, op->name, int16, converts && seed % 2 == 1);
+        const test::Example example = test::random_example(
+            random, op->name, int16, converts && seed % 2 == 1 && !converts_by_itself(*op));
         SCOPED_TRACE(example.text);
         check(*op, example);
       }
     }
   }
+
+  // Returns the names of those that are no arguments.
+  std::string write_inputs(const test::Example& example) const {
+    std::string names;
+    for (size_t i = 0; i < example.inputs.size(); ++i) {
+      write(text("{}.npy", i), npy_of(example.inputs[i]));
+      if (i == 0 || example.is_list) names += text(" {}.npy", i);
+    }
+    return names;
+  }
 };
+
+// Of the examples' results, only a float16 is narrow enough.
+bool has_infinity(const test::oracle::Array& array) {
+  for (size_t at = 0; array.dtype == float16 && at < array.bytes.size(); at += 2) {
+    if (std::isinf(load_number(float16, &array.bytes[at]))) return true;
+  }
+  return false;
+}
+
+bool can_be_benchmarked(const Op& op) {
+  return op.list_steps == nullptr && !test::has_operands(op.name);
+}
 
 TEST_F(Table, EveryOpWritesTheOraclesAnswer) {
   for_examples(8, true, [&](const Op& op, const test::Example& example) {
-    std::string line = "restride " + command_name(op);
-    for (size_t i = 0; i < example.inputs.size(); ++i) {
-      write(text("{}.npy", i), npy_of(example.inputs[i]));
-      line += text(" {}.npy", i);
+    const bool has_parts = op.list_steps != nullptr;
+    std::string line = "restride " + command_name(op) + write_inputs(example);
+    line += has_parts ? " 'out{i}.npy'" : example.is_list ? " -o out0.npy" : " out0.npy";
+    line += typed_arguments(op, example);
+    if (has_infinity(example.result)) {
+      EXPECT_TRUE(fails(line + typed_conversion(example.convert), 1, "does not fit float16"));
+      return;
     }
-    line += (example.is_list ? " -o out.npy" : " out.npy") + typed_arguments(op, example);
     const bool is_sparse = op.takes == Takes::Indices;
     if (is_sparse) line += text(" --shape '{}'", typed(example.arguments[0])[0]);
     EXPECT_EQ(output_of(line + typed_conversion(example.convert)),
               is_sparse ? with_commas(example.dense_shape) + '\n' : "");
-    const std::string file = read("out.npy");
-    const Tensor result = io::read_npy(file).tensor;
-    EXPECT_EQ(result.dtype(), example.result.dtype);
-    EXPECT_EQ(result.shape(), example.result.shape);
-    EXPECT_TRUE(file.ends_with(samples::bytes_of(example.result.bytes))) << line;
+    size_t number = 0;
+    for (const test::oracle::Array& expected :
+         has_parts ? example.parts : std::vector{example.result}) {
+      const std::string file = read(text("out{}.npy", number++));
+      const Tensor result = io::read_npy(file).tensor;
+      EXPECT_EQ(io::npy_descriptor(result.dtype()), io::npy_descriptor(expected.dtype));
+      EXPECT_EQ(result.shape(), expected.shape);
+      EXPECT_TRUE(file.ends_with(samples::bytes_of(expected.bytes))) << line;
+    }
   });
 }
 
-TEST_F(Table, ExplainAndBenchTakeEveryOp) {
-  for (const Op* op : all_ops()) {
+TEST_F(Table, ExplainTakesEveryOpAndBenchEveryPlainMove) {
+  for (const Op* op : all_ops(Listed::All)) {
     test::Random random(1);
     test::Example example = test::random_example(random, op->name, int16);
     while (example.result.bytes.empty()) example = test::random_example(random, op->name, int16);
+    write_inputs(example);
     const std::string call =
         command_name(*op) + typed_arguments(*op, example) + typed_inputs(call_of(*op, example));
     const std::string plan = output_of("restride explain " + call);
     EXPECT_TRUE(plan.starts_with(op->name)) << plan;
-    EXPECT_TRUE(
-        samples::contains(plan, text("-> {} {}", example.result.dtype, example.result.shape)));
+    EXPECT_TRUE(samples::contains(
+        plan, example.parts.size() > 1
+                  ? text("-> {} tensors", example.parts.size())
+                  : text("-> {} {}", example.result.dtype, example.result.shape)));
+    if (!can_be_benchmarked(*op)) continue;
     EXPECT_TRUE(samples::contains(output_of("restride bench --threads 1 " + call),
                                   '\n' + command_name(*op)));
   }
@@ -147,6 +185,7 @@ TEST_F(Table, ExplainAndBenchTakeEveryOp) {
 
 TEST_F(Table, TheBenchmarksCheckAgreesWithTheOracleAndFindsOneWrongBit) {
   for_examples(40, false, [](const Op& op, test::Example example) {
+    if (!can_be_benchmarked(op)) return;
     const auto borrow = [](test::oracle::Array& array) {
       return Tensor::borrow(static_cast<void*>(array.bytes.data()), {array.dtype, array.shape});
     };

@@ -17,7 +17,10 @@ void check_tensors_tile_the_data(const Checkpoint& checkpoint) {
   for (const CheckpointEntry& entry : checkpoint.entries) {
     require(entry.begin == covered && entry.end >= covered, "a gap or an overlap got through");
     covered = entry.end;
-    const auto tensor = unless_refused([&] { return checkpoint.tensor(entry); });
+    const auto tensor = unless_refused([&] {
+      return Tensor::borrow(static_cast<const void*>(checkpoint.data.data() + entry.begin),
+                            {io::parse_safetensors_dtype(entry.dtype), entry.shape});
+    });
     require(!tensor || tensor->spec().byte_count() == entry.end - entry.begin,
             "a tensor is not the size of its bytes");
   }

@@ -8,7 +8,7 @@ namespace restride::io {
 namespace {
 
 // Each tensor is a name, a dtype and a number of elements. A weight is shown with its scales and
-// its other parameters, and a star if it is scaled as a whole.
+// its other parameters.
 std::string quantized_among(const std::string& tensors) {
   std::vector<CheckpointEntry> entries;
   std::istringstream words(tensors);
@@ -21,7 +21,7 @@ std::string quantized_among(const std::string& tensors) {
   for (const CheckpointEntry& entry : entries) all.push_back(&entry);
   std::string shown;
   for (const QuantizedWeight& found : find_quantized_weights(all)) {
-    shown += found.weight->name + (found.is_scaled_as_a_whole() ? "*:" : ":");
+    shown += found.weight->name + ':';
     for (const CheckpointEntry* scale : found.scales) shown += ' ' + scale->name;
     for (const CheckpointEntry* other : found.others) shown += " +" + other->name;
     shown += ';';
@@ -34,9 +34,9 @@ TEST(Quantization, FindsTheScalesOfEachConvention) {
            {"m.weight F8_E4M3 8  m.weight_scale_inv F32 2  m.bias BF16 2",
             "m.weight: m.weight_scale_inv;"},
            {"m.weight F8_E4M3FNUZ 8  m.weight_scale F32 1  m.input_scale F32 1",
-            "m.weight*: m.weight_scale m.input_scale;"},
+            "m.weight: m.weight_scale m.input_scale;"},
            {"weight F8_E5M2 8  scale F32 2", "weight: scale;"},
-           {"m.weight F8_E4M3 8  m.scale_weight F32 1", "m.weight*: m.scale_weight;"},
+           {"m.weight F8_E4M3 8  m.scale_weight F32 1", "m.weight: m.scale_weight;"},
            {"m.weight I8 8  m.weight_scale F32 1  m.weight_zero_point I8 1",
             "m.weight: m.weight_scale +m.weight_zero_point;"},
            {"m.weight_packed I32 8  m.weight_scale F16 2  m.weight_shape I64 2",

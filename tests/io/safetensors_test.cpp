@@ -27,7 +27,11 @@ TEST(Safetensors, ReadsUnalignedEmptyScalarAndPackedTensors) {
   std::string names;
   for (const CheckpointEntry& e : checkpoint.entries) names += e.name + ' ';
   ASSERT_EQ(names, "scalar odd empty packed new ");
-  const auto tensor = [&](int i) { return checkpoint.tensor(checkpoint.entries[i]); };
+  const auto tensor = [&](int i) {
+    const CheckpointEntry& entry = checkpoint.entries[i];
+    return Tensor::borrow(static_cast<const void*>(checkpoint.data.data() + entry.begin),
+                          {parse_safetensors_dtype(entry.dtype), entry.shape});
+  };
   EXPECT_EQ(tensor(0).rank(), 0);
   EXPECT_EQ(tensor(0).dtype(), float8_e4m3fn);
   EXPECT_EQ(tensor(1).dtype(), bfloat16);

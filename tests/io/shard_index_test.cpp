@@ -12,17 +12,19 @@ testing::AssertionResult index_is_refused(const std::string& json, const std::st
 }
 
 TEST(ShardIndex, GroupsTensorsByShard) {
-  const ShardIndex expected{{"a", {"x", "z"}}, {"d/b", {"y"}}};
+  const ShardIndex expected{{"a", {"z", "x"}}, {"d/b", {"y"}}};
   EXPECT_EQ(read_shard_index(R"({"weight_map": {"x": "a", "y": "d//b", "z": "./a"}})"), expected);
 }
 
-TEST(ShardIndex, KeepsAllButTheTotals) {
-  const std::string json = R"({"weight_map": {}, "z": [1], "metadata": {"total_parameters": 5}})";
-  std::string updated = updated_shard_index(json, 12, -2);
+TEST(ShardIndex, KeepsAllButTheShardsAndTheTotals) {
+  const std::string json =
+      R"({"weight_map": {"x": "a"}, "z": [1], "metadata": {"total_parameters": 5}})";
+  std::string updated = updated_shard_index(json, {{"y", "b"}}, 12, -2);
   std::erase_if(updated, [](char c) { return c == ' ' || c == '\n'; });
-  EXPECT_EQ(updated,
-            R"({"metadata":{"total_parameters":3,"total_size":12},"weight_map":{},"z":[1]})");
-  EXPECT_TRUE(contains(updated_shard_index(R"({"weight_map": {}})", 7, 1), R"("total_size": 7)"));
+  EXPECT_EQ(
+      updated,
+      R"({"metadata":{"total_parameters":3,"total_size":12},"weight_map":{"y":"b"},"z":[1]})");
+  EXPECT_TRUE(contains(updated_shard_index("{}", {}, 7, 1), R"("total_size": 7)"));
 }
 
 TEST(ShardIndex, NoNameLeadsOutOfTheFolder) {
