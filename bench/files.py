@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
-"""Times the command on large files, against cp. For Linux; it needs 15 GB of disk.
+"""Times the command on large files, against cp. For Linux; it needs 35 GB of disk.
 
-Usage: bench/files.py RESTRIDE FOLDER [shards] [tensor] [tns]
+Usage: bench/files.py RESTRIDE FOLDER [qkv] [experts] [float8] [many] [tensor] [tns]
 
 The inputs are made in FOLDER, and kept for the next run. Each time is the median of five turns,
-with the input in the page cache and a new output. If this Python has PyTorch and safetensors, a
-script with those converts the shards too.
+with the input in the page cache and a new output. The first three kinds are the recipes of
+docs/recipes.md. If this Python has PyTorch and safetensors, a script with those does them too.
 """
 
 import importlib.util
@@ -13,6 +13,7 @@ import json
 import math
 import os
 import random
+import re
 import shutil
 import statistics
 import subprocess
@@ -26,26 +27,21 @@ from typing import NamedTuple
 TURNS = 5
 SPARSE_SHAPE = (12092, 9184, 28818)
 INDEX = "model.safetensors.index.json"
-LAYER = {
-    "linear": (4096, 5504),
-    "conv": (1280, 1280, 3, 3),
-    "qkv": (7680, 2560),
-    "rest": (2560, 4000),
-}
-STEPS = """
-rearrange 'o i -> i o' --tensor '*.linear'
-rearrange 'o i h w -> o h w i' --rank 4
-rearrange '(h three d) i -> (three h d) i' three=3 d=128 --tensor '*.qkv'
-copy --floats --dtype bfloat16
-"""
+BYTES = {"F32": 4, "BF16": 2, "F8_E4M3": 1}
 
 Command = Sequence[str | Path]
+Tensors = dict[str, tuple[str, Sequence[int]]]  # The dtype and the shape, by name.
 
 
-def write_safetensors(path: Path, dtype: str, shapes: dict[str, Sequence[int]]) -> None:
+def recipe(name: str) -> str:
+    page = (Path(__file__).parents[1] / "docs/recipes.md").read_text()
+    return "".join(re.findall(rf"\$ cat {name}\n([^$]*)", page))
+
+
+def write_safetensors(path: Path, tensors: Tensors) -> None:
     entries, end = {}, 0
-    for name, shape in shapes.items():
-        begin, end = end, end + math.prod(shape) * {"F32": 4, "BF16": 2}[dtype]
+    for name, (dtype, shape) in tensors.items():
+        begin, end = end, end + math.prod(shape) * BYTES[dtype]
         entries[name] = {"dtype": dtype, "shape": shape, "data_offsets": [begin, end]}
     header = json.dumps(entries).encode()
     header += b" " * (-len(header) % 8)
@@ -55,24 +51,60 @@ def write_safetensors(path: Path, dtype: str, shapes: dict[str, Sequence[int]]) 
         file.writelines(noise[: end - at] for at in range(0, end, len(noise)))
 
 
-def write_shards(folder: Path, count: int) -> None:
-    """Each has four layers of float32, or 1 GiB."""
+def write_model(folder: Path, layer: Tensors, layers: int, **config: object) -> None:
+    """In four shards."""
     folder.mkdir(exist_ok=True)
     weight_map: dict[str, str] = {}
-    for shard in range(count):
-        name = f"model-{shard + 1:05}-of-{count:05}.safetensors"
-        shapes: dict[str, Sequence[int]] = {
-            f"{4 * shard + layer}.{kind}": shape
-            for layer in range(4)
-            for kind, shape in LAYER.items()
-        }
-        write_safetensors(folder / name, "F32", shapes)
-        weight_map |= dict.fromkeys(shapes, name)
+    for shard in range(4):
+        file = f"model-{shard + 1:05}-of-00004.safetensors"
+        numbers = range(layers * shard // 4, layers * (shard + 1) // 4)
+        tensors = {f"model.layers.{n}.{name}": t for n in numbers for name, t in layer.items()}
+        write_safetensors(folder / file, tensors)
+        weight_map |= dict.fromkeys(tensors, file)
     (folder / INDEX).write_text(json.dumps({"weight_map": weight_map}))
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def write_phi3(folder: Path, layers: int) -> None:
+    layer: Tensors = {
+        "self_attn.qkv_proj.weight": ("BF16", (9216, 3072)),
+        "self_attn.o_proj.weight": ("BF16", (3072, 3072)),
+        "mlp.gate_up_proj.weight": ("BF16", (16384, 3072)),
+        "mlp.down_proj.weight": ("BF16", (3072, 8192)),
+        "input_layernorm.weight": ("BF16", (3072,)),
+    }
+    write_model(folder, layer, layers)
+
+
+def experts_of(count: int, dtype: str, inner: int, outer: int) -> Tensors:
+    shapes = {"gate": (inner, outer), "up": (inner, outer), "down": (outer, inner)}
+    return {
+        f"mlp.experts.{e}.{kind}_proj.weight": (dtype, shape)
+        for e in range(count)
+        for kind, shape in shapes.items()
+    }
+
+
+def write_qwen3(folder: Path, count: int) -> None:
+    write_model(folder, experts_of(count, "BF16", 768, 2048), 4)
+
+
+def write_deepseek(folder: Path, count: int) -> None:
+    layer = experts_of(count, "F8_E4M3", 2048, 7168)
+    layer["self_attn.kv_a_proj_with_mqa.weight"] = ("F8_E4M3", (576, 7168))
+    layer["self_attn.o_proj.weight"] = ("F8_E4M3", (7168, 16384))
+    for name, (_, shape) in list(layer.items()):
+        layer[f"{name}_scale_inv"] = ("F32", [-(-size // 128) for size in shape])
+    fp8 = {"quant_method": "fp8", "weight_block_size": [128, 128]}
+    write_model(folder, layer, 4, quantization_config=fp8)
+
+
+def write_many(folder: Path, count: int) -> None:
+    write_model(folder, experts_of(256, "BF16", 4, 8), -(-count // 768))
 
 
 def write_matrix(path: Path, side: int) -> None:
-    write_safetensors(path, "BF16", {"matrix": (side + 7, side)})
+    write_safetensors(path, {"matrix": ("BF16", (side + 7, side))})
 
 
 def write_tns(path: Path, lines: int) -> None:
@@ -135,9 +167,9 @@ def compare(source: Path, output: Path, commands: dict[str, Command]) -> None:
     print(f"{source.name}, {size_of(source) / 1e6:.0f} MB:")
     for who in commands:
         seconds = statistics.median(turn[who].seconds for turn in turns)
-        ratio = statistics.median(turn[who].seconds / turn["cp"].seconds for turn in turns)
+        ratio = statistics.median(turn[who].seconds / turn["restride"].seconds for turn in turns)
         peak = max(turn[who].resident_bytes for turn in turns) >> 20
-        print(f"  {who}: {seconds:.2f} s, {ratio:.2f} times cp's, {peak} MiB resident", flush=True)
+        print(f"  {who}: {seconds:.2f} s, {ratio:.2f} times restride's, {peak} MiB", flush=True)
 
 
 def with_no_page_cache(source: Path, output: Path, command: Command) -> None:
@@ -157,16 +189,35 @@ def with_no_page_cache(source: Path, output: Path, command: Command) -> None:
     )
 
 
-def shards(restride: str, folder: Path) -> None:
-    source, output = made(folder / "shards", write_shards, 4), folder / "output"
-    (folder / "steps.txt").write_text(STEPS)
-    commands: dict[str, Command] = {
-        "restride": [restride, "apply", folder / "steps.txt", source / INDEX, output / INDEX]
-    }
+def run_recipe(restride: str, source: Path, name: str) -> None:
+    steps, output = source.with_name(name), source.with_name("output")
+    steps.write_text(recipe(name))
+    commands: dict[str, Command] = {"restride": [restride, "apply", steps, source, output]}
     if all(map(importlib.util.find_spec, ["torch", "safetensors"])):
         script = Path(__file__).with_name("checkpoint_in_torch.py")
-        commands["PyTorch"] = [sys.executable, script, source, output]
+        commands["PyTorch"] = [sys.executable, script, steps.stem, source, output]
     compare(source, output, commands)
+
+
+def qkv(restride: str, folder: Path) -> None:
+    run_recipe(restride, made(folder / "phi3", write_phi3, 18), "qkv.txt")
+
+
+def experts(restride: str, folder: Path) -> None:
+    source, stacked = made(folder / "qwen3", write_qwen3, 108), folder / "stacked"
+    run_recipe(restride, source, "stack.txt")
+    if not stacked.exists():
+        subprocess.run([restride, "apply", folder / "stack.txt", source, stacked], check=True)
+    run_recipe(restride, stacked, "unstack.txt")
+
+
+def float8(restride: str, folder: Path) -> None:
+    run_recipe(restride, made(folder / "deepseek", write_deepseek, 20), "bfloat16.txt")
+
+
+def many(restride: str, folder: Path) -> None:
+    """100,000 small tensors, whose time is that of planning."""
+    run_recipe(restride, made(folder / "many", write_many, 100_000), "stack.txt")
 
 
 def tensor(restride: str, folder: Path) -> None:
@@ -186,7 +237,7 @@ def tns(restride: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    kinds = {kind.__name__: kind for kind in (shards, tensor, tns)}
+    kinds = {kind.__name__: kind for kind in (qkv, experts, float8, many, tensor, tns)}
     if len(sys.argv) < 3 or not {*sys.argv[3:]} <= {*kinds}:
         sys.exit(__doc__)
     Path(sys.argv[2]).mkdir(parents=True, exist_ok=True)
