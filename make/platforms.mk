@@ -7,6 +7,7 @@
 #     test-windows       MinGW-w64 and Wine; the command needs POSIX, and is left out
 #     test-arm-all       AArch64, with the command too
 #     test-firefox, test-python-neighbours
+#     test-transformers  the recipes for whole models; TRANSFORMERS_PYTHON=... names an interpreter
 
 NEW_HIGHWAY_VERSION := 1.4.0
 FETCHED_HIGHWAY := $(abspath $(BUILD))/highway-$(NEW_HIGHWAY_VERSION)/include
@@ -19,7 +20,7 @@ PACKAGES_OF_clang := clangxx libcxx-devel fmt=12.1
 
 OTHER_PLATFORMS := test-headers test-clang-shared test-new-highway test-newest-gcc \
                    test-newest-clang test-windows test-arm-all
-.PHONY: test-all $(OTHER_PLATFORMS)
+.PHONY: test-all test-transformers $(OTHER_PLATFORMS)
 
 # $(call build_tests,NAME,CMAKE_OPTIONS), and test_build also runs them.
 define build_tests
@@ -36,7 +37,7 @@ endef
 with_compiler = -DCMAKE_PREFIX_PATH=$(1) -DCMAKE_C_COMPILER=$(1)/bin/$(2) \
                 -DCMAKE_CXX_COMPILER=$(1)/bin/$(3)
 
-test-all: test $(OTHER_PLATFORMS) test-firefox test-python-neighbours
+test-all: test $(OTHER_PLATFORMS) test-firefox test-transformers test-python-neighbours
 
 test-clang-shared:
 	@scripts/need $(TOOLS) clang:clang++ $(LIBRARIES) googletest
@@ -82,6 +83,21 @@ test-headers:
 	  echo "#include <restride/restride.h>" | $$compiler -x c -std=c99 $(ALONE) || exit; \
 	done
 test-headers: ALONE := -Iinclude -fsyntax-only -Wall -Wextra -Wpedantic -Wshadow -Werror -
+
+TRANSFORMERS_ENV := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restride/transformers
+TRANSFORMERS_PYTHON ?= $(TRANSFORMERS_ENV)/bin/python
+
+test-transformers: all | $(TRANSFORMERS_PYTHON)
+	PATH="$(abspath $(BUILD)):$$PATH" PYTHONPATH=bench HF_HUB_OFFLINE=1 "$(TRANSFORMERS_PYTHON)" -B \
+	  -m pytest tests/cli/test_transformers.py
+
+$(TRANSFORMERS_ENV)/bin/python:
+	if [ -n "$(CONDA)" ]; then \
+	  "$(CONDA)" create -y -q -p $(TRANSFORMERS_ENV) --override-channels -c conda-forge python=3.12 \
+	    pytorch-cpu 'transformers>=5' accelerate pytest; \
+	else \
+	  python3 -m venv $(TRANSFORMERS_ENV) && $@ -m pip install torch 'transformers>=5' accelerate pytest; \
+	fi
 
 $(FETCHED_HIGHWAY):
 	if [ -n "$(CONDA)" ]; then \

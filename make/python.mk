@@ -9,7 +9,8 @@
 PYTHON_TESTS := tests/bindings/python
 PYTHON_ENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/restride/python
 PYTHON_BUILD := $(abspath $(BUILD))/python
-PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench tests/backends/cuda tests/bindings/onnxruntime
+PYTHON_SOURCES := bindings/python $(PYTHON_TESTS) bench tests/backends/cuda tests/bindings/onnxruntime \
+                  tests/cli
 CONDA := $(firstword $(foreach tool,micromamba mamba conda,$(shell command -v $(tool))))
 
 ifeq ($(origin PYTHON),undefined)
