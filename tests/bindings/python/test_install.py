@@ -7,6 +7,7 @@ import venv
 from importlib import metadata
 from pathlib import Path
 
+import numpy as np
 import pytest
 from support import ROOT, python_blocks, run_python
 
@@ -40,11 +41,16 @@ def test_from_the_wheel(request, tmp_path):
         pytest.skip("no --wheel was given")
     python = make_environment(tmp_path, ["numpy"])
     install_and_run_the_example(python, tmp_path, Path(wheel).resolve())
+    np.save(tmp_path / "a.npy", [1, 2, 3])
+    subprocess.run(
+        [python.with_name("restride"), "flip", "a.npy", "a.npy"], check=True, cwd=tmp_path
+    )
+    assert np.load(tmp_path / "a.npy").tolist() == [3, 2, 1]
 
 
 def test_from_git(tmp_path):
-    """This builds the last commit, not the working tree. Optimising is left to the wheel."""
+    """This builds the last commit, not the working tree, unoptimised and without the command."""
     tools = ["numpy", "nanobind", "scikit-build-core", "packaging", "pathspec"]
     python = make_environment(tmp_path, tools)
-    options = ["--no-build-isolation", "--config-settings=cmake.build-type=None"]
+    options = ["--no-build-isolation", "-Ccmake.build-type=None", "-Ccmake.define.RESTRIDE_CLI=OFF"]
     install_and_run_the_example(python, tmp_path, *options, f"git+{ROOT.as_uri()}")
