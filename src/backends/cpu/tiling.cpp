@@ -52,7 +52,7 @@ void grow(std::span<const Loop> loops, const Limits& limits, Extents& extents) {
 
 // How far past its first element a box reads, leaving aside the table.
 int64_t src_reach(const BoxCopy& box) {
-  int64_t reach = std::max(box.plan.element_bytes, std::ssize(box.plan.fill));
+  int64_t reach = std::max<int64_t>(box.plan.element_bytes, std::ssize(box.plan.fill));
   for (const Loop& loop : box.plan.loops)
     reach += std::max<int64_t>((loop.extent - 1) * loop.src_stride, 0);
   return reach;
