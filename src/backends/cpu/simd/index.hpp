@@ -68,7 +68,7 @@ HWY_INLINE void for_each_vector(Prefetcher& prefetcher, const Body& body) {
 HWY_INLINE bool is_in_range(const std::byte* column, int64_t size, Prefetcher& prefetcher) {
   const WordVec last = word(size - 1);
   WordVec signs = word(0);
-  for_each_vector(prefetcher, [&](int64_t at) HWY_ATTR {
+  for_each_vector(prefetcher, [&](int64_t at) RESTRIDE_ATTR {
     const WordVec index = load(Words(), column + at);
     signs = hn::Or(signs, hn::Or(index, hn::Sub(last, index)));
   });
@@ -80,7 +80,7 @@ HWY_INLINE void merge_column(std::byte* merged, int64_t size, const std::byte* c
                              Prefetcher& prefetcher) {
   const Words d;
   const WordVec multiplier = word(size);
-  for_each_vector(prefetcher, [&](int64_t at) HWY_ATTR {
+  for_each_vector(prefetcher, [&](int64_t at) RESTRIDE_ATTR {
     const WordVec scaled = multiply<kWide>(load(d, merged + at), multiplier);
     store(d, hn::Add(scaled, load(d, column + at)), merged + at);
   });
@@ -94,7 +94,7 @@ HWY_INLINE void split_column(std::byte* merged, const IndexDigit& digit, std::by
   const WordVec magic = hn::Set(d, kWide ? digit.divisor.magic : digit.divisor.magic32);
   const WordVec extent = word(digit.extent);
   const int shift = digit.divisor.shift;
-  for_each_vector(prefetcher, [&](int64_t at) HWY_ATTR {
+  for_each_vector(prefetcher, [&](int64_t at) RESTRIDE_ATTR {
     const WordVec n = load(d, merged + at);
     const WordVec t = multiply_high<kWide>(n, magic);
     const WordVec q = hn::ShiftRightSame(hn::Add(t, hn::ShiftRight<1>(hn::Sub(n, t))), shift);
