@@ -99,8 +99,8 @@ std::optional<Loops> loops_in(const Loops& outer, const BoxCopy& box) {
 }
 
 Group find_group(std::span<const BoxCopy> boxes, bool streams, std::optional<Gathering> forced) {
-  // Turning a byte takes about a tenth of a move, and needs this many pixels to work on.
-  constexpr int64_t kBytesPerMove = 10;
+  // Turning a byte takes about a fifth of a move, and needs this many pixels to work on.
+  constexpr int64_t kBytesPerMove = 5;
   constexpr int64_t kLeastPixels = 32;
   const std::vector<Loop>& loops = boxes[0].plan.loops;
   if (boxes.size() == 1 || forced == Gathering::None) return {boxes.first(1)};

@@ -51,8 +51,9 @@ Settings default_settings(const Traffic& pass, const Tuning& tuning, bool stream
   settings.src_run = (streams ? 2 : 4) * kLineBytes;
   settings.dst_run = 4 * kLineBytes;
   settings.tile = tuning.l1_bytes / (streams ? 8 : converts ? 3 : 2);
-  // Runs of 1 KiB use main memory well.
-  settings.src_block = settings.dst_block = 16 * kLineBytes;
+  // Reads from main memory gain up to a whole page. Streamed writes need less.
+  settings.src_block = (streams ? 64 : 16) * kLineBytes;
+  settings.dst_block = (streams ? 8 : 16) * kLineBytes;
   settings.src_ahead = fits_l2 || !outgrows_cache(pass, tuning) ? 0 : settings.tile;
   settings.dst_ahead = streams ? 0 : settings.src_ahead;
   return settings;
@@ -114,8 +115,7 @@ class Scheduler {
     const int64_t share = pass_.written / (kBlocksEach * tuning_.threads);
     const int64_t wanted =
         pass_.written < 2 * tuning_.thread_bytes ? bytes : std::min(share, tuning_.l2_bytes / 4);
-    const int64_t band_bytes =
-        std::max({wanted, tuning_.l1_bytes, std::ssize(boxes) * tuning_.l1_bytes / 16});
+    const int64_t band_bytes = std::max(wanted, (std::ssize(boxes) + 3) * tuning_.l1_bytes / 16);
     const int first = schedule_.parts.size();
     std::optional<Gathering> gathering;
     if (forced_.gather >= 0) gathering = static_cast<Gathering>(forced_.gather);
