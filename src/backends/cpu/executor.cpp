@@ -8,7 +8,7 @@
 namespace restride::cpu {
 namespace {
 
-// Goes through the tiles of each block, and from block to block, in the destination's order.
+// Goes through the tiles of each block, and from block to block, in the order of the cuts.
 class TileCursor {
  public:
   TileCursor(const Tiling& tiling, int64_t block)

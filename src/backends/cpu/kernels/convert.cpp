@@ -10,10 +10,7 @@ namespace {
 void convert_one_by_one(const Job& job, const std::byte* src, std::byte* dst,
                         const Context& context) {
   const int64_t size = arithmetic_type(job.from, job.to).size;
-  for (int64_t row = 0; row < job.repeat.extent * job.inner.extent; ++row) {
-    Offsets at;
-    at.advance(job.repeat, row / job.inner.extent);
-    at.advance(job.inner, row % job.inner.extent);
+  for (Position at(job); at.is_within(); at.advance()) {
     for (int64_t x = 0; x < job.count; ++x) {
       const int64_t offset = (at.scale + (job.limit > 0 ? x % job.limit : 0)) * size;
       convert_element(job.from, job.to, job.formula, src + at.src + x * job.from.size,
@@ -132,24 +129,38 @@ void add_rows(const BoxCopy& box, Rows rows, Routine routine, Place from, Place 
   if (lays_out) stage.job.is_indexed = {1, 1};
 }
 
-// One channel of the source's pixels becomes a row.
-bool add_from_pixels(const BoxCopy& box, Loops loops, Offsets start, const Simd& simd,
-                     Stage& stage) {
-  constexpr int64_t kMaxStride = 5;
-  constexpr uint8_t kZero = 0x80;
+void list_rows(const Loops& rows, Job& job) {
+  list_offsets(rows, &Loop::scale_stride, job.sources);
+  std::copy(job.sources.begin(), job.sources.end(), job.scales.begin());
+  list_offsets(rows, &Loop::src_stride, job.sources);
+  list_offsets(rows, &Loop::dst_stride, job.destinations);
+}
+
+// Some channels of the source's pixels become rows.
+bool add_from_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage) {
+  constexpr int64_t kMaxStride = 4;
+  Job& job = stage.job;
   const Loop row = loops.back();
-  const int64_t stride = row.src_stride;
-  if (row.dst_stride != stage.job.to.size || row.scale_stride != 0 || row.extent < kConvertStep)
-    return false;
-  if (stride == 0 || stride == 1 || std::abs(stride) > kMaxStride) return false;
-  stage.job.bytes = stride;
-  stage.job.count = row.extent;
-  stage.job.picks[0].fill(kZero);
-  for (int64_t i = 0; i < 4; ++i) {
-    stage.job.picks[0][4 * i] = static_cast<uint8_t>(i * stride - std::min<int64_t>(3 * stride, 0));
-  }
   loops.truncate(loops.size() - 1);
-  return Offer(loops, 0).beats(stage, simd.from_pixels(box.plan.conversion->to), start);
+  const int64_t stride = std::abs(row.src_stride);
+  if (row.dst_stride != job.to.size || row.scale_stride != 0 || row.extent < kPixelStep)
+    return false;
+  if (stride == 0 || stride > kMaxStride) return false;
+  const auto lies_in_pixel = [&](const Loop& loop) {
+    return std::abs(loop.src_stride) == 1 && loop.extent <= stride;
+  };
+  Loops rows;
+  if (Loop* channels = std::find_if(loops.begin(), loops.end(), lies_in_pixel);
+      channels != loops.end()) {
+    if (channels->src_stride < 0) reverse(*channels, start);
+    rows.push_back(*channels);
+    loops.erase(static_cast<int>(channels - loops.begin()));
+  }
+  job.bytes = row.src_stride;
+  job.count = row.extent;
+  list_rows(rows, job);
+  return Offer(loops, 0).beats(stage, simd.from_pixels(job.to, job.sources.size(), job.count),
+                               start);
 }
 
 // A few rows of the source become the destination's pixels.
@@ -160,11 +171,10 @@ bool add_to_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage) {
        !loops.empty() && loops.back().dst_stride == count && count <= kMaxRows;) {
     const Loop loop = loops.back();
     loops.truncate(loops.size() - 1);
-    if (loop.src_stride == job.from.size && loop.scale_stride == 0 && loop.extent >= kConvertStep) {
+    if (loop.src_stride == job.from.size && loop.scale_stride == 0 && loop.extent >= kPixelStep) {
       job.count = loop.extent;
-      list_offsets(rows, &Loop::src_stride, job.sources);
-      list_offsets(rows, &Loop::scale_stride, job.destinations);
-      return Offer(loops, 0).beats(stage, simd.to_pixels(job.from, count), start);
+      list_rows(rows, job);
+      return Offer(loops, 0).beats(stage, simd.to_pixels(job.from, count, job.count), start);
     }
     rows.push_back(loop);
     count *= loop.extent;
@@ -178,15 +188,14 @@ bool add_pixel_conversion(const BoxCopy& box, const Loops& all, const Simd* simd
                           Place to, std::vector<Stage>& stages) {
   const Conversion& conversion = box.plan.conversion.value();
   const bool widens = conversion.from == uint8;
-  if (simd == nullptr ||
-      (!widens && (conversion.to != uint8 || box.scaling.formula > Formula::Multiply)))
-    return false;
+  if (simd == nullptr || box.scaling.formula > Formula::Multiply) return false;
+  if (!widens && conversion.to != uint8) return false;
   Loops loops = all;
   Offsets start;
   loops.truncate(static_cast<int>(simplify_loops(loops, start)));
   if (loops.empty()) return false;
   Stage& stage = add_stage(box, from, to, stages);
-  if (widens ? add_from_pixels(box, loops, start, *simd, stage)
+  if (widens ? add_from_pixels(loops, start, *simd, stage)
              : add_to_pixels(loops, start, *simd, stage))
     return true;
   stages.pop_back();

@@ -23,22 +23,52 @@ RESTRIDE_INLINE void move_run(const std::byte* src, std::byte* dst, int64_t byte
   }
 }
 
+RESTRIDE_INLINE void prefetch_row(const std::byte* at, int64_t ahead, int64_t stride,
+                                  int64_t count) {
+  if (ahead == 0) return;
+  const int64_t step = std::abs(stride) < kLineBytes ? kLineBytes : std::abs(stride);
+  const int64_t lowest = std::min<int64_t>((count - 1) * stride, 0);
+  for (int64_t i = 0; i < count * std::abs(stride); i += step) prefetch(at, ahead + lowest + i);
+}
+
+// Calls move(from, to) for so many steps of a loop.
+template <class Move>
+RESTRIDE_INLINE void move_each(const std::byte* from, std::byte* to, const Loop& loop,
+                               int64_t count, const Move& move) {
+  int64_t i = 0;
+  const auto step = [&](int64_t at) {
+    move(from + at * loop.src_stride, to + at * loop.dst_stride);
+  };
+  for (; i + 4 <= count; i += 4) step(i), step(i + 1), step(i + 2), step(i + 3);
+  for (; i < count; ++i) step(i);
+}
+
+// Where odd runs follow each other, each but the last is one wider move. The next overwrites the
+// excess.
 template <int64_t kWidth, bool kIsExact>
-void copy_short_runs(const Job& job, const std::byte* src, std::byte* dst,
-                     const Context& /*context*/) {
+void copy_short_runs(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
   // Byte stores could alias the job, and force reloads.
   const int64_t bytes = job.bytes;
   const Loop inner = job.inner;
   const Loop repeat = job.repeat;
+  const int64_t last = inner.extent - 1;
+  const bool overshoots = !kIsExact && kWidth < kLaneBytes && inner.dst_stride == bytes;
+  const int64_t reach = std::max<int64_t>((last - 1) * inner.src_stride, 0) + 2 * kWidth;
+  const auto exactly = [bytes](const std::byte* from, std::byte* to) {
+    move_run<kWidth, kIsExact>(from, to, bytes);
+  };
   for (int64_t r = 0; r < repeat.extent; ++r) {
-    const std::byte* from = src + r * repeat.src_stride;
-    std::byte* to = dst + r * repeat.dst_stride;
-    const auto move = [&](int64_t i) {
-      move_run<kWidth, kIsExact>(from + i * inner.src_stride, to + i * inner.dst_stride, bytes);
-    };
-    int64_t i = 0;
-    for (; i + 4 <= inner.extent; i += 4) move(i), move(i + 1), move(i + 2), move(i + 3);
-    for (; i < inner.extent; ++i) move(i);
+    const std::byte* from = as_base(src + r * repeat.src_stride);
+    std::byte* to = as_base(dst + r * repeat.dst_stride);
+    prefetch_row(from, context.src_ahead, inner.src_stride, inner.extent);
+    prefetch_row(to, context.dst_ahead, inner.dst_stride, inner.extent);
+    if (overshoots && address_of(from) + reach <= context.src_end) {
+      move_each(from, to, inner, last,
+                [](const std::byte* in, std::byte* out) { move_bytes<2 * kWidth>(in, out); });
+      exactly(from + last * inner.src_stride, to + last * bytes);
+    } else {
+      move_each(from, to, inner, inner.extent, exactly);
+    }
   }
 }
 
@@ -89,8 +119,11 @@ void offer_runs(const Nest& nest, const Simd* simd, Stage& best) {
   const int64_t width =
       std::min<int64_t>(static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(nest.bytes))),
                         has_vectors ? simd->vector_bytes : kLaneBytes);
-  const Offer offer(nest.loops,
-                    3 * static_cast<Cost>(ceil_div(nest.bytes, width)) + (has_vectors ? 4 : 1));
+  const bool overshoots = nest.bytes < kLaneBytes && !nest.loops.empty() &&
+                          nest.loops.back().dst_stride == nest.bytes &&
+                          nest.loops.back().extent >= 8;
+  const int64_t moves = overshoots ? 1 : ceil_div(nest.bytes, width);
+  const Offer offer(nest.loops, 3 * static_cast<Cost>(moves) + (has_vectors ? 4 : 1));
   if (offer.beats(best, has_vectors ? simd->runs(nest.bytes) : runs_routine(nest.bytes, is_indexed),
                   nest.start)) {
     best.job.bytes = nest.bytes;

@@ -8,7 +8,6 @@
 #pragma once
 
 #include "backends/cpu/simd/formats.hpp"
-#include "backends/cpu/simd/interleave.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
@@ -24,15 +23,17 @@ struct SameScales {
   HWY_INLINE SameScales(const Job& job, const Context& context, int64_t index) {
     hn::TFromD<D> numbers[] = {1, 0};
     for (int which = 0; which < 2 && job.formula != Formula::Cast; ++which) {
-      std::memcpy(&numbers[which],
-                  context.operands[which] + index * job.is_indexed[which] * sizeof numbers[0],
-                  sizeof numbers[0]);
+      std::memcpy(
+          &numbers[which],
+          context.operands[which] + index * job.is_indexed[which] * int64_t{sizeof numbers[0]},
+          sizeof numbers[0]);
     }
     scales = hn::Set(D(), numbers[0]);
     biases = hn::Set(D(), numbers[1]);
   }
   HWY_INLINE hn::Vec<D> scale(int64_t /*at*/) const { return scales; }
   HWY_INLINE hn::Vec<D> bias(int64_t /*at*/) const { return biases; }
+  HWY_INLINE SameScales from(int64_t /*at*/) const { return *this; }
   HWY_INLINE void advance(int64_t /*count*/) {}
 
   hn::Vec<D> scales;
@@ -50,6 +51,11 @@ struct VaryingScales {
         period(job.limit) {}
   HWY_INLINE hn::Vec<D> scale(int64_t at) const { return load(D(), scales + (place + at) * kSize); }
   HWY_INLINE hn::Vec<D> bias(int64_t at) const { return load(D(), biases + (place + at) * kSize); }
+  HWY_INLINE VaryingScales from(int64_t at) const {
+    VaryingScales later = *this;
+    later.place = at < period ? at : at % period;
+    return later;
+  }
   HWY_INLINE void advance(int64_t count) {
     place += count - (place + count >= period ? period : 0);
   }
@@ -60,18 +66,23 @@ struct VaryingScales {
   int64_t place = 0;
 };
 
+template <class Vec, class Scales>
+HWY_INLINE Vec multiply(Vec v, const Scales& scales, int64_t at) {
+  return hn::Add(hn::Mul(v, scales.scale(at)), scales.bias(at));
+}
+
 // Every piece of a job branches alike, which costs less than a routine for each formula would.
 template <class D, class Scales>
 HWY_INLINE void evaluate(Formula formula, const Scales& scales, int64_t at, Piece<D>& piece) {
+  if (formula == Formula::Cast) return;
   if (HWY_LIKELY(formula == Formula::Multiply)) {
     RESTRIDE_UNROLL
-    for (auto& v : piece)
-      v = hn::Add(hn::Mul(v, scales.scale(at)), scales.bias(at)), at += kCount<D>;
+    for (auto& v : piece) v = multiply(v, scales, at), at += kCount<D>;
   } else if (formula == Formula::Dequantize) {
     RESTRIDE_UNROLL
     for (auto& v : piece)
       v = hn::Mul(hn::Sub(v, scales.bias(at)), scales.scale(at)), at += kCount<D>;
-  } else if (formula != Formula::Cast) {
+  } else {
     RESTRIDE_UNROLL
     for (auto& v : piece) {
       v = hn::Div(v, scales.scale(at));
@@ -81,170 +92,81 @@ HWY_INLINE void evaluate(Formula formula, const Scales& scales, int64_t at, Piec
   }
 }
 
-// Reads elements that lie end to end.
 template <class From>
-struct RowReader {
-  using D = Arithmetic<From>;
-  static constexpr int64_t stride = sizeof(From);
-
-  HWY_INLINE RowReader(const Job& /*job*/, const Context& /*context*/) {}
-  HWY_INLINE void read(const std::byte* from, Piece<D>& piece) const {
-    RESTRIDE_UNROLL
-    for (auto& v : piece) {
-      if constexpr (std::is_same_v<From, double>) {
-        v = load(D(), from);
-      } else {
-        v = read_floats<From>(from);
-      }
-      from += kCount<D> * stride;
-    }
-  }
-};
-
-// Reads one byte of each pixel. Pixels are the job's `bytes` apart, in either direction, and a lane
-// holds four.
-struct PixelReader {
-  using D = Floats;
-
-  HWY_INLINE PixelReader(const Job& job, const Context& context)
-      : stride(job.bytes),
-        picks(hn::LoadDup128(Bytes(), job.picks[0].data())),
-        lowest(std::min<int64_t>((kPiece - 1) * stride, 0)),
-        span((kPiece - 1) * std::abs(stride) + 1),
-        last_whole(context.src_end - (lowest + span + kLaneBytes)) {}
-
-  HWY_INLINE void read(const std::byte* from, Piece<D>& piece) const {
-    std::byte copied[6 * kPiece];
-    if (HWY_UNLIKELY(address_of(from) > last_whole)) {
-      std::memset(copied, 0, sizeof copied);
-      std::memcpy(copied, from + lowest, span);
-      from = copied - lowest;
-    }
-    from += std::min<int64_t>(3 * stride, 0);
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kParts; ++i) {
-      const auto pixels =
-          load_lanes(Bytes(), EvenPlaces{from + i * kCount<D> * stride, 4 * stride});
-      piece[i] = hn::ConvertTo(D(), hn::BitCast(Ints(), hn::TableLookupBytesOr0(pixels, picks)));
-    }
-  }
-
-  int64_t stride;
-  hn::Vec<Bytes> picks;
-  int64_t lowest;
-  int64_t span;
-  uintptr_t last_whole;
-};
-
-// A piece, scaled, as floats that round to the right `To`.
-template <class To, class Reader, class Scales>
-HWY_INLINE void read_scaled(const Reader& reader, const std::byte* from, Formula formula,
-                            const Scales& scales, int64_t at, Piece<Floats>& floats) {
-  if constexpr (std::is_same_v<typename Reader::D, Floats>) {
-    reader.read(from, floats);
-    evaluate<Floats>(formula, scales, at, floats);
-  } else {
-    Piece<Doubles> doubles;
-    reader.read(from, doubles);
-    evaluate<Doubles>(formula, scales, at, doubles);
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kParts; ++i) {
-      floats[i] = hn::Combine(Floats(), narrow_doubles<To>(doubles[2 * i + 1]),
-                              narrow_doubles<To>(doubles[2 * i]));
-    }
-  }
-}
-
-template <class To, class Reader, class Scales>
-HWY_INLINE void convert_step(const Reader& reader, const std::byte* src, std::byte* dst,
-                             Formula formula, const Scales& scales) {
+HWY_INLINE void read_scaled(const std::byte* from, Formula formula, const auto& scales, int64_t at,
+                            Piece<Arithmetic<From>>& piece) {
   RESTRIDE_UNROLL
-  for (int64_t at = 0; at < kConvertStep; at += kPiece) {
-    if constexpr (std::is_same_v<To, double>) {
-      Piece<Doubles> piece;
-      reader.read(src + at * reader.stride, piece);
-      evaluate<Doubles>(formula, scales, at, piece);
-      RESTRIDE_UNROLL
-      for (int i = 0; i < 2 * kParts; ++i)
-        store(Doubles(), piece[i], dst + at * 8 + i * kBytes<Doubles>);
+  for (auto& v : piece) {
+    if constexpr (std::is_same_v<From, double>) {
+      v = load(Doubles(), from);
     } else {
-      Piece<Floats> piece;
-      read_scaled<To>(reader, src + at * reader.stride, formula, scales, at, piece);
-      write_piece<To>(piece, dst + at * sizeof(To));
+      v = read_floats<From>(from);
     }
+    from += kCount<Arithmetic<From>> * sizeof(From);
+  }
+  evaluate<Arithmetic<From>>(formula, scales, at, piece);
+}
+
+template <class From, class To>
+HWY_INLINE void convert_piece(const std::byte* from, std::byte* to, Formula formula,
+                              const auto& scales, int64_t at) {
+  Piece<Arithmetic<From>> piece;
+  read_scaled<From>(from + at * sizeof(From), formula, scales, at, piece);
+  to += at * sizeof(To);
+  if constexpr (std::is_same_v<To, double>) {
+    RESTRIDE_UNROLL
+    for (int i = 0; i < 2 * kParts; ++i) store(Doubles(), piece[i], to + i * kBytes<Doubles>);
+  } else if constexpr (std::is_same_v<From, double>) {
+    Piece<Floats> floats;
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kParts; ++i) floats[i] = narrow_doubles<To>(piece[2 * i], piece[2 * i + 1]);
+    write_piece<To>(floats, to);
+  } else {
+    write_piece<To>(piece, to);
   }
 }
 
-// The last step of a row overlaps the one before. So does the second of a long row, which starts
-// where stores no longer cross cache lines.
-template <class Reader, class To, template <class> class Scales>
-void convert_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
+// Steps that follow each other. A prefetch that is not ahead costs less than a branch.
+template <class From, class To, class Scales>
+HWY_INLINE void convert_steps(const std::byte* from, std::byte* to, int64_t steps, Formula formula,
+                              Scales scales, int64_t src_ahead, int64_t dst_ahead) {
+  constexpr int64_t kRead = kConvertStep * sizeof(From);
+  constexpr int64_t kWritten = kConvertStep * sizeof(To);
+  for (; steps > 0; --steps, from = as_base(from + kRead), to = as_base(to + kWritten)) {
+    RESTRIDE_UNROLL
+    for (int64_t at = 0; at < kRead; at += kLineBytes) prefetch(from, src_ahead + at);
+    RESTRIDE_UNROLL
+    for (int64_t at = 0; at < kWritten; at += kLineBytes) prefetch(to, dst_ahead + at);
+    RESTRIDE_UNROLL
+    for (int64_t at = 0; at < kConvertStep; at += kPiece)
+      convert_piece<From, To>(from, to, formula, scales, at);
+    scales.advance(kConvertStep);
+  }
+}
+
+// In a long row the second step overlaps the first, so that stores no longer cross cache lines.
+template <class To>
+HWY_INLINE int64_t first_step(const std::byte* to, int64_t count, int64_t step) {
   constexpr int64_t kLongRow = 8 * kConvertStep;
-  const Reader reader(job, context);
-  const Formula formula = job.formula;
-  const int64_t last = job.count - kConvertStep;
-  const Loop inner = job.inner;
-  const int64_t src_ahead = context.src_ahead;
-  const int64_t dst_ahead = context.dst_ahead;
-  for (int64_t r = 0; r < job.repeat.extent; ++r) {
-    for (int64_t i = 0; i < inner.extent; ++i) {
-      const std::byte* from = src + r * job.repeat.src_stride + i * inner.src_stride;
-      std::byte* to = dst + r * job.repeat.dst_stride + i * inner.dst_stride;
-      Scales<typename Reader::D> scales(job, context,
-                                        r * job.repeat.scale_stride + i * inner.scale_stride);
-      const auto skew =
-          static_cast<int64_t>(address_of(to) % kLineBytes / sizeof(To) % kConvertStep);
-      int64_t step = kConvertStep - (last >= kLongRow ? skew : 0);
-      for (int64_t x = 0;; x += std::exchange(step, kConvertStep)) {
-        if ((src_ahead | dst_ahead) != 0) {
-          prefetch_ahead(from + x * reader.stride, src_ahead,
-                         kConvertStep * std::abs(reader.stride));
-          prefetch_ahead(to + x * sizeof(To), dst_ahead, kConvertStep * sizeof(To));
-        }
-        convert_step<To>(reader, from + x * reader.stride, to + x * sizeof(To), formula, scales);
-        if (HWY_UNLIKELY(x + step > last)) {
-          if (x == last) break;
-          step = last - x;
-        }
-        scales.advance(step);
-      }
-    }
-  }
+  return step - (count < kLongRow ? 0 : address_of(to) % kLineBytes / sizeof(To) % step);
 }
 
-// Converts a few rows, and interleaves them as pixels of bytes. The job lists where each row starts
-// in the source, and in place of the destination, in the scales.
-template <class From, int kRows>
-void convert_to_pixels(const Job& job, const std::byte* src, std::byte* dst,
-                       const Context& context) {
-  const RowReader<From> reader(job, context);
-  const int64_t last = job.count - kPiece;
+// The last step of a row overlaps the one before.
+template <class From, class To, template <class> class Scales>
+void convert_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
+  const Formula formula = job.formula;
+  const int64_t count = job.count;
   const int64_t src_ahead = context.src_ahead;
   const int64_t dst_ahead = context.dst_ahead;
-  int64_t rows[kRows];
-  std::copy_n(job.sources.begin(), kRows, rows);
-  for (int64_t r = 0; r < job.repeat.extent; ++r) {
-    for (int64_t i = 0; i < job.inner.extent; ++i) {
-      const std::byte* from = src + r * job.repeat.src_stride + i * job.inner.src_stride;
-      std::byte* to = dst + r * job.repeat.dst_stride + i * job.inner.dst_stride;
-      const int64_t index = r * job.repeat.scale_stride + i * job.inner.scale_stride;
-      SameScales<Arithmetic<From>> scales[kRows];
-      for (int row = 0; row < kRows; ++row)
-        scales[row] = {job, context, index + job.destinations[row]};
-      for (int64_t x = 0;; x = std::min(x + kPiece, last)) {
-        hn::Vec<PieceBytes> bytes[kRows];
-        RESTRIDE_UNROLL
-        for (int row = 0; row < kRows; ++row) {
-          const std::byte* in = from + rows[row] + x * reader.stride;
-          prefetch_ahead(in, src_ahead, kPiece * reader.stride);
-          Piece<Floats> piece;
-          read_scaled<uint8_t>(reader, in, Formula::Multiply, scales[row], 0, piece);
-          bytes[row] = pack_bytes<uint8_t>(piece);
-        }
-        prefetch_ahead(to + x * kRows, dst_ahead, kPiece * kRows);
-        store_pixels(PieceBytes(), bytes, to + x * kRows);
-        if (x == last) break;
-      }
+  for (Position at(job); at.is_within(); at.advance()) {
+    const Scales<Arithmetic<From>> scales(job, context, at.scale);
+    const int64_t second = first_step<To>(dst + at.dst, count, kConvertStep);
+    for (int64_t x = 0, steps = second == kConvertStep ? count / kConvertStep : 1;;) {
+      convert_steps<From, To>(src + at.src + x * sizeof(From), dst + at.dst + x * sizeof(To), steps,
+                              formula, scales.from(x), src_ahead, dst_ahead);
+      if (x + steps * kConvertStep == count) break;
+      x = x == 0 && second != kConvertStep ? second : count - kConvertStep;
+      steps = (count - x) / kConvertStep;
     }
   }
 }
@@ -255,11 +177,9 @@ template <class From, class To>
 void cast_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& /*context*/) {
   const int64_t count = job.count;
   const bool goes_on = job.bytes != 0;
-  for (int64_t r = 0; r < job.repeat.extent * job.inner.extent; ++r) {
-    const int64_t outer = r / job.inner.extent;
-    const int64_t inner = r % job.inner.extent;
-    const std::byte* from = src + outer * job.repeat.src_stride + inner * job.inner.src_stride;
-    std::byte* to = dst + outer * job.repeat.dst_stride + inner * job.inner.dst_stride;
+  for (Position at(job); at.is_within(); at.advance()) {
+    const std::byte* from = src + at.src;
+    std::byte* to = dst + at.dst;
     for (int64_t i = 0; i < count; ++i) {
       From x;
       std::memcpy(&x, from + i * sizeof x, sizeof x);
@@ -292,11 +212,10 @@ Routine with_pair(DType from, DType to, const Choose& choose) {
 
 inline Routine convert_routine(DType from, DType to, bool scales_vary) {
   const auto scaled = [scales_vary]<class From, class To>(From, To) -> Routine {
-    return scales_vary ? convert_rows<RowReader<From>, To, VaryingScales>
-                       : convert_rows<RowReader<From>, To, SameScales>;
+    return scales_vary ? convert_rows<From, To, VaryingScales> : convert_rows<From, To, SameScales>;
   };
   const auto cast = []<class From, class To>(From, To) -> Routine {
-    return convert_rows<RowReader<From>, To, SameScales>;
+    return convert_rows<From, To, SameScales>;
   };
   const auto plain = []<class From, class To>(From, To) -> Routine { return cast_rows<From, To>; };
   for (const Routine routine : {
@@ -317,28 +236,6 @@ inline Routine convert_routine(DType from, DType to, bool scales_vary) {
     if (routine != nullptr) return routine;
   }
   return nullptr;
-}
-
-using PixelFloats = std::conditional_t<HWY_ARCH_WASM, TypeList<float>, Halves::With<float>>;
-
-inline Routine from_pixels_routine(DType to) {
-  return with_pair<TypeList<uint8_t>, PixelFloats>(uint8, to, []<class To>(uint8_t, To) -> Routine {
-    return convert_rows<PixelReader, To, SameScales>;
-  });
-}
-
-inline Routine to_pixels_routine(DType from, int64_t rows) {
-  using Sources = std::conditional_t<HWY_ARCH_WASM, PixelFloats, PixelFloats::With<double>>;
-  return with_pair<Sources, TypeList<uint8_t>>(
-      from, uint8, [rows]<class From>(From, uint8_t) -> Routine {
-        if (rows == 3) return convert_to_pixels<From, 3>;
-        if (rows == 4) return convert_to_pixels<From, 4>;
-        if constexpr (!HWY_ARCH_WASM && sizeof(From) <= 4) {
-          if (rows == 2) return convert_to_pixels<From, 2>;
-          if (rows == 6) return convert_to_pixels<From, 6>;
-        }
-        return nullptr;
-      });
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE

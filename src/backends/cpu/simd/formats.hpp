@@ -125,40 +125,75 @@ HWY_INLINE IntVec encode(FloatVec v) {
   }
 }
 
-// T is int8_t, or else any type whose bits count as unsigned.
+// Each lane gets four bytes from each vector's. T is int8_t, or a type whose bits count as
+// unsigned.
 template <class T>
-HWY_INLINE hn::Vec<PieceBytes> pack_bytes(const Piece<Floats>& v) {
-  IntVec ints[kParts];
-  RESTRIDE_UNROLL
-  for (int i = 0; i < kParts; ++i) ints[i] = encode<T>(v[i]);
+HWY_INLINE hn::Vec<Bytes> pack_lanes(IntVec a, IntVec b, IntVec c, IntVec d) {
 #if HWY_TARGET == HWY_AVX3
-  const __m512i words = _mm512_packs_epi32(ints[0].raw, ints[1].raw);
-  const __m512i bytes =
-      std::is_signed_v<T> ? _mm512_packs_epi16(words, words) : _mm512_packus_epi16(words, words);
-  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 0, 0, 0, 0, 0, 0, 0, 0);
-  return hn::LowerHalf(hn::Vec<Bytes>{_mm512_maskz_permutexvar_epi32(0xffff, order, bytes)});
+  const __m512i low = _mm512_packs_epi32(a.raw, b.raw);
+  const __m512i high = _mm512_packs_epi32(c.raw, d.raw);
+  return {std::is_signed_v<T> ? _mm512_packs_epi16(low, high) : _mm512_packus_epi16(low, high)};
 #elif HWY_TARGET == HWY_AVX2
-  const __m256i low = _mm256_packs_epi32(ints[0].raw, ints[1].raw);
-  const __m256i high = _mm256_packs_epi32(ints[2].raw, ints[3].raw);
-  const __m256i bytes =
-      std::is_signed_v<T> ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high);
-  return {_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+  const __m256i low = _mm256_packs_epi32(a.raw, b.raw);
+  const __m256i high = _mm256_packs_epi32(c.raw, d.raw);
+  return {std::is_signed_v<T> ? _mm256_packs_epi16(low, high) : _mm256_packus_epi16(low, high)};
+#elif HWY_ARCH_X86
+  const __m128i low = _mm_packs_epi32(a.raw, b.raw);
+  const __m128i high = _mm_packs_epi32(c.raw, d.raw);
+  return {std::is_signed_v<T> ? _mm_packs_epi16(low, high) : _mm_packus_epi16(low, high)};
+#elif HWY_ARCH_WASM
+  const v128_t low = wasm_i16x8_narrow_i32x4(a.raw, b.raw);
+  const v128_t high = wasm_i16x8_narrow_i32x4(c.raw, d.raw);
+  return {std::is_signed_v<T> ? wasm_i8x16_narrow_i16x8(low, high)
+                              : wasm_u8x16_narrow_i16x8(low, high)};
 #else
   using Byte = std::conditional_t<std::is_signed_v<T>, int8_t, uint8_t>;
   const Full<int16_t> words;
   const hn::Rebind<Byte, decltype(words)> half;
-  const auto low =
-      hn::Combine(words, hn::DemoteTo(Shorts(), ints[1]), hn::DemoteTo(Shorts(), ints[0]));
-  const auto high =
-      hn::Combine(words, hn::DemoteTo(Shorts(), ints[3]), hn::DemoteTo(Shorts(), ints[2]));
-  return hn::BitCast(PieceBytes(),
+  const auto low = hn::Combine(words, hn::DemoteTo(Shorts(), b), hn::DemoteTo(Shorts(), a));
+  const auto high = hn::Combine(words, hn::DemoteTo(Shorts(), d), hn::DemoteTo(Shorts(), c));
+  return hn::BitCast(Bytes(),
                      hn::Combine(Full<Byte>(), hn::DemoteTo(half, high), hn::DemoteTo(half, low)));
+#endif
+}
+
+template <class T>
+HWY_INLINE hn::Vec<PieceBytes> pack_bytes(const Piece<Floats>& v) {
+  const auto bytes = pack_lanes<T>(encode<T>(v[0]), encode<T>(v[1]), encode<T>(v[2 % kParts]),
+                                   encode<T>(v[3 % kParts]));
+#if HWY_TARGET == HWY_AVX3
+  const __m512i order = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 0, 0, 0, 0, 0, 0, 0, 0);
+  return hn::LowerHalf(hn::Vec<Bytes>{_mm512_maskz_permutexvar_epi32(0xffff, order, bytes.raw)});
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_permutevar8x32_epi32(bytes.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#else
+  return bytes;
 #endif
 }
 
 HWY_INLINE hn::Vec<Full<uint16_t>> rounded_to_upper_halves(FloatVec v) {
   const IntVec nan = bits_of(hn::VecFromMask(Floats(), hn::IsNaN(v)));
   return hn::BitCast(Full<uint16_t>(), hn::Or(round_to_even<16>(bits_of(v)), nan));
+}
+
+template <class T>
+HWY_INLINE void write_floats(FloatVec v, std::byte* to) {
+  if constexpr (std::is_same_v<T, float>) {
+    store(Floats(), v, to);
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    // Highway's ConvertTo saturates.
+    store(Ints(), hn::ConvertTo(Ints(), hn::IfThenElseZero(hn::Eq(v, v), hn::Round(v))), to);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    const Full<uint16_t> d;
+    const auto halves = rounded_to_upper_halves(v);
+    store(hn::Half<decltype(d)>(), hn::LowerHalf(hn::ConcatOdd(d, halves, halves)), to);
+  } else if constexpr (std::is_same_v<T, Float16> && kHasFloat16) {
+    const hn::Rebind<hwy::float16_t, Floats> d;
+    hn::StoreU(hn::DemoteTo(d, v), d, reinterpret_cast<hwy::float16_t*>(to));
+  } else {
+    const hn::Rebind<std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>, Floats> d;
+    store(d, hn::DemoteTo(d, encode<T>(v)), to);
+  }
 }
 
 template <class T>
@@ -174,21 +209,7 @@ HWY_INLINE void write_piece(const Piece<Floats>& v, std::byte* to) {
     }
   } else {
     RESTRIDE_UNROLL
-    for (int i = 0; i < kParts; ++i, to += kCount<Floats> * sizeof(T)) {
-      if constexpr (std::is_same_v<T, float>) {
-        store(Floats(), v[i], to);
-      } else if constexpr (std::is_same_v<T, int32_t>) {
-        // Highway's ConvertTo saturates.
-        store(Ints(),
-              hn::ConvertTo(Ints(), hn::IfThenElseZero(hn::Eq(v[i], v[i]), hn::Round(v[i]))), to);
-      } else if constexpr (std::is_same_v<T, Float16> && kHasFloat16) {
-        const hn::Rebind<hwy::float16_t, Floats> d;
-        hn::StoreU(hn::DemoteTo(d, v[i]), d, reinterpret_cast<hwy::float16_t*>(to));
-      } else {
-        const hn::Rebind<std::conditional_t<std::is_signed_v<T>, int16_t, uint16_t>, Floats> d;
-        store(d, hn::DemoteTo(d, encode<T>(v[i])), to);
-      }
-    }
+    for (int i = 0; i < kParts; ++i) write_floats<T>(v[i], to + i * kCount<Floats> * sizeof(T));
   }
 }
 
@@ -202,6 +223,11 @@ HWY_INLINE hn::Vec<hn::Half<Floats>> narrow_doubles(hn::Vec<Doubles> v) {
     v = hn::BitCast(Doubles(), hn::AndNot(cut, hn::Or(bits, hn::Add(hn::And(bits, cut), cut))));
   }
   return hn::DemoteTo(hn::Half<Floats>(), v);
+}
+
+template <class T>
+HWY_INLINE FloatVec narrow_doubles(hn::Vec<Doubles> lower, hn::Vec<Doubles> upper) {
+  return hn::Combine(Floats(), narrow_doubles<T>(upper), narrow_doubles<T>(lower));
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE

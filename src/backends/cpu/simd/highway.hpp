@@ -22,6 +22,9 @@
 #undef HWY_BEFORE_NAMESPACE
 #define HWY_BEFORE_NAMESPACE() \
   HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR ",avx512vbmi") static_assert(true, "for the semicolon")
+#define RESTRIDE_ATTR __attribute__((target(HWY_TARGET_STR ",avx512vbmi")))
+#else
+#define RESTRIDE_ATTR HWY_ATTR  // For a lambda, which does not inherit the instruction set.
 #endif
 
 // Arrays of vectors stay in registers only if the loops over them are unrolled. A sanitizer's
@@ -65,11 +68,23 @@ HWY_INLINE void store(D /*d*/, hn::Vec<D> v, void* to) {
 
 using Bytes = Full<uint8_t>;
 
+// 8, 12 or 16 bytes.
+template <int64_t kFirst>
+HWY_INLINE void store_first(hn::Vec<OneLane<uint8_t>> v, std::byte* to) {
+  if constexpr (kFirst == kLaneBytes) return store(OneLane<uint8_t>(), v, to);
+  store(hn::Half<OneLane<uint8_t>>(), hn::LowerHalf(v), to);
+  if constexpr (kFirst == 12) {
+    const uint32_t word = hn::ExtractLane(hn::BitCast(OneLane<uint32_t>(), v), 2);
+    std::memcpy(to + 8, &word, sizeof word);
+  }
+}
+
 template <size_t kRows>
 HWY_INLINE void prefetch_rows(const std::byte* at, const int64_t (&rows)[kRows], int64_t ahead) {
-  if (ahead == 0) return;
+  if (HWY_LIKELY(ahead == 0)) return;
+  const auto* base = as_base(reinterpret_cast<const std::byte*>(address_of(at) + ahead));
   RESTRIDE_UNROLL
-  for (const int64_t row : rows) prefetch(at, row + ahead);
+  for (const int64_t row : rows) prefetch(base, row);
 }
 
 HWY_INLINE void copy_line(const std::byte* src, std::byte* dst) {

@@ -23,6 +23,16 @@ RESTRIDE_INLINE uintptr_t address_of(const std::byte* at) {
   return reinterpret_cast<uintptr_t>(at);
 }
 
+// Hides how a pointer came about. To save an addition, a compiler would otherwise keep a pointer to
+// each row that is reached from it, and run out of registers.
+template <class Byte>
+RESTRIDE_INLINE Byte* as_base(Byte* at) {
+#if (defined(__GNUC__) || defined(__clang__)) && !defined(__wasm__)
+  asm("" : "+r"(at));
+#endif
+  return at;
+}
+
 // The line may lie outside the tensor, where no pointer may be moved.
 RESTRIDE_INLINE void prefetch([[maybe_unused]] const std::byte* base,
                               [[maybe_unused]] int64_t offset) {

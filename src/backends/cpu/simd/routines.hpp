@@ -1,9 +1,9 @@
 // Lists the routines of the instruction set that is being compiled.
 #pragma once
 
-#include "backends/cpu/simd/convert.hpp"
 #include "backends/cpu/simd/index.hpp"
 #include "backends/cpu/simd/interleave.hpp"
+#include "backends/cpu/simd/pixels.hpp"
 #include "backends/cpu/simd/runs.hpp"
 #include "backends/cpu/simd/shuffle.hpp"
 #include "backends/cpu/simd/stream.hpp"

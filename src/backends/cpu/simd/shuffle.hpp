@@ -13,85 +13,132 @@
 HWY_BEFORE_NAMESPACE();
 namespace restride::cpu::HWY_NAMESPACE {
 
-// Each lane of a vector serves a step of its own.
+// The offsets of a side's lanes, where the compiler can keep them in registers. The first is 0.
 template <int kWays>
-class ShuffledLanes {
-  using D = TwoLanes<uint8_t>;
-  using Cells = TwoLanes<hwy::UnsignedFromSize<std::min<size_t>(kLaneBytes / kWays, 8)>>;
+HWY_INLINE void read_offsets(const OffsetTable& table, int64_t (&offsets)[kWays]) {
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kWays; ++i) offsets[i] = i == 0 ? 0 : table[std::min(i, table.size() - 1)];
+}
 
- public:
-  static constexpr int64_t kLanes = kBytes<D> / kLaneBytes;
-
-  HWY_INLINE explicit ShuffledLanes(const Job& job)
-      : first_(hn::LoadDup128(D(), job.picks[0].data())),
-        second_(hn::LoadDup128(D(), job.picks[1].data())),
-        stores_(job.destinations.size()) {
-    for (int i = 0; i < kWays; ++i) {
-      sources[i] = job.sources[std::min(i, job.sources.size() - 1)];
-      destinations[i] = job.destinations[std::min(i, stores_ - 1)];
-    }
+// Each lane of a vector serves a step of its own, and `upper` is where the second step's lie.
+template <int kWays>
+HWY_INLINE void shuffle_step(hn::Vec<TwoLanes<uint8_t>> first, hn::Vec<TwoLanes<uint8_t>> second,
+                             const std::byte* lower, const std::byte* upper,
+                             const int64_t (&offsets)[kWays],
+                             hn::Vec<TwoLanes<uint8_t>> (&v)[kWays]) {
+  const TwoLanes<uint8_t> d;
+  const TwoLanes<hwy::UnsignedFromSize<std::min<size_t>(kLaneBytes / kWays, 8)>> wide;
+  hn::Vec<decltype(wide)> cells[kWays];
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kWays; ++i) {
+    const auto loaded = load_lanes(d, std::array{lower + offsets[i], upper + offsets[i]});
+    cells[i] = hn::BitCast(wide, kWays > 1 ? hn::TableLookupBytes(loaded, first) : loaded);
   }
+  riffle<kWays>(wide, cells);
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kWays; ++i) v[i] = hn::TableLookupBytes(hn::BitCast(d, cells[i]), second);
+}
 
-  // The upper lanes lie so many bytes after the lower ones.
-  template <bool kIsExact>
-  HWY_INLINE void move(const std::byte* src, const int64_t* offsets, int64_t src_gap,
-                       std::byte* dst, int64_t dst_gap, int64_t bytes) const {
-    hn::Vec<Cells> cells[kWays];
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kWays; ++i) {
-      const auto loaded = load_lanes(D(), EvenPlaces{src + offsets[i], src_gap});
-      cells[i] = hn::BitCast(Cells(), kWays > 1 ? hn::TableLookupBytes(loaded, first_) : loaded);
-    }
-    riffle<kWays>(Cells(), cells);
-    hn::Vec<D> v[kWays];
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kWays; ++i)
-      v[i] = hn::TableLookupBytes(hn::BitCast(D(), cells[i]), second_);
-    store_lanes<0, kIsExact>(v, dst, bytes);
-    if constexpr (kLanes > 1) store_lanes<1, kIsExact>(v, dst + dst_gap, bytes);
-  }
+inline constexpr int64_t kSteps = kBytes<TwoLanes<uint8_t>> / kLaneBytes;
 
+// Whether the lanes of two steps are whole words that follow each other, and can be one store.
+HWY_INLINE bool joins_lanes(const Job& job) {
+  return kSteps > 1 && job.inner.step * job.inner.dst_stride == job.bytes && job.bytes % 4 == 0;
+}
+
+// Steps that load and store whole lanes.
+template <int kWays, bool kJoins>
+HWY_NOINLINE void shuffle_freely(const Job& job, const std::byte* src, std::byte* dst,
+                                 int64_t vectors, const Context& context) {
+  const TwoLanes<uint8_t> d;
+  const TwoLanes<uint32_t> words;
+  static constexpr int32_t kJoined[][8] = {
+      {0, 4}, {0, 1, 4, 5}, {0, 1, 2, 4, 5, 6}, {0, 1, 2, 3, 4, 5, 6, 7}};
   int64_t sources[kWays];
   int64_t destinations[kWays];
-
- private:
-  template <int kLane, bool kIsExact>
-  HWY_INLINE void store_lanes(const hn::Vec<D> (&v)[kWays], std::byte* dst, int64_t bytes) const {
-    [[maybe_unused]] std::byte lanes[kWays][kLaneBytes];
+  read_offsets(job.sources, sources);
+  read_offsets(job.destinations, destinations);
+  const auto first = hn::LoadDup128(d, job.picks[0].data());
+  const auto second = hn::LoadDup128(d, job.picks[1].data());
+  [[maybe_unused]] const auto joined =
+      hn::SetTableIndices(words, kJoined[kJoins ? job.bytes / 4 - 1 : 0]);
+  const int stores = job.destinations.size();
+  const int64_t src_gap = job.inner.step * job.inner.src_stride;
+  const int64_t dst_gap = job.inner.step * job.inner.dst_stride;
+  // A line has four lanes, so the two steps can take turns to prefetch.
+  const int64_t src_ahead =
+      context.src_ahead == 0 ? 0 : context.src_ahead + (address_of(src) & kLaneBytes ? src_gap : 0);
+  const int64_t dst_ahead =
+      context.dst_ahead == 0 ? 0 : context.dst_ahead + (address_of(dst) & kLaneBytes ? dst_gap : 0);
+  for (; vectors > 0;
+       --vectors, src = as_base(src + kSteps * src_gap), dst = as_base(dst + kSteps * dst_gap)) {
+    prefetch_rows(src, sources, src_ahead);
+    prefetch_rows(dst, destinations, dst_ahead);
+    hn::Vec<decltype(d)> v[kWays];
+    shuffle_step(first, second, src, as_base(src + src_gap), sources, v);
     RESTRIDE_UNROLL
     for (int i = 0; i < kWays; ++i) {
-      if (!kIsExact && i > 0 && i == stores_) return;
-      store(OneLane<uint8_t>(), lane<kLane>(D(), v[i]),
-            kIsExact ? lanes[i] : dst + destinations[i]);
+      if (HWY_UNLIKELY(i > 0 && i == stores)) break;
+      if constexpr (kJoins) {
+        store(words, hn::TableLookupLanes(hn::BitCast(words, v[i]), joined), dst + destinations[i]);
+      } else {
+        store(OneLane<uint8_t>(), lane<0>(d, v[i]), dst + destinations[i]);
+      }
     }
-    for (int i = 0; kIsExact && i < stores_; ++i) {
-      move_few<kLaneBytes / 2>(lanes[i], dst + destinations[i], bytes);
+    if (kSteps == 1 || kJoins) continue;
+    std::byte* const upper = as_base(dst + dst_gap);
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kWays; ++i) {
+      if (HWY_UNLIKELY(i > 0 && i == stores)) break;
+      store(OneLane<uint8_t>(), lane<1>(d, v[i]), upper + destinations[i]);
     }
   }
+}
 
-  hn::Vec<D> first_;
-  hn::Vec<D> second_;
-  int stores_;
-};
-
-// Copies lanes that lie so near the source's end that they cannot be loaded whole.
-HWY_NOINLINE inline void copy_lanes(const Job& job, const std::byte* src, std::byte* lanes) {
-  for (const int64_t offset : job.sources) {
-    move_few<kLaneBytes / 2>(src + offset, std::exchange(lanes, lanes + kLaneBytes), job.count);
+// Steps at `lower` and `upper` that store only their own bytes. Unless it may load whole lanes, it
+// reads copies of them.
+template <int kWays>
+HWY_INLINE void shuffle_exactly(const Job& job, const std::byte* src, std::byte* dst, int64_t lower,
+                                int64_t upper, bool may_load) {
+  const TwoLanes<uint8_t> d;
+  const int64_t steps[] = {lower, upper};
+  const std::byte* from[] = {src + lower * job.inner.src_stride,
+                             src + upper * job.inner.src_stride};
+  int64_t offsets[kWays];
+  read_offsets(job.sources, offsets);
+  std::byte lanes[kWays][2][kLaneBytes];
+  if (HWY_UNLIKELY(!may_load)) {
+    std::memset(lanes, 0, sizeof lanes);
+    for (int i = 0; i < kWays; ++i) {
+      for (int s = 0; s < kSteps; ++s) std::memcpy(lanes[i][s], from[s] + offsets[i], job.count);
+      offsets[i] = i * sizeof lanes[0];
+    }
+    from[0] = lanes[0][0];
+    from[1] = lanes[0][1];
+  }
+  hn::Vec<decltype(d)> v[kWays];
+  shuffle_step(hn::LoadDup128(d, job.picks[0].data()), hn::LoadDup128(d, job.picks[1].data()),
+               from[0], from[1], offsets, v);
+  RESTRIDE_UNROLL
+  for (int i = 0; i < kWays; ++i) store(d, v[i], lanes[i]);
+  const int64_t bytes = job.bytes;
+  const std::span<const int64_t> destinations = job.destinations;
+  for (int s = 0; s < kSteps; ++s) {
+    std::byte* const to = dst + steps[s] * job.inner.dst_stride;
+    for (size_t i = 0; i < destinations.size(); ++i) {
+      move_few<kLaneBytes / 2>(lanes[i][s], to + destinations[i], bytes);
+    }
   }
 }
 
 template <int kWays>
 void shuffle(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
-  static constexpr int64_t kCopied[kMaxWays] = {0,   16,  32,  48,  64,  80,  96,  112,
-                                                128, 144, 160, 176, 192, 208, 224, 240};
-  const ShuffledLanes<kWays> lanes(job);
   const Walk inner = job.inner;
-  const int64_t stride = lanes.kLanes * inner.step;
-  const int64_t src_gap = inner.step * inner.src_stride;
-  const int64_t dst_gap = inner.step * inner.dst_stride;
-  const int64_t src_ahead = context.src_ahead;
-  const int64_t dst_ahead = context.dst_ahead;
+  const int64_t stride = kSteps * inner.step;
+  const bool joins = joins_lanes(job);
+  const auto freely = joins ? shuffle_freely<kWays, (kSteps > 1)> : shuffle_freely<kWays, false>;
+  // Two lanes that are joined overshoot twice as far.
+  const int64_t most = (joins ? 2 * job.limit - inner.extent : job.limit) / stride;
   const int64_t reach = *std::max_element(job.sources.begin(), job.sources.end()) + kLaneBytes;
   for (int64_t r = 0; r < job.repeat.extent; r = job.repeat.after(r)) {
     const std::byte* from = src + r * job.repeat.src_stride;
@@ -99,35 +146,21 @@ void shuffle(const Job& job, const std::byte* src, std::byte* dst, const Context
     const auto can_load = [&](int64_t x) {
       return address_of(from + x * inner.src_stride) + reach <= context.src_end;
     };
-    int64_t limit = job.limit;
-    while (limit >= stride && !can_load(limit - inner.step)) limit -= inner.step;
-    for (int64_t x = 0; x < inner.extent; x += stride) {
-      if (can_load(x)) {
-        for (; x + stride <= limit; x += stride) {
-          const std::byte* in = from + x * inner.src_stride;
-          std::byte* out = to + x * inner.dst_stride;
-          prefetch_rows(in, lanes.sources, src_ahead);
-          prefetch_rows(out, lanes.destinations, dst_ahead);
-          lanes.template move<false>(in, lanes.sources, src_gap, out, dst_gap, 0);
-        }
-        if (x >= inner.extent) break;
+    int64_t end = most;
+    while (end > 0 && !can_load(end * stride - inner.step)) --end;
+    for (int64_t x = 0, done = 0; x < inner.extent; x += stride, ++done) {
+      if (done < end && can_load(x)) {
+        freely(job, from + x * inner.src_stride, to + x * inner.dst_stride, end - done, context);
+        done = end;
+        if ((x = end * stride) == inner.extent) break;
       }
       const int64_t lower = std::min(x, inner.extent - inner.step);
-      const int64_t gap = std::min(x + stride, inner.extent) - inner.step - lower;
-      const std::byte* in = from + lower * inner.src_stride;
-      const int64_t* offsets = lanes.sources;
-      int64_t in_gap = gap * inner.src_stride;
-      prefetch_rows(in, lanes.sources, src_ahead);
-      std::byte copied[2][kWays * kLaneBytes];
-      if (!can_load(lower) || !can_load(lower + gap)) {
-        std::memset(copied, 0, sizeof copied);
-        copy_lanes(job, in, copied[0]);
-        copy_lanes(job, in + std::exchange(in_gap, sizeof copied[0]), copied[1]);
-        in = copied[0];
-        offsets = kCopied;
+      const int64_t upper = std::min(x + stride, inner.extent) - inner.step;
+      for (int i = 0; context.src_ahead != 0 && i < job.sources.size(); ++i) {
+        prefetch(from + (address_of(from) & kLaneBytes ? upper : lower) * inner.src_stride,
+                 job.sources[i] + context.src_ahead);
       }
-      lanes.template move<true>(in, offsets, in_gap, to + lower * inner.dst_stride,
-                                gap * inner.dst_stride, job.bytes);
+      shuffle_exactly<kWays>(job, from, to, lower, upper, can_load(lower) && can_load(upper));
     }
   }
 }
@@ -151,7 +184,10 @@ void shuffle_vectors(const Job& job, const std::byte* src, std::byte* dst, const
   const __m512i halves[] = {_mm512_load_si512(&kRiffles[0]), _mm512_load_si512(&kRiffles[16])};
   const __mmask64 loaded = _bzhi_u64(kAll, job.count);
   const __mmask64 stored = _bzhi_u64(kAll, job.bytes);
-  const ShuffledLanes<kWays> lanes(job);
+  int64_t sources[kWays];
+  int64_t destinations[kWays];
+  read_offsets(job.sources, sources);
+  read_offsets(job.destinations, destinations);
   const int stores = job.destinations.size();
   const Walk inner = job.inner;
   const int64_t src_ahead = context.src_ahead;
@@ -160,14 +196,14 @@ void shuffle_vectors(const Job& job, const std::byte* src, std::byte* dst, const
     const std::byte* from = src + r * job.repeat.src_stride;
     std::byte* to = dst + r * job.repeat.dst_stride;
     for (int64_t x = 0, last = inner.extent - inner.step;; x = std::min(x + inner.step, last)) {
-      const std::byte* in = from + x * inner.src_stride;
-      std::byte* out = to + x * inner.dst_stride;
-      prefetch_rows(in, lanes.sources, src_ahead);
-      prefetch_rows(out, lanes.destinations, dst_ahead);
+      const std::byte* in = as_base(from + x * inner.src_stride);
+      std::byte* out = as_base(to + x * inner.dst_stride);
+      prefetch_rows(in, sources, src_ahead);
+      prefetch_rows(out, destinations, dst_ahead);
       __m512i v[kWays];
       RESTRIDE_UNROLL
       for (int i = 0; i < kWays; ++i) {
-        v[i] = _mm512_maskz_loadu_epi8(loaded, in + lanes.sources[i]);
+        v[i] = _mm512_maskz_loadu_epi8(loaded, in + sources[i]);
         if (kWays > 1) v[i] = _mm512_maskz_permutexvar_epi8(kAll, first, v[i]);
       }
       RESTRIDE_UNROLL
@@ -183,7 +219,7 @@ void shuffle_vectors(const Job& job, const std::byte* src, std::byte* dst, const
       RESTRIDE_UNROLL
       for (int i = 0; i < kWays; ++i) {
         if (i > 0 && i == stores) break;
-        _mm512_mask_storeu_epi8(out + lanes.destinations[i], stored,
+        _mm512_mask_storeu_epi8(out + destinations[i], stored,
                                 _mm512_maskz_permutexvar_epi8(kAll, second, v[i]));
       }
       if (x == last) break;

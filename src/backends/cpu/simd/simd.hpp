@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "base/numbers.hpp"
 #include "base/small_vector.hpp"
@@ -25,8 +26,9 @@ inline constexpr int64_t kLaneBytes = 16;
 // The most rows that are interleaved, and the most lanes that are shuffled together.
 inline constexpr int kMaxRows = 8;
 inline constexpr int kMaxWays = 16;
-// A conversion works on this many elements at a time, so no row may be shorter.
+// A conversion works on this many elements or pixels at a time, so no row may be shorter.
 inline constexpr int64_t kConvertStep = 32;
+inline constexpr int64_t kPixelStep = 8;
 
 // A loop that is walked in steps. The last step overlaps the one before, if need be.
 struct Walk : Loop {
@@ -51,12 +53,47 @@ struct Job {
   Walk repeat;
   OffsetTable sources;
   OffsetTable destinations;
+  std::array<int64_t, kMaxRows> scales;
   std::array<std::array<uint8_t, kLineBytes>, 2> picks;
   DType from;
   DType to;
   Formula formula = Formula::Cast;
   // Where the scale or the bias is a single number, 0. Otherwise 1.
   std::array<int64_t, 2> is_indexed = {};
+};
+
+// Goes through a job's two loops.
+class Position {
+ public:
+  explicit Position(const Job& job) : job_(job) {}
+
+  bool is_within() const { return repeat_ < job_.repeat.extent; }
+  bool has_new_scales() const { return scale != last_scale_; }
+
+  void advance() {
+    last_scale_ = scale;
+    move(job_.inner, 1);
+    if (++inner_ < job_.inner.extent) return;
+    move(job_.inner, -std::exchange(inner_, 0));
+    move(job_.repeat, 1);
+    ++repeat_;
+  }
+
+  int64_t src = 0;
+  int64_t dst = 0;
+  int64_t scale = 0;
+
+ private:
+  void move(const Loop& loop, int64_t steps) {
+    src += steps * loop.src_stride;
+    dst += steps * loop.dst_stride;
+    scale += steps * loop.scale_stride;
+  }
+
+  const Job& job_;
+  int64_t inner_ = 0;
+  int64_t repeat_ = 0;
+  int64_t last_scale_ = 1;
 };
 
 // The start of a cache line that a stream has left unfinished, since the next tile usually goes on
@@ -111,8 +148,8 @@ struct Simd {
   Routine (*transpose)(int64_t element_bytes, int64_t vector_bytes);
   Routine (*shuffle)(int64_t lane_bytes, int64_t ways);
   Routine (*convert)(DType from, DType to, bool scales_vary);
-  Routine (*from_pixels)(DType to);
-  Routine (*to_pixels)(DType from, int64_t rows);
+  Routine (*from_pixels)(DType to, int64_t rows, int64_t count);
+  Routine (*to_pixels)(DType from, int64_t rows, int64_t count);
   Routine stream;
   void (*finish_streaming)();
   IndexRoutine rewrite_indices;

@@ -51,27 +51,31 @@ HWY_INLINE void transpose_matrix(const Job& job, const std::byte* src, std::byte
   const int64_t width = job.destinations.size();
   const int64_t* src_rows = job.sources.begin();
   for (int64_t x = 0, column = 0; x < width; x = next_start(x, kSide, width), ++column) {
-    const std::byte* from = src + x * kSize;
+    const std::byte* from = as_base(src + x * kSize);
     int64_t dst_rows[kSide];
     std::copy_n(job.destinations.begin() + x, kSide, dst_rows);
     // Four columns share each line of the source, so each prefetches a quarter of the rows.
+    // Where a tile starts within a line, the one before has fetched that.
     const int64_t* fetched = src_rows + column % 4 * (kStack / 4);
+    const int64_t line_end = src_ahead + kLineBytes - 1 - column % 4 * kLaneBytes;
     int64_t y = 0;
     for (; y + kStack <= height; y += kStack) {
-      if (src_ahead != 0) {
+      std::byte* const to = as_base(dst + y * kSize);
+      if (HWY_UNLIKELY(src_ahead != 0)) {
         RESTRIDE_UNROLL
-        for (int i = 0; i < kStack / 4; ++i) prefetch(from, fetched[y + i] + src_ahead);
+        for (int i = 0; i < kStack / 4; ++i) prefetch(from, fetched[y + i] + line_end);
       }
-      prefetch_rows(dst + y * kSize, dst_rows, dst_ahead);
-      transpose_stack<kVectors>(D(), from, src_rows + y, dst + y * kSize, dst_rows);
+      prefetch_rows(to, dst_rows, dst_ahead);
+      transpose_stack<kVectors>(D(), from, src_rows + y, to, dst_rows);
     }
     for (int64_t i = y + column % 4; src_ahead != 0 && i < height; i += 4) {
-      prefetch(from, src_rows[i] + src_ahead);
+      prefetch(from, src_rows[i] + line_end);
     }
     for (; y < height; y += kCount<D>) {
       y = std::min(y, height - kCount<D>);
-      prefetch_rows(dst + y * kSize, dst_rows, dst_ahead);
-      transpose_stack<1>(D(), from, src_rows + y, dst + y * kSize, dst_rows);
+      std::byte* const to = as_base(dst + y * kSize);
+      prefetch_rows(to, dst_rows, dst_ahead);
+      transpose_stack<1>(D(), from, src_rows + y, to, dst_rows);
     }
   }
 }
