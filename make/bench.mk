@@ -1,6 +1,7 @@
 #   make bench         the workloads of bench/workloads.json against a plain copy
 #   make bench-jobs    whole jobs, each a fused chain of ops, and conversions, against a plain copy
 #   make bench-small   what a call costs on small tensors, from C++
+#   make bench-engine  an inference engine's moves from C, against plain loops; ENGINE_FLAGS=--help
 #   make bench-cliffs  random permutations: the median, and the ten slowest
 #   make bench-peers   races the peers, and rewrites the results in docs/ (Linux; half an hour)
 #
@@ -15,7 +16,7 @@ PEERS = $(foreach name,$(shell $(PEER_LIST) | cut -d' ' -f1),"$(PEER_ENVS)/$(nam
 bench-peers: peer-envs
 endif
 
-.PHONY: bench bench-jobs bench-small bench-cliffs bench-peers peer-envs
+.PHONY: bench bench-jobs bench-small bench-engine bench-cliffs bench-peers peer-envs
 
 bench: all
 	$(BUILD)/restride bench depth models hptt
@@ -27,6 +28,10 @@ bench-jobs: configure
 bench-small: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target small_calls
 	$(BUILD)/bench/small_calls
+
+bench-engine: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target engine
+	$(BUILD)/bench/engine $(ENGINE_FLAGS)
 
 bench-cliffs: all
 	@scripts/need python3:python3
