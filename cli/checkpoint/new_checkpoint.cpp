@@ -32,13 +32,13 @@ Tensors in_old_order(const Model& model) {
 }
 
 // A tensor that is larger than a shard has one of its own.
-std::vector<Tensors> cut_into_shards(const Tensors& tensors, int64_t most_bytes) {
+std::vector<Tensors> cut_into_shards(const Tensors& tensors, int64_t max_bytes) {
   std::vector<Tensors> shards(1);
-  int64_t room = most_bytes;
+  int64_t room = max_bytes;
   for (const NamedTensor* tensor : tensors) {
     if (tensor->content->bytes > room && !shards.back().empty()) {
       shards.emplace_back();
-      room = most_bytes;
+      room = max_bytes;
     }
     shards.back().push_back(tensor);
     room -= tensor->content->bytes;

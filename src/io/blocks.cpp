@@ -12,7 +12,7 @@ namespace {
 
 // Runs of this length cost no more than one long one, and blocks of the next stay in the cache.
 constexpr int64_t kLongRunBytes = 256 << 10;
-constexpr int64_t kLeastBlockBytes = 1 << 20;
+constexpr int64_t kMinBlockBytes = 1 << 20;
 // Boxes whose runs are shorter than this on average are written together.
 constexpr int64_t kShortRunBytes = 16 << 10;
 
@@ -29,7 +29,7 @@ Growth growth_on(const Side& side, const CopyPlan& whole, const CopyPlan& tile) 
   for (const size_t i : order_on(side, whole)) {
     const int64_t stride = std::abs(tile.loops[i].*side.stride);
     if (whole.loops[i].extent == 1 || stride == 0) continue;
-    if (stride > run + side.most_gap) break;
+    if (stride > run + side.max_gap) break;
     run += (tile.loops[i].extent - 1) * stride;
     if (tile.loops[i].extent < whole.loops[i].extent) return {run, i};
   }
@@ -38,28 +38,27 @@ Growth growth_on(const Side& side, const CopyPlan& whole, const CopyPlan& tile) 
 
 // A short write costs several times as much as a short read. So the source's runs grow only to a
 // share of the block, until the destination's are long.
-std::optional<size_t> loop_to_grow(const CopyPlan& whole, const CopyPlan& tile,
-                                   int64_t most_bytes) {
+std::optional<size_t> loop_to_grow(const CopyPlan& whole, const CopyPlan& tile, int64_t max_bytes) {
   constexpr int64_t kMaxSourceRuns = 16 << 10;
   const Growth src = growth_on(kSource, whole, tile);
   const Growth dst = growth_on(kDestination, whole, tile);
-  const bool is_short = 2 * src.run_bytes <= most_bytes / kMaxSourceRuns;
+  const bool is_short = 2 * src.run_bytes <= max_bytes / kMaxSourceRuns;
   if (src.is_wanted() && (is_short || !dst.is_wanted())) return src.loop;
   if (dst.is_wanted()) return dst.loop;
-  if (dst_bytes(tile) >= kLeastBlockBytes) return std::nullopt;
+  if (dst_bytes(tile) >= kMinBlockBytes) return std::nullopt;
   for (const size_t i : order_on(kDestination, whole)) {
     if (tile.loops[i].extent < whole.loops[i].extent) return i;
   }
   return std::nullopt;
 }
 
-CopyPlan choose_tile(const CopyPlan& whole, int64_t most_bytes) {
-  if (dst_bytes(whole) <= std::min(kLeastBlockBytes, most_bytes)) return whole;
+CopyPlan choose_tile(const CopyPlan& whole, int64_t max_bytes) {
+  if (dst_bytes(whole) <= std::min(kMinBlockBytes, max_bytes)) return whole;
   CopyPlan tile = whole;
   for (Loop& loop : tile.loops) loop.extent = 1;
-  while (const std::optional<size_t> i = loop_to_grow(whole, tile, most_bytes)) {
+  while (const std::optional<size_t> i = loop_to_grow(whole, tile, max_bytes)) {
     int64_t& extent = tile.loops[*i].extent;
-    const int64_t most = most_bytes / (dst_bytes(tile) / extent);
+    const int64_t most = max_bytes / (dst_bytes(tile) / extent);
     if (most <= extent) break;
     extent = std::min({2 * extent, most, whole.loops[*i].extent});
   }
@@ -67,10 +66,9 @@ CopyPlan choose_tile(const CopyPlan& whole, int64_t most_bytes) {
 }
 
 // In the destination's order, so that a page that two tiles share is finished soon.
-void cut_into_tiles(const BoxCopy& box, int64_t most_bytes,
-                    const std::function<void(Block)>& take) {
+void cut_into_tiles(const BoxCopy& box, int64_t max_bytes, const std::function<void(Block)>& take) {
   const CopyPlan whole = unfolded(box.plan);
-  const CopyPlan tile = choose_tile(whole, most_bytes);
+  const CopyPlan tile = choose_tile(whole, max_bytes);
   for (int64_t number = 0;; ++number) {
     CopyPlan part = whole;
     int64_t rest = number;
@@ -114,7 +112,7 @@ void add_to_band(const BoxCopy& box, size_t depth, Block& band) {
 
 // A band is one run of the destination, and holds parts of all the boxes there. It is a whole
 // number of rows, so that boxes which lie side by side keep one shape.
-void cut_into_bands(const Pass& pass, int64_t most_bytes, const std::function<void(Block)>& take) {
+void cut_into_bands(const Pass& pass, int64_t max_bytes, const std::function<void(Block)>& take) {
   const int64_t total_bytes = written_bytes(pass);
   std::vector<BoxCopy> boxes;
   int64_t row_bytes = 1;
@@ -122,10 +120,10 @@ void cut_into_bands(const Pass& pass, int64_t most_bytes, const std::function<vo
     const CopyPlan& plan = boxes.emplace_back(with_plan(box, unfolded(box.plan))).plan;
     row_bytes = std::max(row_bytes, dst_element_bytes(plan));
     for (const Loop& loop : plan.loops) {
-      if (loop.dst_stride <= most_bytes) row_bytes = std::max(row_bytes, loop.dst_stride);
+      if (loop.dst_stride <= max_bytes) row_bytes = std::max(row_bytes, loop.dst_stride);
     }
   }
-  const int64_t band_bytes = std::max<int64_t>(most_bytes / row_bytes, 1) * row_bytes;
+  const int64_t band_bytes = std::max<int64_t>(max_bytes / row_bytes, 1) * row_bytes;
   for (int64_t at = 0; at < total_bytes; at += band_bytes) {
     Block band{{}, {at, std::min(band_bytes, total_bytes - at)}};
     for (const BoxCopy& box : boxes) add_to_band(box, 0, band);
@@ -185,17 +183,17 @@ int64_t written_bytes(const Pass& pass) {
   return end;
 }
 
-void cut_into_blocks(const Pass& pass, int64_t most_bytes, const std::function<void(Block)>& take) {
-  if (needs_bands(pass)) return cut_into_bands(pass, most_bytes, take);
-  for (const BoxCopy& box : pass.copies) cut_into_tiles(box, most_bytes, take);
+void cut_into_blocks(const Pass& pass, int64_t max_bytes, const std::function<void(Block)>& take) {
+  if (needs_bands(pass)) return cut_into_bands(pass, max_bytes, take);
+  for (const BoxCopy& box : pass.copies) cut_into_tiles(box, max_bytes, take);
 }
 
-Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t most_bytes) {
+Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t max_bytes) {
   Pass first;
   if (!needs_bands(pass)) return first;
   for (BoxCopy& box : pass.copies) {
     CopyPlan& plan = box.plan;
-    if (box.source < 0 || box.lookup || !is_scattered_over_bands(plan, most_bytes)) continue;
+    if (box.source < 0 || box.lookup || !is_scattered_over_bands(plan, max_bytes)) continue;
     const int64_t offset = first.temporary_bytes;
     first.temporary_bytes += dst_bytes(plan);
     first.copies.push_back(with_plan(box, laid_in_order(plan, kDestination, offset)));

@@ -19,12 +19,12 @@ struct Block {
 
 int64_t written_bytes(const Pass& pass);
 
-// No block has more than `most_bytes`, unless a single element does.
-void cut_into_blocks(const Pass& pass, int64_t most_bytes, const std::function<void(Block)>& take);
+// No block has more than `max_bytes`, unless a single element does.
+void cut_into_blocks(const Pass& pass, int64_t max_bytes, const std::function<void(Block)>& take);
 
 // Boxes with short runs must be written together, and a transposed one would then be read many
 // times over. Returns a pass that first puts those into a temporary, and makes `pass` read them
 // from there as its source number `temporary`. It has no copies if none needs this.
-Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t most_bytes);
+Pass split_off_scattered_reads(Pass& pass, int temporary, int64_t max_bytes);
 
 }  // namespace restride::io

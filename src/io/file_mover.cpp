@@ -47,11 +47,11 @@ void read_runs(const FilePlace& place, const Runs& runs, char* buffer) {
 
 }  // namespace
 
-// Collects strips until they have `most_bytes`, and runs them as one pass.
+// Collects strips until they have `max_bytes`, and runs them as one pass.
 class FileMover::StripRunner {
  public:
-  StripRunner(char* strips, int64_t most_bytes, char* block, const Sources& sources)
-      : strips_(strips), most_bytes_(most_bytes), block_(block), sources_(sources) {}
+  StripRunner(char* strips, int64_t max_bytes, char* block, const Sources& sources)
+      : strips_(strips), max_bytes_(max_bytes), block_(block), sources_(sources) {}
 
   void add_fill(BoxCopy fill) {
     simplify(fill.plan);
@@ -61,7 +61,7 @@ class FileMover::StripRunner {
   void add(BoxCopy strip, const Runs& source) {
     // Scales are kept elsewhere, but count as if they were in the buffer.
     const int64_t bytes = round_up(std::max(source.bytes(), operand_bytes(strip)), kAlignment);
-    if (used_ + bytes > most_bytes_ || pass_.copies.size() >= kMaxWaitingCopies) run();
+    if (used_ + bytes > max_bytes_ || pass_.copies.size() >= kMaxWaitingCopies) run();
     const int input = std::exchange(strip.source, 0);
     read_runs(sources_.places[input], source, strips_ + used_);
     strip.plan.src_offset += std::exchange(used_, used_ + bytes);
@@ -91,7 +91,7 @@ class FileMover::StripRunner {
   }
 
   char* strips_;
-  int64_t most_bytes_;
+  int64_t max_bytes_;
   char* block_;
   const Sources& sources_;
   Pass pass_;

@@ -44,7 +44,7 @@ Runs pack(CopyPlan& plan, const Side& side) {
     const int64_t last = plan.loops[i].extent - 1;
     if (last == 0) continue;
     if (stride < 0) runs.offset += last * stride;
-    if (runs.levels.empty() && std::abs(stride) <= runs.run_bytes + side.most_gap) {
+    if (runs.levels.empty() && std::abs(stride) <= runs.run_bytes + side.max_gap) {
       runs.run_bytes += last * std::abs(stride);
     } else {
       const int64_t packed = runs.bytes();

@@ -29,7 +29,7 @@ struct Runs {
 struct Side {
   int64_t Loop::*stride;
   int64_t CopyPlan::*offset;
-  int64_t most_gap;  // Reading over a short gap is quicker than another call.
+  int64_t max_gap;  // Reading over a short gap is quicker than another call.
 
   int64_t element_bytes(const CopyPlan& plan) const {
     return offset == &CopyPlan::src_offset ? plan.element_bytes : dst_element_bytes(plan);

@@ -26,12 +26,12 @@ struct Entries {
 
 class StripCutter {
  public:
-  StripCutter(std::span<const int64_t> table, int64_t most_bytes, int64_t most_reach,
+  StripCutter(std::span<const int64_t> table, int64_t max_bytes, int64_t max_reach,
               const TakeStrip& take)
-      : table_(table), most_bytes_(most_bytes), most_reach_(most_reach), take_(take) {}
+      : table_(table), max_bytes_(max_bytes), max_reach_(max_reach), take_(take) {}
 
   void cut(const BoxCopy& box) const {
-    if (operand_bytes(box) > most_bytes_) return halve(box, &Loop::scale_stride);
+    if (operand_bytes(box) > max_bytes_) return halve(box, &Loop::scale_stride);
     box.lookup ? cut_lookup(box) : cut_source(box, 0, 0);
   }
 
@@ -44,7 +44,7 @@ class StripCutter {
     if (entries.count == 0) return;
     const int64_t pitch = box.lookup.pitch;
     const int64_t reach = (entries.highest - entries.lowest) * std::abs(pitch);
-    if (reach <= std::min(most_reach_, entries.count * kPageBytes)) {
+    if (reach <= std::min(max_reach_, entries.count * kPageBytes)) {
       return cut_source(box, (pitch < 0 ? entries.highest : entries.lowest) * pitch, reach);
     }
     if (entries.count > kMaxResolved) return halve(box, &Loop::table_stride);
@@ -60,7 +60,7 @@ class StripCutter {
     plan.src_offset += start;
     plan.element_bytes += reach;
     const Runs source = pack(plan, kSource);
-    if (source.bytes() > std::max(most_bytes_ + reach, plan.element_bytes))
+    if (source.bytes() > std::max(max_bytes_ + reach, plan.element_bytes))
       return halve(box, &Loop::src_stride);
     plan.src_offset -= start;
     plan.element_bytes -= reach;
@@ -85,16 +85,16 @@ class StripCutter {
   }
 
   std::span<const int64_t> table_;
-  int64_t most_bytes_;
-  int64_t most_reach_;
+  int64_t max_bytes_;
+  int64_t max_reach_;
   const TakeStrip& take_;
 };
 
 }  // namespace
 
-void cut_into_strips(const BoxCopy& box, std::span<const int64_t> table, int64_t most_bytes,
-                     int64_t most_reach, const TakeStrip& take) {
-  StripCutter(table, most_bytes, most_reach, take).cut(box);
+void cut_into_strips(const BoxCopy& box, std::span<const int64_t> table, int64_t max_bytes,
+                     int64_t max_reach, const TakeStrip& take) {
+  StripCutter(table, max_bytes, max_reach, take).cut(box);
 }
 
 int64_t operand_bytes(const BoxCopy& box) {
