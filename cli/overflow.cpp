@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/check.hpp"
+#include "plan/loops.hpp"
 #include "plan/simplify.hpp"
 #include "steps/conversion.hpp"
 
@@ -97,17 +98,16 @@ class Converted {
       : elements_(Tensor::empty(dtype, {element_count(box.plan)})) {
     CopyPlan& copy = box.plan;
     copy.conversion.value().to = dtype;
-    if (!keeps_scales) box.scaling = {};
-    copy.dst_offset = 0;
-    int64_t stride = dtype.size;
-    for (auto loop = copy.loops.rbegin(); loop != copy.loops.rend(); ++loop) {
-      loop->dst_stride = std::exchange(stride, stride * loop->extent);
-      if (!keeps_scales) loop->scale_stride = 0;
+    if (!keeps_scales) {
+      box.scaling = {};
+      for (Loop& loop : copy.loops) loop.scale_stride = 0;
     }
+    copy.dst_offset = 0;
+    lay_densely(copy.loops, &Loop::dst_stride, dtype.size);
     if (copy.conversion->from == dtype && !is_scaled(box)) copy.conversion.reset();
     simplify(copy);
     // A lookup leaves out the elements that it does not find.
-    if (box.lookup) std::memset(elements_.data(), 0, stride);
+    if (box.lookup) std::memset(elements_.data(), 0, size() * dtype.size);
     prepare_pass({{std::move(box)}}, host())
         ->run({reads.sources, std::array{elements_.address()}, {}, {}, reads.table});
   }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/arithmetic.hpp"
+#include "plan/loops.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::io {
@@ -24,9 +25,9 @@ struct Growth {
   bool is_wanted() const { return loop && run_bytes < kLongRunBytes; }
 };
 
-Growth growth_on(const Side& side, const CopyPlan& whole, const CopyPlan& tile) {
+Growth growth_on(const FileSide& side, const CopyPlan& whole, const CopyPlan& tile) {
   int64_t run = side.element_bytes(tile);
-  for (const size_t i : order_on(side, whole)) {
+  for (const size_t i : order_on(side.stride, whole.loops)) {
     const int64_t stride = std::abs(tile.loops[i].*side.stride);
     if (whole.loops[i].extent == 1 || stride == 0) continue;
     if (stride > run + side.max_gap) break;
@@ -46,7 +47,7 @@ std::optional<size_t> loop_to_grow(const CopyPlan& whole, const CopyPlan& tile, 
   if (src.is_wanted() && (is_short || !dst.is_wanted())) return src.loop;
   if (dst.is_wanted()) return dst.loop;
   if (dst_bytes(tile) >= kMinBlockBytes) return std::nullopt;
-  for (const size_t i : order_on(kDestination, whole)) {
+  for (const size_t i : order_on(&Loop::dst_stride, whole.loops)) {
     if (tile.loops[i].extent < whole.loops[i].extent) return i;
   }
   return std::nullopt;
@@ -163,12 +164,9 @@ bool is_scattered_over_bands(const CopyPlan& plan, int64_t band_bytes) {
 }
 
 // Lays one side of the copy end to end from `offset`, in the order of its loops.
-CopyPlan laid_in_order(CopyPlan plan, const Side& side, int64_t offset) {
+CopyPlan laid_in_order(CopyPlan plan, const FileSide& side, int64_t offset) {
   plan.*side.offset = offset;
-  int64_t stride = side.element_bytes(plan);
-  for (auto loop = plan.loops.rbegin(); loop != plan.loops.rend(); ++loop) {
-    (*loop).*side.stride = std::exchange(stride, stride * loop->extent);
-  }
+  lay_densely(plan.loops, side.stride, side.element_bytes(plan));
   simplify(plan);
   return plan;
 }

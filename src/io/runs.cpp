@@ -1,8 +1,6 @@
 #include "io/runs.hpp"
 
-#include <algorithm>
 #include <cstdlib>
-#include <numeric>
 #include <utility>
 
 namespace restride::io {
@@ -22,27 +20,18 @@ int64_t Runs::offset_of(int64_t run) const {
   return sum;
 }
 
-std::vector<size_t> order_on(const Side& side, const CopyPlan& plan) {
-  std::vector<size_t> order(plan.loops.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](size_t a, size_t b) {
-    return std::abs(plan.loops[a].*side.stride) < std::abs(plan.loops[b].*side.stride);
-  });
-  return order;
-}
-
 CopyPlan unfolded(CopyPlan plan) {
   if (plan.conversion || !plan.fill.empty()) return plan;
   plan.loops.push_back({std::exchange(plan.element_bytes, 1), 1, 1});
   return plan;
 }
 
-Runs pack(CopyPlan& plan, const Side& side) {
+Runs pack(CopyPlan& plan, const FileSide& side) {
   Runs runs{std::exchange(plan.*side.offset, 0), side.element_bytes(plan)};
-  for (const size_t i : order_on(side, plan)) {
+  for (const int i : order_on(side.stride, plan.loops)) {
     int64_t& stride = plan.loops[i].*side.stride;
     const int64_t last = plan.loops[i].extent - 1;
-    if (last == 0) continue;
+    if (last == 0 || stride == 0) continue;
     if (stride < 0) runs.offset += last * stride;
     if (runs.levels.empty() && std::abs(stride) <= runs.run_bytes + side.max_gap) {
       runs.run_bytes += last * std::abs(stride);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "plan/loops.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::io {
@@ -26,8 +27,8 @@ struct Runs {
   int64_t offset_of(int64_t run) const;
 };
 
-struct Side {
-  int64_t Loop::*stride;
+struct FileSide {
+  Side stride;
   int64_t CopyPlan::*offset;
   int64_t max_gap;  // Reading over a short gap is quicker than another call.
 
@@ -35,17 +36,14 @@ struct Side {
     return offset == &CopyPlan::src_offset ? plan.element_bytes : dst_element_bytes(plan);
   }
 };
-inline constexpr Side kSource{&Loop::src_stride, &CopyPlan::src_offset, 1024};
-inline constexpr Side kDestination{&Loop::dst_stride, &CopyPlan::dst_offset, 0};
-
-// The numbers of the loops, by their strides on one side, the shortest first.
-std::vector<size_t> order_on(const Side& side, const CopyPlan& plan);
+inline constexpr FileSide kSource{&Loop::src_stride, &CopyPlan::src_offset, 1024};
+inline constexpr FileSide kDestination{&Loop::dst_stride, &CopyPlan::dst_offset, 0};
 
 // An element may be a whole tensor. As a loop over bytes, it can be cut like any other.
 CopyPlan unfolded(CopyPlan plan);
 
 // Returns the runs that the plan touches on one side, and makes it refer to a buffer that holds
 // them.
-Runs pack(CopyPlan& plan, const Side& side);
+Runs pack(CopyPlan& plan, const FileSide& side);
 
 }  // namespace restride::io

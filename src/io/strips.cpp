@@ -69,7 +69,7 @@ class StripCutter {
   }
 
   // Halving the loop with the longest stride leaves the runs as long as they can be.
-  void halve(const BoxCopy& box, int64_t Loop::*stride) const {
+  void halve(const BoxCopy& box, Side stride) const {
     const std::vector<Loop>& loops = box.plan.loops;
     const auto length = [&](const Loop& loop) {
       return loop.extent > 1 ? std::abs(loop.*stride) : 0;
