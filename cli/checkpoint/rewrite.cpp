@@ -23,6 +23,18 @@ bool is_foreign(const NamedTensor& tensor) {
   return tensor.role == Role::ForeignWeight || tensor.role == Role::Foreign;
 }
 
+// The core's messages count a join's inputs from 0.
+std::string describe(const Group& group) {
+  const auto input = [&](size_t i) {
+    return text("{} (input {})", quote(group.members[i]->name), i);
+  };
+  const size_t count = group.members.size();
+  std::string words = group.members[0]->describe();
+  if (count > 1) words += ", joined with " + input(1);
+  if (count > 2) words += " to " + input(count - 1);
+  return words;
+}
+
 // Runs one line. The method for each kind returns whether it found anything to do.
 class LineRunner {
  public:
@@ -206,7 +218,7 @@ class LineRunner {
     std::vector<std::vector<Owned>> results;
     std::unordered_set<const NamedTensor*> used;
     for (const Group& group : groups) {
-      in_tensor(*group.members[0], [&] { results.push_back(results_of(group)); });
+      in_call([&] { return describe(group); }, [&] { results.push_back(results_of(group)); });
       for (const NamedTensor* member : group.members) {
         used.insert(member);
         used.insert(member->companions.begin(), member->companions.end());

@@ -104,7 +104,7 @@ TEST_F(Names, AGroupNeedsEveryMember) {
   EXPECT_TRUE(is_refused("drop --tensor 1.gate\n" + join, "'1.up' is to be joined with '1.gate'"));
   EXPECT_TRUE(is_refused("drop --tensor 1.up\n" + join, "'1.gate' is to be joined with '1.up'"));
   EXPECT_TRUE(is_refused("expand-dims --axes 0 --tensor 1.up\n" + join,
-                         "line 2: tensor '1.gate': concatenate of 2 tensors"));
+                         "line 2: tensor '1.gate', joined with '1.up' (input 1): concatenate of"));
 }
 
 TEST_F(Names, LinesAroundACutAreFusedWithIt) {
