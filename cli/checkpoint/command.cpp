@@ -101,9 +101,11 @@ void transform_checkpoint(const Request& request, io::InputFile& input, Format f
     write_checkpoint(old, fresh, operand_files(request), conversion.footprint());
   }
   if (left_out.empty()) return;
-  note(text("the new folder does not get {}{}, which may hold old weights or is no regular file",
-            quote(left_out[0].string()),
-            left_out.size() > 1 ? text(" and {} more", left_out.size() - 1) : ""));
+  note(
+      text("the new folder does not get {}{}: it takes only regular files, and no copy of the old "
+           "weights",
+           quote(left_out[0].string()),
+           left_out.size() > 1 ? text(" and {} more", left_out.size() - 1) : ""));
 }
 
 void describe_checkpoint(io::InputFile& input, Format format) {

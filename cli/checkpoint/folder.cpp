@@ -1,6 +1,7 @@
 #include "checkpoint/folder.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "files.hpp"
@@ -20,18 +21,48 @@ std::set<fs::path> names_in(const fs::path& folder) {
   return names;
 }
 
-bool may_hold_weights(const fs::path& path) {
-  constexpr std::string_view kEndings =
-      " .safetensors .pt .pth .ckpt .gguf .ggml .h5 .keras .msgpack .onnx .onnx_data .ot .tflite"
-      " .mlmodel .nemo .distcp ";
-  const std::string name = io::lower_case(path.filename().string());
-  const std::string ending = fs::path(name).extension();
-  if (ending == ".json") return name.find(".index.") != std::string::npos;
-  // Tokenizers and the arguments of training come as .bin too.
-  if (ending == ".bin")
-    return name.find("model") != std::string::npos || name.starts_with("optimizer");
-  return !ending.empty() && kEndings.find(' ' + ending + ' ') != std::string_view::npos;
+bool has(std::string_view name, std::string_view part) {
+  return name.find(part) != std::string_view::npos;
 }
+
+// The ending that tells a format of weights, or nothing.
+std::string weights_ending(const fs::path& path) {
+  constexpr std::string_view kEndings =
+      " .safetensors .pt .pth .ckpt .gguf .ggml .h5 .keras .msgpack .onnx .onnx_data .data .ot"
+      " .tflite .pb .mlmodel .nemo .distcp .npz .pdparams .pte .engine ";
+  const std::string name = io::lower_case(path.filename().string());
+  std::string ending = fs::path(name).extension();
+  if (ending.starts_with(".data-")) return ".data";  // TensorFlow's shards.
+  // Tokenizers and the arguments of training come as .bin too.
+  const bool is_it = ending == ".bin"
+                         ? has(name, "model") || has(name, "weight") || has(name, "optimizer")
+                         : !ending.empty() && has(kEndings, ' ' + ending + ' ');
+  return is_it ? ending : "";
+}
+
+// Weights that are too few to be a copy, even at one bit for each float32, are another part of the
+// model, such as a head or the speakers' embeddings. It does not load without them.
+class CopyFinder {
+ public:
+  CopyFinder(const OldCheckpoint& old, const std::vector<fs::path>& names) {
+    for (const OldShard& shard : old.shards) checkpoint_bytes_ += shard.file->size().value();
+    for (const fs::path& name : names)
+      bytes_[{name.parent_path(), weights_ending(name)}] += fs::file_size(old.folder() / name);
+  }
+
+  bool is_copy(const fs::path& name) const {
+    const std::string lower = io::lower_case(name.filename().string());
+    if (lower.ends_with(".json")) return has(lower, ".index.");
+    const std::string ending = weights_ending(name);
+    if (ending.empty()) return false;
+    return (!name.has_parent_path() && has(lower, "model")) ||
+           bytes_.at({name.parent_path(), ending}) >= checkpoint_bytes_ / 32;
+  }
+
+ private:
+  uintmax_t checkpoint_bytes_ = 0;
+  std::map<std::pair<fs::path, std::string>, uintmax_t> bytes_;  // By folder and ending.
+};
 
 }  // namespace
 
@@ -72,6 +103,7 @@ OtherFiles other_files_of(const OldCheckpoint& old, const fs::path& new_folder) 
   std::set<fs::path> own = {fs::path(old.head.path()).filename()};
   for (const OldShard& shard : old.shards) own.insert(shard.name);
   OtherFiles files;
+  std::vector<fs::path> regular;
   for (std::deque<fs::path> folders = {""}; !folders.empty(); folders.pop_front()) {
     for (const fs::path& entry : names_in(old.folder() / folders.front())) {
       const fs::path name = folders.front() / entry;
@@ -82,11 +114,13 @@ OtherFiles other_files_of(const OldCheckpoint& old, const fs::path& new_folder) 
       if (fs::is_directory(fs::symlink_status(path))) {
         if (!is_hidden(name) && !fs::equivalent(path, new_folder, absent)) folders.push_back(name);
       } else {
-        const bool is_kept = fs::is_regular_file(path, absent) && !may_hold_weights(name);
-        (is_kept ? files.kept : files.left_out).push_back(name);
+        (fs::is_regular_file(path, absent) ? regular : files.left_out).push_back(name);
       }
     }
   }
+  const CopyFinder finder(old, regular);
+  for (const fs::path& name : regular)
+    (finder.is_copy(name) ? files.left_out : files.kept).push_back(name);
   return files;
 }
 

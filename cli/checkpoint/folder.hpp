@@ -20,7 +20,7 @@ std::vector<fs::path> shards_listed_at(const fs::path& index);
 // Paths from the old folder.
 struct OtherFiles {
   std::vector<fs::path> kept;
-  // Weights in other files, which would still be the old ones, and what is no regular file.
+  // Copies of the weights, which would still be the old ones, and what is no regular file.
   std::vector<fs::path> left_out;
 };
 

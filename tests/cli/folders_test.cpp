@@ -38,10 +38,11 @@ class Folders : public ShellTest {
 TEST_F(Folders, TheNewOneGetsTheOtherFilesButNoOtherWeights) {
   output_of(
       "cd old; mkdir .git original pooling; touch .git/HEAD .gitattributes empty training_args.bin "
-      "pytorch_model.bin pytorch_model.bin.index.json consolidated.safetensors original/w.pth; "
+      "pytorch_model.bin pytorch_model.bin.index.json model.onnx.data original/last.pth; "
+      "tee consolidated.safetensors weights.npz original/w.pth < one.safetensors; "
       "echo mean > ../blob; ln -s ../../blob pooling/config.json");
   const Outcome outcome = run("restride copy old old/new --dtype bfloat16");
-  EXPECT_TRUE(contains(outcome.err, "does not get 'consolidated.safetensors' and 3 more"));
+  EXPECT_TRUE(contains(outcome.err, "does not get 'consolidated.safetensors' and 6 more"));
   const std::string files =
       ".gitattributes config.json empty model.safetensors.index.json one.safetensors "
       "pooling/config.json tokenizer.json training_args.bin two.safetensors ";
@@ -52,6 +53,14 @@ TEST_F(Folders, TheNewOneGetsTheOtherFilesButNoOtherWeights) {
   output_of("restride flip old old/new");
   EXPECT_EQ(files_in("old/new"), files);
   EXPECT_EQ(read("old/new/config.json"), read("old/config.json"));
+}
+
+TEST_F(Folders, WeightsThatAreTooFewToBeACopyAreKept) {
+  output_of("mkdir old/dense");
+  write("old/dense/model.safetensors", "head");
+  write("old/speakers.pt", "two");
+  output_of("restride copy old new");
+  EXPECT_EQ(output_of("cat new/dense/model.safetensors new/speakers.pt"), "headtwo");
 }
 
 TEST_F(Folders, ATensorStaysInTheShardOfItsFirstPart) {
