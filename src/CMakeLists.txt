@@ -50,6 +50,7 @@ add_library(restride_objects OBJECT
   runtime/resolved_pass.cpp
   runtime/tensor.cpp
   runtime/thread_pool.cpp
+  runtime/tuner.cpp
   steps/chain.cpp
   steps/conversion.cpp
   steps/gradient.cpp

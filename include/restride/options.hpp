@@ -50,7 +50,8 @@ struct Options {
   void* stream = nullptr;
   /// False skips the range check of indices where that costs a pass or a wait for a GPU.
   bool check_indices = true;
-  /// Forces the kernel of this name.
+  /// Forces the kernel of this name. On the CPU, settings that Plan::explain prints may follow it
+  /// or stand in its place: "cpu.transpose stream=0 tile=8192".
   std::string_view kernel = {};
   /// Supplies the memory of a fresh result, in place of the device.
   std::function<Tensor(const TensorSpec&)> allocate = {};

@@ -50,6 +50,11 @@ class RESTRIDE_API Plan {
   /// a thread's first run; each further pass allocates a temporary.
   void run(Tensors xs, Tensors outs, const RunOptions& options = {}) const;
 
+  /// Times a few schedules on these tensors, in at most 30 runs, and returns the fastest as a plan
+  /// with the same results. That is this one, unless another is clearly faster. Only dense plans on
+  /// the CPU have a choice. The outputs hold the result afterwards.
+  [[nodiscard]] Plan tune(Tensors xs, Tensors outs, const RunOptions& options = {}) const;
+
   /// The kernel chosen for each box. Most plans have one box; padding and joining have several.
   std::vector<std::string_view> kernels() const;
 

@@ -86,7 +86,7 @@ Plan::State::State(std::string_view op_name, std::vector<TensorSpec> input_specs
       inputs(std::move(input_specs)),
       outputs(std::move(fresh)),
       dense_shape(outputs[0].shape()),
-      forced(!options.kernel.empty()) {
+      forced(options.kernel) {
   if (options.out && !options.outs.empty()) fail("give either out or outs");
   const auto given = options.out ? std::span(&*options.out, 1) : std::span(options.outs);
   if (given.empty()) return;
@@ -173,7 +173,8 @@ std::string Plan::explain() const {
   lines += device.description().empty() ? "\n" : text(" ({})\n", device.description());
   if (state.program) lines += state.program->explain(state.inputs.size());
   if (const auto& indexing = state.indexing) {
-    lines += to_string(indexing->plan) + describe_choice(*indexing->choice.kernel, state.forced);
+    lines += to_string(indexing->plan) +
+             describe_choice(*indexing->choice.kernel, !state.forced.empty());
   }
   if (kernels().empty()) lines += "nothing to move\n";
   return lines;

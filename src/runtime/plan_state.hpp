@@ -40,7 +40,7 @@ struct Plan::State {
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
   Dims dense_shape;
-  bool forced;
+  std::string forced;  // PlanOptions::kernel.
   // A dense plan has a program, and the chain that it came from, for its gradient.
   std::optional<Program> program;
   std::optional<Chain> chain;

@@ -57,6 +57,9 @@ struct CopyReport {
   std::function<std::string()> describe;  // Lines for Plan::explain.
 };
 
+// Words for PlanOptions::kernel that are worth timing. Each may follow those before it.
+using Alternatives = std::vector<std::string>;
+
 // Many threads may run it at once.
 class PreparedPass {
  public:
@@ -69,6 +72,8 @@ class PreparedPass {
 
   // Adds its copies to the list, and returns lines that say how they run together, if need be.
   virtual std::string report(std::vector<CopyReport>& copies) const = 0;
+
+  virtual Alternatives alternatives() const { return {}; }
 
   // Roughly the bytes that it keeps. It errs on the high side.
   virtual int64_t footprint() const = 0;

@@ -29,6 +29,7 @@ class Program {
 
   std::vector<std::string_view> kernels() const;
   std::string explain(size_t input_count) const;
+  Alternatives alternatives() const { return stages_.back().prepared->alternatives(); }
   int64_t footprint() const;
   bool has_temporaries() const { return stages_.size() > 1 || !index_lists_.empty(); }
 

@@ -191,4 +191,27 @@ std::optional<Schedule> make_schedule(std::vector<BoxCopy>& boxes, const Tuning&
   return Scheduler(pass, tuning, forced).schedule(boxes);
 }
 
+std::vector<std::string> alternatives_to(const Schedule& schedule) {
+  if (schedule.parts.empty()) return {};
+  const auto uses = [&](std::string_view kernel) {
+    return std::ranges::find(schedule.stages, kernel, &Stage::kernel) != schedule.stages.end();
+  };
+  std::vector<std::string> words;
+  if (schedule.parts.size() == 1 && schedule.parts[0].boxes.size() == 1) {
+    words = {uses("cpu.transpose") ? "cpu.shuffle" : "cpu.transpose"};
+  } else {
+    words = {schedule.tilings[0].settings.gather == 0 ? "gather=1" : "gather=0", "gather=2"};
+  }
+  words.insert(words.end(),
+               {"src_run=256 dst_run=256 tile=8192", "src_run=512 dst_run=512 tile=49152",
+                "src_run=64 dst_run=1024", "src_run=1024 dst_run=128",
+                uses("cpu.runs") ? "pack=0" : "pack=1", "src_block=16384 dst_block=4096"});
+  // Streaming empties the cache for the next few runs, so it is not tried before the others.
+  if (!schedule.streams) words.emplace_back("src_ahead=0 dst_ahead=0");
+  words.emplace_back("stream=0 src_ahead=16384 dst_ahead=16384");
+  words.emplace_back(schedule.streams ? "stream=0 src_ahead=0 dst_ahead=0"
+                                      : "stream=1 src_ahead=8192 dst_ahead=0");
+  return words;
+}
+
 }  // namespace restride::cpu

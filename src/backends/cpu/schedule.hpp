@@ -85,4 +85,7 @@ struct Schedule {
 std::optional<Schedule> make_schedule(std::vector<BoxCopy>& boxes, const Tuning& tuning,
                                       const Settings& forced);
 
+// At most 11 ways to force a schedule that differs in structure from this one.
+std::vector<std::string> alternatives_to(const Schedule& schedule);
+
 }  // namespace restride::cpu

@@ -36,6 +36,8 @@ class ScheduledPass final : public PreparedPass {
     return text("{} each for up to {} threads\n", counted(schedule_.tasks, "task"), threads);
   }
 
+  Alternatives alternatives() const override { return alternatives_to(schedule_); }
+
   int64_t footprint() const override {
     size_t bytes =
         sizeof(*this) +

@@ -90,6 +90,38 @@ TEST(ForcedSchedules, RefuseUnknownWords) {
   EXPECT_REFUSED(explain_transpose("cpu.fast tile=64"), "no kernel 'cpu.fast'");
 }
 
+TEST(Tuning, ChangesNoResult) {
+  const Tensor x = iota({90, 3, 70});
+  const auto framed = [](const Tensor& t) {
+    return permute(pad(t, {{1, 1}, {0, 1}, {0, 0}}), {2, 0, 1});
+  };
+  const auto turned = [](const Tensor& t) { return permute(t, {2, 1, 0}); };
+  for (const Plan& plan : {plan::fuse(x.spec(), framed), plan::fuse(x.spec(), turned)}) {
+    const Tensor expected = Tensor::empty(int32, plan.output().shape());
+    const Tensor out = Tensor::empty(int32, plan.output().shape());
+    plan.run(x, expected);
+    plan.tune(x, Tensor::empty(int32, plan.output().shape())).run(x, out);
+    EXPECT_EQ(values(out), values(expected));
+    EXPECT_REFUSED(static_cast<void>(plan.tune(x, x)), "out");
+  }
+}
+
+TEST(Tuning, TakesAtMostThirtyRuns) {
+  struct Counting final : Executor {
+    int concurrency() const override { return 2; }
+    void run(int count, Task task) override {
+      ++runs;
+      for (int i = 0; i < count; ++i) task(i);
+    }
+    int runs = 0;
+  } executor;
+  const Tensor x = iota({512, 300});
+  const Plan plan = plan::rearrange(x.spec(), "a b -> b a");
+  static_cast<void>(plan.tune(x, Tensor::empty(int32, {300, 512}), {&executor}));
+  EXPECT_GT(executor.runs, 10);
+  EXPECT_LE(executor.runs, 30);
+}
+
 TEST(OtherMachines, HaveSchedulesThatRunHere) {
   const cpu::Simd* simd = cpu::tuning().simd;
   const cpu::Simd* narrowest = simd != nullptr ? cpu::instruction_sets().back() : nullptr;
