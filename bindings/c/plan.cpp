@@ -42,6 +42,15 @@ restride_plan::restride_plan(std::span<restride_plan* const> firsts, const restr
   if (!can_wait(options)) keep(plan_fused(*chain_, inputs_, options));
 }
 
+restride_plan::restride_plan(const restride_plan& other, const Plan& tuned)
+    : like(other.like),
+      converts(other.converts),
+      op_(other.op_),
+      chain_(other.chain_),
+      inputs_(other.inputs_) {
+  keep(tuned);
+}
+
 restride_plan::~restride_plan() {
   delete plan_;
   delete explanation_;
@@ -185,6 +194,22 @@ restride_status restride_plan_run_parts(const restride_plan* plan, const DLTenso
                                         const DLTensor* outs, int count,
                                         const restride_options* options) {
   return run_on_arrays(plan, x, {outs, count, "outs"}, options);
+}
+
+restride_status restride_plan_tune(const restride_plan* plan, const DLTensor* xs, int count,
+                                   const DLTensor* outs, int out_count,
+                                   const restride_options* options, restride_plan** tuned) {
+  if (tuned != nullptr) *tuned = nullptr;
+  return guarded([&] {
+    required(tuned, "tuned");
+    std::vector<Tensor> inputs;
+    std::vector<Tensor> outputs;
+    DlTensors(xs, count).add_to(inputs);
+    DlTensors(outs, out_count, "outs").add_to(outputs);
+    const Plan fastest =
+        plan_to_run(plan, options).tune(inputs, outputs, RunSettings(options).options());
+    *tuned = new restride_plan(*plan, fastest);
+  });
 }
 
 void restride_plan_destroy(restride_plan* plan) { delete plan; }

@@ -19,6 +19,7 @@ struct restride_plan {
   // As restride_plan_join.
   restride_plan(std::span<restride_plan* const> firsts, const restride_plan& last,
                 restride::PlanOptions options);
+  restride_plan(const restride_plan& other, const restride::Plan& tuned);
   ~restride_plan();
 
   const std::vector<restride::TensorSpec>& outputs() const { return outputs_; }

@@ -408,6 +408,12 @@ RESTRIDE_C_API restride_status restride_plan_run_list(const restride_plan* plan,
 RESTRIDE_C_API restride_status restride_plan_run_parts(const restride_plan* plan, const DLTensor* x,
                                                        const DLTensor* outs, int count,
                                                        const restride_options* options);
+/* Times a few schedules on these tensors, in at most 30 runs, and makes a new plan of the fastest.
+ * Its results are the same. */
+RESTRIDE_C_API restride_status restride_plan_tune(const restride_plan* plan, const DLTensor* xs,
+                                                  int count, const DLTensor* outs, int out_count,
+                                                  const restride_options* options,
+                                                  restride_plan** tuned);
 /* NULL is ignored. */
 RESTRIDE_C_API void restride_plan_destroy(restride_plan* plan);
 

@@ -105,6 +105,22 @@ TEST(C, AJoinedPlanConvertsItsResultIntoAStridedOutput) {
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "pass 1 of 1", text);
 }
 
+TEST(C, ATunedPlanOutlivesTheOneThatItCameFrom) {
+  const Dl x(iota({2, 3}));
+  const Dl out(minus_ones({2, 3}));
+  restride_plan* plan = nullptr;
+  EXPECT_OK(restride_plan_flip(&x, nullptr, 0, nullptr, nullptr, &plan));
+  OwnedPlan first(plan);
+  EXPECT_EQ(restride_plan_tune(first.get(), &x, 1, &out, 0, nullptr, &plan), RESTRIDE_ERROR);
+  EXPECT_EQ(plan, nullptr);
+  ASSERT_EQ(restride_plan_tune(first.get(), &x, 1, &out, 1, nullptr, &plan), RESTRIDE_OK);
+  const OwnedPlan tuned(plan);
+  first.reset();
+  const Dl other(minus_ones({2, 3}));
+  EXPECT_OK(restride_plan_run(tuned.get(), &x, &other, nullptr));
+  EXPECT_EQ(values(other.tensor), (Ints{5, 4, 3, 2, 1, 0}));
+}
+
 TEST(C, AReshapeMayTakeTwoPasses) {
   const Dl x(permute(iota({3, 2}), {1, 0}));
   const Dl out(slice(minus_ones({3, 3}), 1, 0, 2));
