@@ -242,6 +242,9 @@ class Parser {
           [this](Word v) { request_.threads = parse_count(v); });
       app.add_flag_callback(
           "--json", [this] { request_.json = true; }, "Print JSON, not a table");
+      app.add_flag_callback(
+          "--search", [this] { request_.search = true; },
+          "Also time other schedules, and print the best");
       app.callback([this] { describes_call() ? read_call() : read_case_names(); });
     });
   }
@@ -262,7 +265,8 @@ class Parser {
         [&call](Word v) { call.dtype = parse_any_dtype(v); });
     add(app, "--device", "NAME", "The device (default: cpu)",
         [this](Word v) { request_.device = v; });
-    add(app, "--kernel", "NAME", "Force this kernel; `restride info` lists them",
+    add(app, "--kernel", "NAME",
+        "Force a kernel that `restride info` lists, or settings that `explain` prints",
         [this](Word v) { request_.kernel = v; });
     add_flags_of_all_ops(app);
   }

@@ -35,6 +35,7 @@ struct Request {
   std::optional<std::string> workloads;
   int every = 1;
   bool json = false;
+  bool search = false;
 
   std::optional<int> threads;
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <set>
 
+#include "backends/cpu/settings.hpp"
 #include "bench/cases.hpp"
 #include "bench/floor.hpp"
 #include "bench/timing.hpp"
@@ -11,6 +12,7 @@
 #include "console.hpp"
 #include "files.hpp"
 #include "restride/device.hpp"
+#include "runtime/plan_state.hpp"
 #include "spelling.hpp"
 
 namespace restride::cli {
@@ -65,13 +67,13 @@ std::vector<CaseGroup> choose_cases(const Request& request) {
   return chosen;
 }
 
-void check_kernel_name(const Device& device, const std::string& name) {
-  std::string known;
-  for (const Kernel& kernel : list_kernels(device)) {
-    if (name.empty() || kernel.name == name) return;
-    known += text("{}{}", known.empty() ? "" : ", ", kernel.name);
+void check_kernel_words(const Device& device, const std::string& words) {
+  try {
+    check_forced(device, words);
+    if (&device == &host()) cpu::parse_settings(words);
+  } catch (const Error& error) {
+    throw UsageError(error.what());
   }
-  throw UsageError(text("{} has no kernel {}; it has {}", device.name(), quote(name), known));
 }
 
 // Nothing if the op is sound but the forced kernel does not take it.
@@ -117,20 +119,31 @@ std::string kernel_name(const Plan& plan) {
   return count == 1 ? std::string(all[0]) : text("{} kernels", count);
 }
 
-Measurement measure(const Call& call, const Plan& plan) {
+void measure(Case& row, const Plan& plan, bool searches) {
   const Device& device = plan.output().device();
-  const std::vector<Tensor> on_host = make_inputs(call);
+  const std::vector<Tensor> on_host = make_inputs(row.call);
   std::vector<Tensor> inputs = on_host;
   for (Tensor& x : inputs) x = x.to(device);
-  const Tensor out = zeros(plan.output().dtype(), plan.output().shape(), device);
-
-  plan.run(inputs, out);
-  verify_result(call, on_host, out.to(host()));
-  const int64_t bytes = bytes_moved(call, plan);
+  const int64_t bytes = bytes_moved(row.call, plan);
+  const auto checked_output = [&](const Plan& checked) {
+    Tensor out = zeros(plan.output().dtype(), plan.output().shape(), device);
+    checked.run(inputs, out);
+    verify_result(row.call, on_host, out.to(host()));
+    return out;
+  };
+  const Tensor out = checked_output(plan);
   const double floor = floor_of(bytes, inputs[0], out);
-  const double seconds = median_seconds(
-      kSecondsPerCase, [&] { plan.run(inputs, out); }, wait_for(out));
-  return {kernel_name(plan), bytes, seconds, floor};
+  const auto time = [&](const Plan& timed) -> Measurement {
+    const auto run = [&] { timed.run(inputs, out); };
+    return {kernel_name(timed), bytes, median_seconds(kSecondsPerCase, run, wait_for(out)), floor};
+  };
+  row.measured = time(plan);
+  if (!searches) return;
+  const Plan best = plan.tune(inputs, out);
+  row.best_words = Plan::State::of(best).forced;
+  if (row.best_words == Plan::State::of(plan).forced) return;
+  checked_output(best);
+  row.best = time(best);
 }
 
 void run_group(CaseGroup& group, const Device& device, const Request& request) {
@@ -139,7 +152,7 @@ void run_group(CaseGroup& group, const Device& device, const Request& request) {
     in_call([&] { return quote(row.name); },
             [&] {
               if (const auto plan = plan_case(row, device, request.kernel))
-                row.measured = measure(row.call, *plan);
+                measure(row, *plan, request.search);
             });
     if (!request.json) print(table_row(group, row));
   }
@@ -161,7 +174,7 @@ std::optional<double> CaseGroup::share() const {
 
 void bench(const Request& request) {
   const Device& device = find_device(request.device);
-  check_kernel_name(device, request.kernel);
+  check_kernel_words(device, request.kernel);
   std::vector<CaseGroup> groups = choose_cases(request);
   if (!request.json) print(table_title(device));
   for (CaseGroup& group : groups) run_group(group, device, request);

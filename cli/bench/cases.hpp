@@ -26,6 +26,9 @@ struct Case {
   std::string name;
   Call call;
   std::optional<Measurement> measured = {};  // Stays empty if a forced kernel refuses the case.
+  // What a search has found: the words that force it, and their speed, unless nothing was faster.
+  std::optional<std::string> best_words = {};
+  std::optional<Measurement> best = {};
 };
 
 struct CaseGroup {

@@ -100,6 +100,9 @@ Json case_report(const Case& row) {
   json["floor_seconds"] = row.measured->floor_seconds;
   json["gb_per_second"] = row.measured->gigabytes_per_second();
   json["share"] = row.measured->share();
+  if (!row.best_words) return json;
+  const Measurement& best = row.best ? *row.best : *row.measured;
+  json["best"] = {{"kernel", *row.best_words}, {"seconds", best.seconds}, {"share", best.share()}};
   return json;
 }
 

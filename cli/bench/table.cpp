@@ -18,6 +18,13 @@ std::string line(const CaseGroup& group, std::string_view name, std::string_view
 
 std::string percent(double share) { return text("{:.0f}%", 100 * share); }
 
+std::string measured_line(const CaseGroup& group, std::string_view name, const Measurement& m) {
+  const std::string figures =
+      text("{:8.1f}{:9.3f}{:10.3f}{:8.1f}", 1e-6 * static_cast<double>(m.bytes), 1e3 * m.seconds,
+           1e3 * m.floor_seconds, m.gigabytes_per_second());
+  return line(group, name, m.kernel, figures, percent(m.share()));
+}
+
 }  // namespace
 
 std::string table_title(const Device& device) {
@@ -34,11 +41,10 @@ std::string table_head(const CaseGroup& group) {
 
 std::string table_row(const CaseGroup& group, const Case& row) {
   if (!row.measured) return line(group, row.name, "-", "the kernel does not take it", "-");
-  const Measurement& m = *row.measured;
-  const std::string figures =
-      text("{:8.1f}{:9.3f}{:10.3f}{:8.1f}", 1e-6 * static_cast<double>(m.bytes), 1e3 * m.seconds,
-           1e3 * m.floor_seconds, m.gigabytes_per_second());
-  return line(group, row.name, m.kernel, figures, percent(m.share()));
+  std::string lines = measured_line(group, row.name, *row.measured);
+  if (row.best) lines += measured_line(group, "  best", *row.best);
+  if (!row.best_words) return lines;
+  return lines + (row.best ? text("    --kernel '{}'\n", *row.best_words) : "  none is faster\n");
 }
 
 std::string table_foot(const CaseGroup& group) {
