@@ -37,7 +37,7 @@ std::vector<Value> Transform::add_steps(Inputs<Value> inputs, bool may_convert) 
     xs.push_back(xs[0].chain().add_input(operand.tensor.spec.dtype(), operand.tensor.spec.shape()));
   }
   Chain& chain = xs[0].chain();
-  const std::vector<Value> results = operation.add_all_steps(
+  std::vector<Value> results = operation.add_all_steps(
       {xs, inputs.is_list}, may_convert && converts(xs[0].dtype()) ? convert : std::nullopt);
   chain.set_results(results);
   if (!operation.word_of("indices").empty()) io::table_of(chain);  // It checks them.

@@ -87,6 +87,7 @@ class LineRunner {
       }
     }
     std::vector<Owned> renamed;
+    renamed.reserve(in_order.size());
     for (NamedTensor* tensor : in_order) renamed.push_back(model_.take_out(*tensor));
     for (Owned& tensor : renamed) {
       const std::string old = std::exchange(tensor->name, std::move(names[tensor.get()]));
