@@ -24,6 +24,7 @@ class Names : public ShellTest {
 
   void save_letters(const std::vector<std::string>& names) const {
     std::vector<Stored> tensors;
+    tensors.reserve(names.size());
     for (const std::string& name : names) {
       tensors.push_back(
           {name, "U8", "[1]", std::string(1, static_cast<char>('a' + tensors.size()))});

@@ -47,6 +47,7 @@ void check_mover(const Plan& plan, const std::vector<Tensor>& inputs,
   plan.run(inputs, results);
 
   std::vector<StoredTensor> stored;
+  stored.reserve(inputs.size());
   for (const Tensor& x : inputs) stored.push_back({x.spec(), places[stored.size()]});
   int64_t reported = 0;
   FileMover mover(
