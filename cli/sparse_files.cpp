@@ -46,10 +46,28 @@ Dims measure_shape(io::SparseReader& reader, io::InputFile& input, Progress& pro
   return shape;
 }
 
+void drop_entries(const IndexSelection& selection, int rank, io::SparseBatch& batch) {
+  int64_t count = 0;
+  std::string values;
+  std::string_view rest = batch.values;
+  for (auto entry = batch.indices.begin(); entry != batch.indices.end(); entry += rank) {
+    const std::string_view value = rest.substr(0, rest.find('\n') + 1);
+    rest.remove_prefix(value.size());
+    if (!selection.keeps(entry[selection.axis])) continue;
+    for (int axis = 0; axis < rank; ++axis) batch.indices[count * rank + axis] = entry[axis];
+    values += value;
+    ++count;
+  }
+  batch.count = count;
+  batch.indices.resize(count * rank);
+  batch.values = std::move(values);
+}
+
 // Takes batches of indices through the stages of a move.
 class IndexMover {
  public:
-  IndexMover(const std::vector<Transform>& transforms, const Dims& shape) {
+  IndexMover(const std::vector<Transform>& transforms, const Dims& shape)
+      : old_rank_(shape.size()) {
     Chain chain(Chain::Sizing::Sparse);
     Value x = chain.add_input(float64, shape);
     for (const Transform& transform : transforms) {
@@ -67,7 +85,7 @@ class IndexMover {
   bool changes_nothing() const { return changes_nothing_; }
 
   void run(io::SparseBatch& batch) {
-    int rank = 0;
+    int rank = old_rank_;
     const Visitor cases{[&](const Regrouping& regrouping) {
                           const Tensor old = Tensor::borrow(
                               batch.indices.data(), {batch.count, regrouping.shape().size()});
@@ -80,11 +98,13 @@ class IndexMover {
                         [&](const IndexShift& shift) {
                           for (size_t i = shift.axis; i < batch.indices.size(); i += rank)
                             batch.indices[i] = shift(batch.indices[i]);
-                        }};
+                        },
+                        [&](const IndexSelection& kept) { drop_entries(kept, rank, batch); }};
     for (const IndexStage& stage : move_.parts[0].stages) std::visit(cases, stage);
   }
 
  private:
+  int old_rank_;
   SparseMove move_;
   bool changes_nothing_ = false;
   std::vector<int64_t> spare_;

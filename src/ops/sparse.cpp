@@ -1,6 +1,7 @@
 #include "restride/sparse.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "base/check.hpp"
 #include "geometry/shape.hpp"
@@ -66,6 +67,21 @@ SparseResult call_sparse(const Op& op, const Tensor& indices, Arguments argument
   if (is_stand_in(indices)) fail("{} rewrites indices, and fuse takes only dense ops", op.name);
   const Plan plan = std::get<Plan>(prepare_call(op, indices, arguments, options));
   return {execute(plan, {&indices, 1}, options), plan.dense_shape()};
+}
+
+// Each number is written, and stays if the count moves on: a branch would often be mispredicted.
+template <class Index>
+int64_t list_kept(const IndexSelection selection, const Tensor& column, int64_t* kept) {
+  const std::byte* at = column.address().pointer();
+  const int64_t stride = column.byte_strides()[0];
+  int64_t count = 0;
+  for (int64_t entry = 0, end = column.shape()[0]; entry < end; ++entry) {
+    Index index;
+    std::memcpy(&index, at + entry * stride, sizeof index);
+    kept[count] = entry;
+    count += selection.keeps(index) ? 1 : 0;
+  }
+  return count;
 }
 
 constexpr Parameter kShape{"shape", Type::Integers, "The shape that the indices refer to"};
@@ -137,6 +153,16 @@ Tensor regroup_columns(const Regrouping& regrouping, std::span<const Tensor> col
   }
   run_on_columns(plan, alike, result.address().pointer());
   return result;
+}
+
+Tensor select_entries(const IndexSelection& selection, const Tensor& column) {
+  if (column.rank() != 1 || (column.dtype() != int32 && column.dtype() != int64)) {
+    fail("the indices on an axis must be 1-D, and int32 or int64, not {} {}", column.dtype(),
+         column.shape());
+  }
+  const Tensor kept = Tensor::empty(int64, column.shape());
+  const auto list = column.dtype() == int32 ? list_kept<int32_t> : list_kept<int64_t>;
+  return {{int64, {list(selection, column, kept.data<int64_t>())}}, kept.address(), kept.owner()};
 }
 
 SparseResult sparse_reshape(const Tensor& indices, const Dims& shape, const Dims& new_shape,

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "plan/index_groups.hpp"
+#include "plan/index_stages.hpp"
 #include "restride/plan.hpp"
 
 namespace restride {
@@ -16,5 +16,8 @@ Plan plan_regrouping(std::string_view op, const Regrouping& regrouping, const Te
 // axis. Its `index_type` must hold the longest.
 Tensor regroup_columns(const Regrouping& regrouping, std::span<const Tensor> columns,
                        int64_t entry_count, DType index_type);
+
+// The numbers of the entries that stay, as int64, given their indices on the selection's axis.
+Tensor select_entries(const IndexSelection& selection, const Tensor& column);
 
 }  // namespace restride

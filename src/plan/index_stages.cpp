@@ -11,7 +11,7 @@ namespace {
 using Parts = std::vector<SparsePart>;
 
 [[noreturn]] void refuse(std::string_view what) {
-  fail("it {}, but a sparse tensor's elements must each move to one place", what);
+  fail("it {}, but a sparse tensor's elements may each move to only one place", what);
 }
 
 // The part's last stage if that is a Regrouping, or else a new one. Zeros after the entries add no
@@ -27,11 +27,22 @@ void add_reshape(SparsePart& part, const Dims& shape, const Dims& new_shape) {
   std::get<Regrouping>(part.stages.emplace_back(Regrouping(shape))).reshape(new_shape);
 }
 
-// Only a slice that takes the whole axis drops nothing.
+// Entries are dropped before a Regrouping that would only copy them.
+void add_selection(SparsePart& part, const IndexSelection& selection) {
+  const auto* last = std::get_if<Regrouping>(&part.stages.back());
+  const bool copies = last != nullptr && last->new_shape() == last->shape() && last->keeps_order();
+  part.stages.insert(part.stages.end() - (copies ? 1 : 0), selection);
+}
+
 void add_slice(SparsePart& part, const step::Slice& slice, int64_t size) {
-  if (range_of(slice, size).count != size) refuse("drops elements");
-  if (slice.stride < 0 && size > 1)
-    part.stages.emplace_back(IndexShift{slice.axis, true, size - 1});
+  const auto [first, count] = range_of(slice, size);
+  const int64_t stride = count > 1 ? std::abs(slice.stride) : 1;
+  const int64_t length = count > 0 ? (count - 1) * stride + 1 : 0;
+  const bool flips = slice.stride < 0 && count > 1;
+  const int64_t lowest = flips ? first - length + 1 : first;
+  if (count < size) add_selection(part, {slice.axis, size, lowest, length, stride});
+  if (count == 0 || (first == 0 && stride == 1)) return;
+  part.stages.emplace_back(IndexShift{slice.axis, flips, flips ? first : -first, 0, stride});
 }
 
 void add_roll(SparsePart& part, const step::Roll& roll, int64_t size) {
@@ -61,6 +72,7 @@ void add_step(SparsePart& part, const Node& node, const Dims& shape) {
       [&](const step::Slice& slice) { add_slice(part, slice, shape[slice.axis]); },
       [&](const step::Roll& roll) { add_roll(part, roll, shape[roll.axis]); },
       [&](const step::Pad& pad) { add_pad(part, pad); },
+      [](const step::Take&) { refuse("may repeat elements"); },
       [](const step::Convert&) { refuse("converts values"); },
       [](const auto&) { refuse("repeats elements"); }};
   std::visit(cases, node.step);
@@ -68,7 +80,8 @@ void add_step(SparsePart& part, const Node& node, const Dims& shape) {
 
 bool keeps_order(const IndexStage& stage) {
   const Visitor cases{[](const Regrouping& regrouping) { return regrouping.keeps_order(); },
-                      [](const IndexShift& shift) { return !shift.flips && shift.period == 0; }};
+                      [](const IndexShift& shift) { return !shift.flips && shift.period == 0; },
+                      [](const IndexSelection&) { return true; }};
   return std::visit(cases, stage);
 }
 

@@ -20,7 +20,7 @@ class SparseFiles : public ShellTest {
   }
 };
 
-TEST_F(SparseFiles, TakeEveryOpThatIsOneToOne) {
+TEST_F(SparseFiles, TakeEveryOpThatRepeatsNothing) {
   const auto result = [&](const std::string& op) {
     return output_of("restride " + op + " a.tns -");
   };
@@ -30,7 +30,10 @@ TEST_F(SparseFiles, TakeEveryOpThatIsOneToOne) {
   EXPECT_EQ(result("pad --margins 1,0,0,2"), "# shape: 5 5\n2 3 0.50\n5 2 -7\n");
   EXPECT_EQ(result("flatten --flip 1"), "# shape: 12\n1 0.50\n11 -7\n");
   EXPECT_EQ(result("depth-to-space --block 2 --layout CW"), "# shape: 2 6\n1 5 0.50\n2 4 -7\n");
-  EXPECT_TRUE(fails("restride slice a.tns - --axis 0 --start 1", 1, "slice: it drops elements"));
+  EXPECT_EQ(result("slice --axis 0 --start 1"), "# shape: 3 3\n3 2 -7\n");
+  EXPECT_EQ(result("slice --axis 1 --step -2"), "# shape: 4 2\n1 1 0.50\n");
+  EXPECT_EQ(result("slice --axis 1 --stop 1"), "# shape: 4 1\n");
+  EXPECT_EQ(result("batch-to-space --block 2, --crops 0,2"), "# shape: 2 4\n2 4 -7\n");
   EXPECT_TRUE(fails("restride pad a.tns - --margins 1,0,0,0 --value 1", 1, "only with zeros"));
   EXPECT_TRUE(fails("restride repeat a.tns - 'a b -> a b 2'", 1, "it repeats elements"));
   EXPECT_TRUE(fails("restride rearrange a.tns - 'a -> a'", 1, "by 'a -> a': the pattern needs"));

@@ -26,31 +26,41 @@ Shape any_shape_like(Random& random, const Extents& shape) {
   return sizes;
 }
 
-Value any_one_to_one_step(Random& random, Value x) {
+Value any_step(Random& random, Value x) {
   const auto axis = static_cast<int>(random.between(0, x.rank() - 1));
   const int64_t kind = random.between(0, 11);
   if (kind == 0) return x.slice(axis, {}, {}, -1);
   if (kind == 1) return x.roll(axis, random.between(-9, 9));
   if (kind == 2) return concatenate(std::vector{x, x}, axis);
-  if (kind < 8) return x.reshape(any_shape_like(random, x.extents()));
+  if (kind < 5) {
+    const int64_t start = random.between(0, x.extents()[axis] - 1);
+    return x.slice(axis, start, {}, random.pick({1, 1, -1, 2, -3}));
+  }
+  if (kind < 9) return x.reshape(any_shape_like(random, x.extents()));
   Axes order;
   for (const int64_t i : random.permutation(x.rank())) order.push_back(static_cast<int>(i));
   return x.permute(order);
 }
 
-// From an N x rank matrix of indices to another.
-Tensor run_stages(const SparsePart& part, Tensor indices) {
-  for (const IndexStage& stage : part.stages) {
-    if (const auto* shift = std::get_if<IndexShift>(&stage)) {
-      for (int64_t i = shift->axis; i < indices.spec().element_count(); i += indices.shape()[1]) {
-        indices.data<int64_t>()[i] = (*shift)(indices.data<int64_t>()[i]);
-      }
-      continue;
-    }
-    const Plan plan = plan_regrouping("test", std::get<Regrouping>(stage), indices.spec());
-    const Tensor moved = Tensor::empty(int64, plan.output().shape());
-    plan.run(std::exchange(indices, moved), moved);
-  }
+// From an N x rank matrix of indices, and their values, to others.
+Tensor run_stages(const SparsePart& part, Tensor indices, Tensor& values) {
+  const Visitor cases{
+      [&](const Regrouping& regrouping) {
+        const Plan plan = plan_regrouping("test", regrouping, indices.spec());
+        const Tensor moved = Tensor::empty(int64, plan.output().shape());
+        plan.run(std::exchange(indices, moved), moved);
+      },
+      [&](const IndexShift& shift) {
+        for (int64_t i = shift.axis; i < indices.spec().element_count(); i += indices.shape()[1]) {
+          indices.data<int64_t>()[i] = shift(indices.data<int64_t>()[i]);
+        }
+      },
+      [&](const IndexSelection& selection) {
+        const Tensor kept = select_entries(selection, unstack(indices, 1)[selection.axis]);
+        indices = take(indices, kept);
+        values = take(values, kept);
+      }};
+  for (const IndexStage& stage : part.stages) std::visit(cases, stage);
   return indices;
 }
 
@@ -62,7 +72,7 @@ TEST(IndexStages, AgreeWithTheDenseChain) {
     const Dims shape{random.pick({1, 4, 6}), random.pick({2, 9, 10}), random.pick({1, 3, 12})};
     Chain chain;
     Value x = chain.add_input(int64, shape);
-    for (int64_t i = random.between(1, 6); i > 0; --i) x = any_one_to_one_step(random, x);
+    for (int64_t i = random.between(1, 6); i > 0; --i) x = any_step(random, x);
     chain.set_result(x);
     const SparseMove move = plan_sparse_move(chain);
 
@@ -77,9 +87,10 @@ TEST(IndexStages, AgreeWithTheDenseChain) {
 
     std::vector<int64_t> places;
     for (const SparsePart& part : move.parts) {
-      const Tensor moved = run_stages(part, tensor_of({std::ssize(numbers), 3}, indices));
+      Tensor values = tensor_of({std::ssize(numbers)}, numbers);
+      const Tensor moved = run_stages(part, tensor_of({std::ssize(numbers), 3}, indices), values);
       const auto* index = moved.data<const int64_t>();
-      for (const int64_t number : numbers) {
+      for (const int64_t number : std::span(values.data<int64_t>(), values.shape()[0])) {
         int64_t& place = places.emplace_back();
         for (const int64_t size : move.shape) place = place * size + *index++;
         ASSERT_EQ(dense.data<int64_t>()[place], number) << "seed " << seed;
@@ -89,6 +100,13 @@ TEST(IndexStages, AgreeWithTheDenseChain) {
     EXPECT_TRUE(!move.keeps_order || std::is_sorted(places.begin(), places.end()))
         << "seed " << seed;
   }
+}
+
+TEST(IndexStages, ASelectionKeepsBadIndicesForTheRegroupingToRefuse) {
+  const IndexSelection selection{.size = 9, .lowest = 2, .length = 4, .stride = 3};
+  const std::vector<int32_t> column{-1, 0, 2, 3, 5, 8, 9};
+  const Tensor kept = select_entries(selection, Tensor::borrow(column, {7}));
+  EXPECT_EQ(Dims(std::span(kept.data<int64_t>(), kept.shape()[0])), Dims({0, 2, 4, 6}));
 }
 
 }  // namespace restride::test

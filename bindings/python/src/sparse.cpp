@@ -9,8 +9,10 @@ namespace {
 nb::object to_python(IndexStage&& stage) {
   const Visitor cases{[](Regrouping& regrouping) { return nb::cast(std::move(regrouping)); },
                       [](const IndexShift& shift) -> nb::object {
-                        return nb::make_tuple(shift.axis, shift.flips, shift.offset, shift.period);
-                      }};
+                        return nb::make_tuple(shift.axis, shift.flips, shift.offset, shift.period,
+                                              shift.divisor);
+                      },
+                      [](IndexSelection& selection) { return nb::cast(selection); }};
   return std::visit(cases, stage);
 }
 
