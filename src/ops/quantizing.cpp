@@ -14,12 +14,14 @@ namespace {
 using BlockValues = std::array<std::optional<Value>, 2>;
 
 // A scale or a zero point with a size for each axis of x: its number of blocks, or else all ones.
-Value per_block(Value given, std::string_view name, Value x, const Dims& block) {
+Value per_block(Value given, std::string_view name, Value x, const Dims& block, bool is_inferred) {
   check_convertible(given.dtype(), float32);
   if (element_count(given.extents()) == 1) return given.reshape(Shape(x.rank(), 1));
   Extents counts;
   for (int axis = 0; axis < x.rank(); ++axis) {
-    counts.push_back(ceil_div(x.size(axis).fixed(), block[axis]));
+    // An inferred block that spans its axis does so at any size.
+    const bool spans = is_inferred && given.rank() == x.rank() && given.extents()[axis] == 1;
+    counts.push_back(ceil_div(spans ? x.extents()[axis] : x.size(axis).fixed(), block[axis]));
   }
   if (given.extents() == counts) return given;
   fail("the {} has shape {}, but blocks of {} need one number or {}", name, Dims(given.extents()),
@@ -32,7 +34,7 @@ Dims block_of(Value x, const std::optional<Dims>& given, const BlockValues& valu
     fail("the block has {} sizes for {} axes", given->size(), x.rank());
   }
   if (given) {
-    block_volume(*given);
+    if (!given->empty()) block_volume(*given);
     return *given;
   }
   Dims block;
@@ -104,8 +106,8 @@ Value convert_by_blocks(Values inputs, Formula formula, const TensorArgument& sc
   if (convert.takes_scale) values[0] = inputs[scale.input];
   if (convert.takes_bias) values[1] = inputs[zero_point.input];
   const Dims block = block_of(x, given_block, values);
-  if (values[0]) values[0] = per_block(*values[0], "scale", x, block);
-  if (values[1]) values[1] = per_block(*values[1], "zero point", x, block);
+  if (values[0]) values[0] = per_block(*values[0], "scale", x, block, !given_block);
+  if (values[1]) values[1] = per_block(*values[1], "zero point", x, block, !given_block);
   return convert_blocks(x, values, block, x.rank() - 1, convert);
 }
 
