@@ -4,6 +4,7 @@
 #include "runtime/output_checks.hpp"
 #include "runtime/plan_state.hpp"
 #include "runtime/tensor.hpp"
+#include "steps/gradient.hpp"
 
 namespace restride {
 namespace {
@@ -104,6 +105,13 @@ int64_t Plan::State::footprint() const {
   const int64_t specs = std::ssize(inputs) + std::ssize(outputs);
   return int64_t{sizeof(State)} + specs * int64_t{sizeof(TensorSpec)} +
          (chain && program ? 2 * chain->footprint() + program->footprint() : kIndexingBytes);
+}
+
+bool Plan::State::gradients_are_moves() const {
+  if (gradient_moves < 0) {
+    gradient_moves = chain && find_gradients(*chain, std::vector(inputs.size(), true)) ? 1 : 0;
+  }
+  return gradient_moves > 0;
 }
 
 void Plan::State::run(std::span<const Tensor> xs, std::span<const Tensor> outs,

@@ -1,6 +1,7 @@
 // What a Plan holds.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,9 @@ struct Plan::State {
   void run(std::span<const Tensor> xs, std::span<const Tensor> outs, const RunOptions& options,
            bool are_fresh = false) const;
 
+  // Whether find_gradients finds every input's. That is worked out once.
+  bool gradients_are_moves() const;
+
   const Device& device() const { return outputs[0].device(); }
 
   std::string_view op;
@@ -44,6 +48,7 @@ struct Plan::State {
   // A dense plan has a program, and the chain that it came from, for its gradient.
   std::optional<Program> program;
   std::optional<Chain> chain;
+  mutable std::atomic<int8_t> gradient_moves = -1;  // Until it is known.
   // A sparse plan has this instead, unless there are no entries.
   std::unique_ptr<PreparedIndexing> indexing;
 };
