@@ -8,7 +8,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumP
              ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind 2.10 CONFIG REQUIRED HINTS "${Python_SITELIB}/nanobind/cmake")
 
-set(sources arguments.cpp buffer.cpp call.cpp chain.cpp module.cpp numpy.cpp sparse.cpp)
+set(sources arguments.cpp buffer.cpp call.cpp chain.cpp module.cpp numpy.cpp sparse.cpp
+            torch.cpp)
 list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/bindings/python/src/")
 # With the stable ABI, one wheel serves Python 3.12 and all later versions.
 nanobind_add_module(restride_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS

@@ -1,10 +1,9 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, overload
-
-import numpy as np
+from types import ModuleType
+from typing import Any, Literal
 
 from ._hosts import Host
-from ._types import Arguments, DType, Op, Shape
+from ._types import Arguments, Op, Options, Shape
 
 version: str
 ops: tuple[str, ...]
@@ -15,104 +14,93 @@ class Error(ValueError):
 
 class OutOfMemory(Error, MemoryError): ...
 
+def call(op: Op, x: Any, arguments: Arguments, options: Options, is_checked: bool, /) -> Any:
+    """Run a call on NumPy's arrays, on tensors or on Buffers, or else return NotImplemented.
+
+    A chain gives a list, and a sparse op its indices and the dense shape. With `is_checked`, the
+    caller has seen to PyTorch's tracers and gradients, and `out` may be a tensor.
+    """
+
 class Buffer:
     """An array's memory. A Buffer that is made from an address does not keep it alive."""
 
     dtype: str
     itemsize: int
     shape: Shape
+    strides: Shape  # In bytes, as the next is.
+    offset: int  # Of a view, from the first element of its base.
     span: range  # The addresses from its lowest byte to its highest.
+    owner: Any  # What `allocate` gave for a fresh result.
     is_copy: bool  # Whether its capsule said that the producer made a copy.
+    is_view: bool
 
-    @overload
     def __init__(
         self,
         address: int,
-        dtype: DType,
+        dtype: Any,
         shape: Sequence[int],
         strides: Sequence[int],
-        threads: int,
-        start_team: int,
-        /,
-    ) -> None:
-        """On the CPU, with strides in elements, for work on the host library's threads."""
-
-    @overload
-    def __init__(
-        self,
-        address: int,
-        dtype: DType,
-        shape: Sequence[int],
-        strides: Sequence[int],
-        stride_unit: int,
         device: str,
         stream: int,
+        allocate: Callable[[int], tuple[object, int]],
         /,
-        allocate: Callable[[int], tuple[object, int]] | None = None,
     ) -> None:
-        """`allocate` gives an owner and an address for each temporary, in the stream's order."""
+        """`allocate` gives an owner and an address for so many bytes, in the stream's order."""
 
-    @staticmethod
-    def from_numpy(array: np.ndarray[Any, Any], /) -> Buffer: ...
     @staticmethod
     def from_capsule(capsule: object, /) -> Buffer: ...
-    def to_producer(self, like: Buffer, device_id: int, /) -> Any:
-        """An object with `__dlpack__`, for a result. `like` is an input from a capsule."""
-
-class Call:
-    """A call that is ready for any Buffers of one description. `x` is one, or a list."""
-
-    view: tuple[Shape, Shape, int] | None  # The shape, and the strides and offset in bytes.
-    dense_shape: Shape | None  # For a sparse op.
-    shape: Shape  # Only a call that is no view has this and the next.
-    dtype: str
-
-    def run(self, x: Any, out: Buffer | None, /) -> Buffer: ...
-    def fill_fresh(self, x: Any, address: int, /) -> None: ...
-    def explain(self) -> str: ...
-    def gradients(self, wanted: tuple[bool, ...], /) -> list[Chain | None] | None:
-        """For each input, the steps from the result's gradient to its own, if all are moves."""
+    def to_producer(self, device_id: int, /) -> Any:
+        """An object with `__dlpack__`, for a result of Buffers from capsules."""
 
 class Chain:
     """Steps. The numbers are those of its nodes."""
 
-    footprint: int
+    @staticmethod
+    def symbolic(hint: Callable[[Any], Any], /) -> Chain: ...
+    @staticmethod
+    def sparse() -> Chain: ...
+    def add_input(self, dtype: Any, shape: Sequence[int], /) -> int: ...
+    def add_op(self, op: Op, x: Any, arguments: Arguments, options: Options, like: Any, /) -> Any:
+        """`x` and the result are each a node or a list of them. `like` has the input's dtype."""
 
-    def __init__(self, hint: Callable[[Any], Any] | None = None, /) -> None: ...
-    def add_input(self, dtype: DType, shape: Sequence[int], /) -> int: ...
-    def add_op(self, op: Op, x: Any, arguments: Arguments, convert: Any, dtype: Any, /) -> int: ...
-    def describe(self, node: int, /) -> tuple[str, Shape]: ...
-    def set_result(self, node: int, /) -> None: ...
-    def interpret(self, host: Host | Any, inputs: Sequence[Any], copies: bool, /) -> Any: ...
+    def dtype(self, node: int, /) -> str: ...
+    def shape(self, node: int, /) -> Shape: ...
+    def set_results(self, nodes: int | list[int], /) -> None: ...
+    def interpret(self, host: Host, inputs: Sequence[Any], copies: bool, /) -> list[Any]: ...
+    def explain(self) -> str: ...
+
+def plan_ahead(chain: Chain, xs: list[Any], outs: list[Any] | None, /) -> Chain:
+    """The chain with a plan of its own, which serves arrays that lie as these do."""
 
 class Regrouping:
     """Reshapes and permutations of a sparse tensor's indices, as one pass."""
 
-    new_shape: Shape
+    new_rank: int
+
+    def of_columns(self, columns: tuple[Any, ...], count: int, is_wide: bool, /) -> Any:
+        """From an array for each axis to a matrix, of int64 or int32, with a row for each."""
+
+    def into(self, indices: Any, out: Any, check_indices: bool, /) -> None: ...
+
+class Selection:
+    axis: int
+
+    def kept(self, column: Any, /) -> Any:
+        """The numbers of the entries that a slice keeps, given their indices on its axis."""
 
 def plan_sparse_move(
-    op: Op, inputs: list[tuple[DType, Shape]], is_list: bool, arguments: Arguments, /
-) -> tuple[list[tuple[int, list[Regrouping | tuple[int, bool, int, int]]]], Shape, int, bool]:
-    """The fields of a SparseMove. A shift is its axis, whether it flips, its offset and period."""
+    op: str, chain: Chain, /
+) -> tuple[list[tuple[int, list[Regrouping | Selection | tuple[int, ...]]]], Shape, int, bool]:
+    """The fields of a SparseMove, with those of an IndexShift as a tuple."""
 
-def regroup_arrays(
-    regrouping: Regrouping, columns: tuple[Any, ...], entry_count: int, is_wide: bool, /
-) -> np.ndarray[Any, Any]:
-    """From one array for each axis to a matrix, of int64 or int32, with a row for each."""
-
-def prepare_regrouping(regrouping: Regrouping, indices: Buffer, check_indices: bool, /) -> Call: ...
-def call_numpy(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any, /) -> Any:
-    """Run a call. A sparse op returns its indices and the dense shape."""
-
-def prepare(
-    op: Op, x: Any, arguments: Arguments, out: Buffer | None, convert: Any, copy: Any, /
-) -> Call: ...
-def promise(
-    op: Op, is_list: bool, has_out: bool, converts: bool, copy: Any, /
-) -> Literal["view", "contiguous", "copy"]:
+def promise(op: Op, x: Any, options: Options, /) -> Literal["view", "contiguous", "copy"]:
     """What the result must be. With the first two, it is a view whenever it can be."""
 
+def with_subnormals(function: Callable[[], Any], /) -> Any:
+    """Call it with the processor's default arithmetic, on a thread that flushes to zero."""
+
+def use_torch(memory: ModuleType, /) -> None: ...
 def has_device(name: str, /) -> bool: ...
-def numpy_name(dtype: np.dtype[Any], /) -> str: ...
+def dtype_name(dtype: Any, /) -> str: ...
 def num_threads() -> int: ...
 def set_num_threads(count: int, /) -> None: ...

@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "base/check.hpp"
-#include "base/dtype.hpp"
 #include "geometry/shape.hpp"
 #include "gil.hpp"
 
@@ -16,8 +15,9 @@ nb::object checked(PyObject* result) {
 }
 
 // A tuple cannot change while its items' __index__ methods run.
-nb::tuple to_items(nb::handle value, std::string_view name, std::string_view expected) {
+nb::tuple as_tuple(nb::handle value, std::string_view name, std::string_view expected) {
   PyObject* object = value.ptr();
+  if (PyTuple_Check(object)) return nb::borrow<nb::tuple>(value);
   if (!PySequence_Check(object) || PyUnicode_Check(object) || PyBytes_Check(object)) {
     wrong_type(value, name, expected);
   }
@@ -26,6 +26,7 @@ nb::tuple to_items(nb::handle value, std::string_view name, std::string_view exp
 
 // Arrays have __index__ and __getitem__ whatever their rank; only those of rank 0 are integers.
 bool is_one_integer(nb::handle value) {
+  if (PyLong_CheckExact(value.ptr())) return true;
   if (!PyIndex_Check(value.ptr())) return false;
   if (PySequence_Check(value.ptr()) && PySequence_Size(value.ptr()) >= 0) return false;
   PyErr_Clear();
@@ -38,10 +39,12 @@ std::vector<double> to_floats(nb::handle values) {
   return floats;
 }
 
-Scalar to_element(nb::handle given, nb::handle dtype) {
+Scalar to_element(nb::handle given, nb::handle like) {
   if (PyLong_CheckExact(given.ptr()) && PyObject_Not(given.ptr()) == 1) return {};
-  const nb::object value = or_sleep_at_exit(
-      [&] { return nb::module_::import_("restride._dtypes").attr("element")(given, dtype); });
+  const nb::object dtype = like.is_none() ? nb::none() : nb::object(like.attr("dtype"));
+  const nb::object value =
+      invoke(nb::module_::import_("restride._dtypes").attr("element"), given, dtype);
+  if (PyList_Check(value.ptr())) return to_floats(value);
   if (PyFloat_Check(value.ptr())) return PyFloat_AsDouble(value.ptr());
   if (nb::bytes bytes; nb::try_cast(value, bytes)) {
     const auto* first = static_cast<const std::byte*>(bytes.data());
@@ -70,7 +73,8 @@ Margin to_margin(const Shape& pair, std::string_view name, bool may_be_one) {
 MarginList to_margins(const ArgumentReader& reader, nb::handle value, std::string_view name,
                       bool may_be_one) {
   MarginList margins;
-  for (const nb::handle item : to_items(value, name, "a sequence of pairs")) {
+  const nb::tuple held = as_tuple(value, name, "a sequence of pairs");
+  for (const nb::handle item : items_in(held)) {
     margins.push_back(to_margin(reader.to_sizes(item, name), name, may_be_one));
   }
   return margins;
@@ -87,7 +91,7 @@ MarginList to_axis_margins(const ArgumentReader& reader, nb::handle value, std::
     return margins;
   }
   if (is_one_integer(value)) return {reader.rank, margin(value)};
-  const nb::tuple items = to_items(value, name, "an integer, a pair or a sequence of pairs");
+  const nb::tuple items = as_tuple(value, name, "an integer, a pair or a sequence of pairs");
   if (!items.empty() && is_one_integer(items[0])) return {reader.rank, margin(items)};
   if (items.size() == 1) return {reader.rank, margin(items[0])};
   return to_margins(reader, items, name, true);
@@ -95,11 +99,14 @@ MarginList to_axis_margins(const ArgumentReader& reader, nb::handle value, std::
 
 Argument to_argument(const ArgumentReader& reader, const Parameter& parameter, nb::handle value) {
   const std::string_view name = parameter.name;
-  if (parameter.type == Type::Element) {
-    return Argument(std::in_place_type<Scalar>, to_element(value, reader.dtype));
-  }
-  if (value.is_none() && parameter.default_text == "") return {};
+  // Only a fill may be left out: as padding, None is one of the values that NumPy would change.
+  const bool is_padding = parameter.type == Type::Element && name == "value";
+  if (value.is_none() && parameter.default_text == "" && !is_padding) return {};
   switch (parameter.type) {
+    case Type::Element:
+      return Argument(std::in_place_type<Scalar>, to_element(value, reader.like));
+    case Type::Tensor:
+      return TensorArgument{.number = nb::cast<double>(value)};
     case Type::Integer:
       return reader.to_size(value, name);
     case Type::Block:
@@ -121,6 +128,14 @@ Argument to_argument(const ArgumentReader& reader, const Parameter& parameter, n
 
 }  // namespace
 
+Items items_in(const nb::tuple& tuple) {
+  Items items;
+  for (Py_ssize_t i = 0; i < Py_SIZE(tuple.ptr()); ++i) {
+    items.push_back(PyTuple_GetItem(tuple.ptr(), i));
+  }
+  return items;
+}
+
 void wrong_type(nb::handle value, std::string_view name, std::string_view expected) {
   const std::string found = nb::inst_name(value).c_str();
   throw nb::type_error(text("{} must be {}, not {}", name, expected, found).c_str());
@@ -138,7 +153,8 @@ int64_t to_integer(nb::handle value, std::string_view name) {
 
 Dims to_dims(nb::handle value, std::string_view name) {
   Dims dims;
-  for (const nb::handle item : to_items(value, name, "a sequence of integers")) {
+  const nb::tuple held = as_tuple(value, name, "a sequence of integers");
+  for (const nb::handle item : items_in(held)) {
     dims.push_back(to_integer(item, name));
   }
   return dims;
@@ -150,10 +166,6 @@ std::string_view to_text(nb::handle value, std::string_view name) {
   const char* characters = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
   if (characters == nullptr) throw nb::python_error();
   return {characters, static_cast<size_t>(size)};
-}
-
-DType to_dtype(nb::handle value) {
-  return named_dtype(to_text(value[0], "dtype"), to_integer(value[1], "itemsize"));
 }
 
 std::optional<Convert> to_convert(nb::handle value) {
@@ -182,19 +194,26 @@ nb::tuple to_tuple(const Dims& dims) {
 
 nb::str to_str(std::string_view value) { return nb::str(value.data(), value.size()); }
 
+bool has_operands(const Op& op) { return op.slots[0].type == Type::Tensor; }
+
 const Op& to_op(nb::handle name, bool is_list) {
   const Op& op = find_op(to_text(name, "op"));
+  if (has_operands(op)) return op;
   if (op.takes == Takes::OneOrList || is_list == (op.takes == Takes::List)) return op;
   const char* problem =
       is_list ? "an array, but it is a list" : "a list or a tuple of arrays, but it is one array";
   throw nb::type_error(text("the input of {} must be {}", op.name, problem).c_str());
 }
 
-std::array<Argument, kMaxParameters> ArgumentReader::read(const Op& op,
-                                                          const nb::tuple& values) const {
-  std::array<Argument, kMaxParameters> arguments;
-  for (size_t i = 0; i < op.parameters().size(); ++i) {
-    arguments[i] = to_argument(*this, op.slots[i], values[i]);
+std::vector<Argument> ArgumentReader::read(const Op& op, const nb::tuple& values) const {
+  std::vector<Argument> arguments;
+  arguments.reserve(kMaxParameters);
+  int operands = 0;
+  for (const nb::handle value : items_in(values)) {
+    const Parameter& parameter = op.slots.at(arguments.size());
+    const bool is_operand = parameter.type == Type::Tensor && value.is(Py_Ellipsis);
+    arguments.push_back(is_operand ? TensorArgument{.input = ++operands}
+                                   : to_argument(*this, parameter, value));
   }
   return arguments;
 }
@@ -202,7 +221,8 @@ std::array<Argument, kMaxParameters> ArgumentReader::read(const Op& op,
 Shape ArgumentReader::to_sizes(nb::handle value, std::string_view name) const {
   if (is_one_integer(value)) return {to_size(value, name)};
   Shape sizes;
-  for (const nb::handle item : to_items(value, name, "an integer or a sequence of integers")) {
+  const nb::tuple held = as_tuple(value, name, "an integer or a sequence of integers");
+  for (const nb::handle item : items_in(held)) {
     sizes.push_back(to_size(item, name));
   }
   return sizes;

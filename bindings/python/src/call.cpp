@@ -1,214 +1,273 @@
-// Programs repeat their calls, and on a small array reading a pattern and planning cost more than
-// the move. So recent calls are kept, in a cache that the GIL guards.
-#include "call.hpp"
-
-#include <fmt/format.h>
+// A call of an op or of a chain on arrays in memory, from borrowing them to making the results.
+#include "ops/call.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <string>
+#include <vector>
 
+#include "base/check.hpp"
+#include "base/dtype.hpp"
 #include "gil.hpp"
+#include "library.hpp"
 #include "ops/fuse.hpp"
 #include "runtime/plan_state.hpp"
+#include "steps/gradient.hpp"
 
 namespace restride::python {
 namespace {
 
-// A padding of six axes has thousands of boxes, so the number of plans does not bound their memory.
-constexpr int64_t kMostBytes = int64_t{32} << 20;
-
-// All that a Call depends on, as bytes. It is unusable if an argument is not made of Python's
-// built-in types, whose values can be read without running any code.
-class Key {
- public:
-  Key(nb::handle op, Inputs<Tensor> inputs, nb::handle arguments, const Options& options) {
-    PyUnicode_Check(op.ptr()) ? add_object(op.ptr()) : add(kChain, chain_of(op).serial);
-    add(inputs.is_list ? std::ssize(inputs.items) : -1);
-    for (const Tensor& x : inputs.items) add_spec(x.spec());
-    add_object(arguments.ptr());
-    add(options.copy ? int{*options.copy} : -1, options.out ? 1 : 0, options.convert ? 1 : 0);
-    if (options.out) add_spec(options.out->spec());
-    if (options.convert) add_convert(*options.convert);
-  }
-
-  static const TracedChain& chain_of(nb::handle op) { return nb::cast<const TracedChain&>(op); }
-
-  bool usable() const { return usable_; }
-  std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }
-
- private:
-  // Each value follows its kind, and each list its length, so no two calls spell the same bytes.
-  enum Kind { kNone, kBool, kInteger, kFloat, kText, kSequence, kDict, kChain };
-
-  void add_bytes(const void* data, size_t size) {
-    bytes_.append(static_cast<const char*>(data), static_cast<const char*>(data) + size);
-  }
-
-  // Most numbers are small, and a short key is quick to hash and compare.
-  static char* put(char* at, int64_t number) {
-    const bool is_small = number > INT8_MIN && number <= INT8_MAX;
-    *at++ = static_cast<char>(is_small ? number : INT8_MIN);
-    return is_small ? at : std::copy_n(reinterpret_cast<char*>(&number), sizeof number, at);
-  }
-
-  // Lets `write` put up to `count` numbers at the end, and return where it stopped.
-  template <class Write>
-  void extend(size_t count, const Write& write) {
-    bytes_.reserve(bytes_.size() + count * (1 + sizeof(int64_t)));
-    bytes_.resize(write(bytes_.end()) - bytes_.begin());
-  }
-
-  template <class... Numbers>
-  void add(Numbers... numbers) {
-    extend(sizeof...(numbers), [&](char* at) { return ((at = put(at, numbers)), ...); });
-  }
-
-  void add_spec(const TensorSpec& spec) {
-    const int rank = spec.rank();
-    const auto device = &spec.device() == &host() ? 0 : reinterpret_cast<intptr_t>(&spec.device());
-    add(device, static_cast<int64_t>(spec.dtype().kind), spec.dtype().size, rank);
-    extend(2 * static_cast<size_t>(rank), [&](char* at) {
-      for (int axis = 0; axis < rank; ++axis) {
-        at = put(put(at, spec.shape()[axis]), spec.byte_strides()[axis]);
-      }
-      return at;
-    });
-  }
-
-  void add_convert(const Convert& convert) {
-    add(static_cast<int64_t>(convert.dtype.kind), convert.dtype.size);
-    add(convert.axis ? 1 : 0, convert.axis.value_or(0));
-    for (const std::vector<double>* numbers : {&convert.double_scale, &convert.double_bias}) {
-      add(std::ssize(*numbers));
-      add_bytes(numbers->data(), numbers->size() * sizeof(double));
-    }
-  }
-
-  void add_object(PyObject* object, int depth = 0) {
-    if (PyLong_CheckExact(object)) {
-      int overflow = 0;
-      add(kInteger, PyLong_AsLongLongAndOverflow(object, &overflow));
-      if (overflow != 0) usable_ = false;
-    } else if (PyUnicode_CheckExact(object)) {
-      const std::string_view text = to_text(object, "text");
-      add(kText, std::ssize(text));
-      add_bytes(text.data(), text.size());
-    } else if (object == Py_None || PyBool_Check(object)) {
-      add(object == Py_None ? kNone : kBool, object == Py_True ? 1 : 0);
-    } else if (PyFloat_CheckExact(object)) {
-      add(kFloat, std::bit_cast<int64_t>(PyFloat_AsDouble(object)));
-    } else if (depth < 3) {  // Margins are pairs in a list in the arguments.
-      add_container(object, depth + 1);
-    } else {
-      usable_ = false;
-    }
-  }
-
-  void add_container(PyObject* object, int depth) {
-    if (const bool is_tuple = PyTuple_CheckExact(object); is_tuple || PyList_CheckExact(object)) {
-      add(kSequence, Py_SIZE(object));
-      for (Py_ssize_t i = 0; i < Py_SIZE(object) && usable_; ++i) {
-        add_object(is_tuple ? PyTuple_GetItem(object, i) : PyList_GetItem(object, i), depth);
-      }
-    } else if (PyDict_CheckExact(object)) {
-      add(kDict, PyDict_Size(object));
-      PyObject* name = nullptr;
-      PyObject* value = nullptr;
-      for (Py_ssize_t at = 0; usable_ && PyDict_Next(object, &at, &name, &value) != 0;) {
-        add_object(name, depth);
-        add_object(value, depth);
-      }
-    } else {
-      usable_ = false;
-    }
-  }
-
-  bool usable_ = true;
-  fmt::memory_buffer bytes_;
-};
-
-struct Entry {
-  std::string key;
-  nb::object call;
-  int64_t bytes = 0;
-};
-
-struct Cache {
-  std::array<Entry, 512> entries;
-  int64_t bytes = 0;
-  size_t next_victim = 0;
-
-  void replace(Entry& entry, Entry fresh) {
-    bytes += fresh.bytes - entry.bytes;
-    std::swap(entry, fresh);
-  }
-
-  void keep(Entry& place, Entry fresh) {
-    if (fresh.bytes > kMostBytes) return;
-    while (bytes + fresh.bytes > kMostBytes) replace(entries[next_victim++ % entries.size()], {});
-    replace(place, std::move(fresh));
-  }
-};
-
-Call prepare_chain(const Chain& traced, std::span<const Tensor> inputs, const Options& options) {
-  Chain chain;
-  std::vector<TensorSpec> specs;
-  std::vector<Value> values;
-  for (const Tensor& x : inputs) {
-    specs.push_back(x.spec());
-    values.push_back(chain.add_input(x.dtype(), x.shape()));
-  }
-  chain.set_result(chain.append(traced, values));
-  return {nullptr, plan_fused(std::move(chain), std::move(specs), planning(options))};
+std::array<const Library*, 3> libraries() {
+  return {&numpy_arrays(), &torch_tensors(), &buffers()};
 }
 
-Call prepare_op(const Op& op, Inputs<Tensor> inputs, const nb::tuple& values,
-                const Options& options, nb::handle dtype) {
-  const int rank = inputs.items.empty() ? 0 : inputs.items[0].rank();
-  const auto arguments = ArgumentReader{rank, options.convert ? Py_None : dtype}.read(op, values);
-  const size_t count = op.parameters().size();
-  // A sparse op's check_indices follows its arguments.
-  return {&op, prepare_call(op, inputs, {arguments.data(), count}, options),
-          values.size() == count || values[count].is(Py_True)};
+// One array or a list of them. A tuple holds those, since another thread might change the list.
+struct Arrays {
+  explicit Arrays(nb::handle x) : is_list(PyList_Check(x.ptr()) || PyTuple_Check(x.ptr())) {
+    if (is_list) held = nb::tuple(x);
+    if (!x.is_none()) items = is_list ? items_in(nb::borrow<nb::tuple>(held)) : Items{x};
+  }
+
+  bool is_list;
+  nb::object held;
+  Items items;
+};
+
+bool is_same(const TensorSpec& a, const TensorSpec& b) {
+  return a.dtype() == b.dtype() && a.shape() == b.shape() && a.byte_strides() == b.byte_strides() &&
+         &a.device() == &b.device();
+}
+
+std::vector<TensorSpec> specs_of(std::span<const Tensor> tensors) {
+  std::vector<TensorSpec> specs;
+  specs.reserve(tensors.size());
+  for (const Tensor& x : tensors) specs.push_back(x.spec());
+  return specs;
+}
+
+// The arrays of one call.
+class Call {
+ public:
+  Call(nb::handle x, nb::handle out) : x_(x), out_(out), is_fresh_(out.is_none()) {}
+
+  // False unless the inputs are of one library, and all memory is at hand. A tensor may be an out
+  // only if `is_checked`, since Python knows which are read-only.
+  bool borrow(bool is_checked) {
+    for (const Library* library : libraries()) {
+      if (!borrow_inputs(*library)) continue;
+      if (!is_checked) watcher_ = library->watcher(x_.items);
+      return watcher_ != Watcher::Tracer && (is_fresh_ || borrow_outs(is_checked));
+    }
+    return false;
+  }
+
+  nb::object run_op(nb::handle name, const nb::tuple& values, const Items& given) {
+    const Op& op = to_op(name, x_.is_list);
+    Options options;
+    options.convert = to_convert(given[1]);
+    options.copy = to_copy(given[2]);
+    if (out_.is_list) wrong_type(out_.held, "out", "a dense array or a buffer");
+    if (!outs_.empty()) options.out = outs_[0];
+    const bool has_dtype = !inputs_.empty() && !options.convert;
+    const ArgumentReader reader{inputs_.empty() ? 0 : inputs_[0].rank(),
+                                has_dtype ? x_.items[0] : nb::handle(Py_None)};
+    const std::vector<Argument> arguments = reader.read(op, values);
+    if (op.list_steps != nullptr) return views(call_list_op(op, inputs_[0], arguments));
+    const Inputs<Tensor> inputs(inputs_, x_.is_list && !has_operands(op));
+    const PreparedCall prepared = prepare_call(op, inputs, arguments, options);
+    const Plan* plan = std::get_if<Plan>(&prepared);
+    const nb::object results = plan != nullptr
+                                   ? run_plan(*plan, given[3])
+                                   : views(std::array{finish_call(op, prepared, inputs_, options)});
+    if (results.is(Py_NotImplemented)) return results;
+    if (op.takes != Takes::Indices) return results[0];
+    return nb::make_tuple(results[0], to_tuple(plan->dense_shape()));
+  }
+
+  Plan plan_of(const TracedChain& traced) const {
+    if (traced.plan && suits(traced.plan)) return traced.plan;
+    for (const Node& node : traced.chain.nodes()) {
+      const auto* input = std::get_if<step::Input>(&node.step);
+      if (input == nullptr) continue;
+      const Tensor& x = inputs_.at(input->index);
+      if (x.dtype() == node.dtype && Extents(x.shape()) == node.shape) continue;
+      fail("fuse: array {} has changed since it was traced", input->index);
+    }
+    return plan_fused(traced.chain, specs_of(inputs_), {.outs = specs_of(outs_)});
+  }
+
+  nb::object run_plan(const Plan& plan, nb::handle check_indices) {
+    const bool records = watcher_ == Watcher::Autograd;
+    if (records && !can_record(plan)) return nb::not_implemented();
+    const nb::list results = is_fresh_ ? make_outs(plan) : given_outs();
+    run(plan, inputs_, outs_, *library_, x_.items[input_like(plan.output())],
+        check_indices.is(Py_True), is_fresh_);
+    return records ? library_->record(plan, x_.items, results) : results;
+  }
+
+ private:
+  bool borrow_inputs(const Library& library) {
+    library_ = &library;
+    inputs_.clear();
+    inputs_.reserve(x_.items.size());
+    for (const nb::handle array : x_.items) {
+      std::optional<Tensor> tensor = library.borrow(array);
+      if (!tensor) return false;
+      inputs_.push_back(std::move(*tensor));
+    }
+    return true;
+  }
+
+  bool borrow_outs(bool is_checked) {
+    for (const nb::handle array : out_.items) {
+      std::optional<Tensor> out;
+      for (const Library* library : libraries()) {
+        if (!out && (is_checked || library != &torch_tensors())) out = library->borrow(array);
+      }
+      if (!out) return false;
+      outs_.push_back(in_dtype_of_input(*out, array));
+    }
+    return watcher_ == Watcher::Nobody;
+  }
+
+  // Equal dtypes may differ in name, as a record's and a struct's do.
+  Tensor in_dtype_of_input(const Tensor& out, nb::handle array) const {
+    if (!is_opaque(out.dtype()) || inputs_.empty()) return out;
+    if (!array.attr("dtype").equal(x_.items[0].attr("dtype"))) return out;
+    return {{inputs_[0].dtype(), out.shape(), out.byte_strides(), out.device()},
+            out.address(),
+            out.owner(),
+            out.access()};
+  }
+
+  bool suits(const Plan& plan) const {
+    const auto same = [](const TensorSpec& spec, const Tensor& x) {
+      return is_same(spec, x.spec());
+    };
+    const auto all_same = [&](const auto& specs, const auto& xs) {
+      return std::equal(specs.begin(), specs.end(), xs.begin(), xs.end(), same);
+    };
+    const auto& outputs = plan.outputs();
+    return all_same(plan.inputs(), inputs_) &&
+           (is_fresh_ ? std::all_of(outputs.begin(), outputs.end(),
+                                    std::mem_fn(&TensorSpec::is_contiguous))
+                      : all_same(outputs, outs_));
+  }
+
+  // Autograd must know which input each result depends on, and only it can add up a gradient.
+  bool can_record(const Plan& plan) const {
+    const bool is_plain = inputs_.size() == 1 || plan.outputs().size() == 1;
+    return is_plain && Plan::State::of(plan).gradients_are_moves();
+  }
+
+  // Autograd must also know what a view shares.
+  nb::object views(std::span<const Tensor> tensors) const {
+    if (watcher_ != Watcher::Nobody) return nb::not_implemented();
+    nb::list list;
+    for (const Tensor& view : tensors) {
+      nb::object array = library_->view(x_.items[0], view);
+      if (array.is(Py_NotImplemented)) return array;
+      list.append(array);
+    }
+    return list;
+  }
+
+  // An input on the result's device, where indices need not be. One of its dtype comes first.
+  size_t input_like(const TensorSpec& result) const {
+    size_t found = 0;
+    for (size_t i = 0; i < inputs_.size(); ++i) {
+      if (&inputs_[i].device() != &result.device()) continue;
+      if (inputs_[found = i].dtype() == result.dtype()) break;
+    }
+    return found;
+  }
+
+  nb::list given_outs() const {
+    nb::list arrays;
+    for (const nb::handle array : out_.items) arrays.append(array);
+    return arrays;
+  }
+
+  nb::list make_outs(const Plan& plan) {
+    nb::list arrays;
+    outs_.reserve(plan.outputs().size());
+    for (const TensorSpec& spec : plan.outputs()) {
+      const size_t like = input_like(spec);
+      Made made = library_->make(spec, x_.items[like], inputs_[like].dtype() == spec.dtype());
+      arrays.append(made.array);
+      outs_.push_back(std::move(made.tensor));
+    }
+    return arrays;
+  }
+
+  Arrays x_;
+  Arrays out_;
+  bool is_fresh_;
+  const Library* library_ = nullptr;
+  Watcher watcher_ = Watcher::Nobody;
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outs_;
+};
+
+nb::object call(nb::handle op, nb::handle x, const nb::tuple& arguments, const nb::tuple& given,
+                bool is_checked) {
+  const Items options = items_in(given);
+  Call arrays(x, options[0]);
+  if (x.is_none() || !arrays.borrow(is_checked)) return nb::not_implemented();
+  if (PyUnicode_Check(op.ptr())) return arrays.run_op(op, arguments, options);
+  return arrays.run_plan(arrays.plan_of(nb::cast<const TracedChain&>(op)), options[3]);
+}
+
+TracedChain plan_ahead(const TracedChain& traced, nb::handle xs, nb::handle outs) {
+  Call arrays(xs, outs);
+  if (!arrays.borrow(true)) fail("fuse: to be planned, the arrays must be in memory");
+  return {.chain = traced.chain, .plan = arrays.plan_of(traced)};
+}
+
+nb::list gradients_of(const Plan& plan, const nb::tuple& wanted) {
+  std::vector<bool> flags;
+  for (const nb::handle flag : wanted) flags.push_back(flag.is(Py_True));
+  nb::list chains;
+  Gradients found = find_gradients(Plan::State::of(plan).chain.value(), flags).value();
+  for (std::optional<Chain>& chain : found) {
+    chains.append(chain ? nb::cast(TracedChain{std::move(*chain)}) : nb::none());
+  }
+  return chains;
 }
 
 }  // namespace
 
-nb::object prepare(nb::handle op, Inputs<Tensor> inputs, const nb::tuple& arguments,
-                   const Options& options, nb::handle dtype) {
-  // Never destroyed: at exit, the devices that plans refer to may already be gone.
-  static auto& cache = *new Cache;
-  const Key key(op, inputs, arguments, options);
-  // A key has one place, which it takes from whatever was there.
-  Entry& place = cache.entries[std::hash<std::string_view>()(key.bytes()) % cache.entries.size()];
-  if (key.usable() && place.key == key.bytes()) return place.call;
-
-  Call call = PyUnicode_Check(op.ptr())
-                  ? prepare_op(to_op(op, inputs.is_list), inputs, arguments, options, dtype)
-                  : prepare_chain(Key::chain_of(op).chain, inputs.items, options);
-  const int64_t bytes = call.plan() ? Plan::State::of(*call.plan()).footprint() : 0;
-  nb::object kept = nb::cast(std::move(call));
-  if (key.usable()) {
-    cache.keep(place, {std::string(key.bytes()), kept, bytes + std::ssize(key.bytes())});
+std::pair<const Library*, Tensor> borrow_any(nb::handle x) {
+  for (const Library* library : libraries()) {
+    if (std::optional<Tensor> tensor = library->borrow(x)) return {library, *tensor};
   }
-  return kept;
+  fail("this array's memory is not at hand: it is traced, lazy or on another device");
 }
 
-bool Call::has_temporaries() const {
-  if (plan() == nullptr) return false;
-  const std::optional<Program>& program = Plan::State::of(*plan()).program;
-  return program && program->has_temporaries();
+void run(const Plan& plan, std::span<const Tensor> inputs, std::span<const Tensor> outs,
+         const Library& library, nb::handle like, bool check_indices, bool are_fresh) {
+  const Plan::State& state = Plan::State::of(plan);
+  const bool has_temporaries = state.program && state.program->has_temporaries();
+  int64_t bytes = 0;
+  for (const Tensor& out : outs) bytes += out.spec().byte_count();
+  const bool needs_nothing = bytes < kLargeBytes && !has_temporaries && &state.device() == &host();
+  Place place = needs_nothing ? Place() : library.place(like);
+  RunOptions options{place.threads ? &*place.threads : nullptr, to_pointer(place.stream),
+                     check_indices};
+  std::optional<ReleasedGil> released;
+  if (place.allocate && has_temporaries) {
+    options.allocate_temporary = [&place](int64_t size) {
+      const nb::object block = invoke(place.allocate, size);
+      return std::shared_ptr<void>(to_pointer(nb::cast<uintptr_t>(block[1])), [block](void*) {});
+    };
+  } else if (bytes >= kLargeBytes) {
+    released.emplace();
+  }
+  state.run(inputs, outs, options, are_fresh);
 }
 
-Tensor Call::run(std::span<const Tensor> inputs, Options& options) const {
-  if (plan() == nullptr) return finish_call(*op, prepared, inputs, options);
-  options.check_indices = check_indices;
-  if (plan()->output().byte_count() < kLargeBytes || options.allocate_temporary) {
-    return execute(*plan(), inputs, options);
-  }
-  const ReleasedGil released;
-  return execute(*plan(), inputs, options);
+void bind_call(nb::module_& module) {
+  nb::class_<Plan>(module, "Plan").def("gradients", gradients_of);
+  module.def("call", call);
+  module.def("plan_ahead", plan_ahead, nb::arg(), nb::arg(), nb::arg().none());
 }
 
 }  // namespace restride::python

@@ -3,8 +3,10 @@
 
 #include "base/check.hpp"
 #include "base/numbers.hpp"
-#include "call.hpp"
 #include "gil.hpp"
+#include "library.hpp"
+#include "ops/call.hpp"
+#include "steps/conversion.hpp"
 
 namespace restride::python {
 namespace {
@@ -23,40 +25,6 @@ int add_input(TracedChain& self, nb::handle dtype, nb::handle shape) {
   return self.chain.add_input(to_dtype(dtype), to_dims(shape, "shape")).id();
 }
 
-// `x` is the number of a node, or a list of them.
-int add_op(TracedChain& self, nb::handle name, nb::handle x, const nb::tuple& values,
-           nb::handle convert, nb::handle dtype) {
-  const bool is_list = PyList_Check(x.ptr());
-  const Op& op = to_op(name, is_list);
-  std::vector<Value> inputs;
-  for (const nb::handle id : is_list ? nb::borrow(x) : nb::make_tuple(x)) {
-    inputs.emplace_back(self.chain, nb::cast<int>(id));
-  }
-  const ArgumentReader reader{
-      inputs.at(0).rank(), convert.is_none() ? dtype : Py_None,
-      [&](nb::handle value, std::string_view what) { return to_size(self, value, what); }};
-  const auto arguments = reader.read(op, values);
-  const Arguments given(arguments.data(), op.parameters().size());
-  return add_call(op, {inputs, is_list}, given, to_convert(convert)).id();
-}
-
-nb::tuple describe(TracedChain& self, int id) {
-  const Node& node = self.chain.nodes().at(id);
-  return nb::make_tuple(to_str(to_string(node.dtype)), to_tuple(node.shape));
-}
-
-// What the caller may rely on, after the refusals that do not depend on the input.
-const char* promise_of(nb::handle name, bool is_list, bool has_out, bool converts,
-                       nb::handle copy) {
-  if (!PyUnicode_Check(name.ptr())) return "copy";
-  const Op& op = to_op(name, is_list);
-  const bool copies =
-      in_call([&] { return std::string(op.name); },
-              [&] { return must_copy(op, is_list, has_out, converts, to_copy(copy)); });
-  if (copies) return "copy";
-  return op.promise == Promise::ContiguousViewOrCopy ? "contiguous" : "view";
-}
-
 template <class Range, class Each>
 nb::list list_of(const Range& items, const Each& each) {
   nb::list list;
@@ -64,18 +32,54 @@ nb::list list_of(const Range& items, const Each& each) {
   return list;
 }
 
-// A padding value as a number that the dtype holds exactly, or else as bytes.
-nb::object element_of(const step::Pad& pad, DType dtype) {
-  const auto* number = std::get_if<double>(&pad.value);
-  const bool is_whole = dtype.kind >= DType::Kind::Bool && dtype.kind <= DType::Kind::UInt;
-  if (!is_whole && dtype != float64 && SourceTypes::index_of(dtype) >= 0) {
-    return nb::float_(load_number(dtype, pad.element.data()));
+// From the number of a node, or a list of them.
+std::vector<Value> values_in(TracedChain& self, nb::handle ids) {
+  if (!PyList_Check(ids.ptr())) return {Value(self.chain, nb::cast<int>(ids))};
+  std::vector<Value> values;
+  for (const nb::handle id : ids) values.emplace_back(self.chain, nb::cast<int>(id));
+  return values;
+}
+
+nb::object add_op(TracedChain& self, nb::handle name, nb::handle x, const nb::tuple& values,
+                  const nb::tuple& options, nb::handle like) {
+  const Op& op = to_op(name, PyList_Check(x.ptr()));
+  const bool is_list = PyList_Check(x.ptr()) && !has_operands(op);
+  const std::vector<Value> inputs = values_in(self, x);
+  const std::optional<Convert> convert = to_convert(options[1]);
+  const ArgumentReader reader{
+      inputs.at(0).rank(), convert ? Py_None : like,
+      [&](nb::handle value, std::string_view what) { return to_size(self, value, what); }};
+  const std::vector<Argument> arguments = reader.read(op, values);
+  if (op.list_steps != nullptr) {
+    return list_of(add_list_call(op, inputs[0], arguments), [](Value part) { return part.id(); });
   }
-  if (number != nullptr)
-    return is_whole ? nb::object(nb::int_(nb::float_(*number))) : nb::cast(*number);
-  if (const auto* whole = std::get_if<int64_t>(&pad.value)) return nb::int_(*whole);
-  if (const auto* whole = std::get_if<uint64_t>(&pad.value)) return nb::int_(*whole);
-  return nb::bytes(pad.element.data(), pad.element.size());
+  return nb::int_(add_call(op, {inputs, is_list}, arguments, convert).id());
+}
+
+// What the caller may rely on, after the refusals that do not depend on the input.
+const char* promise_of(nb::handle name, nb::handle x, const nb::tuple& options) {
+  if (!PyUnicode_Check(name.ptr())) return "copy";
+  const bool is_list = PyList_Check(x.ptr());
+  const Op& op = to_op(name, is_list);
+  const auto copies = [&] {
+    return must_copy(op, is_list, !options[0].is_none(), !options[1].is_none(),
+                     to_copy(options[2]));
+  };
+  if (in_call([&] { return std::string(op.name); }, copies)) return "copy";
+  return op.promise == Promise::ContiguousViewOrCopy ? "contiguous" : "view";
+}
+
+// A padding value as a number that the dtype holds exactly, or else as bytes.
+nb::object element_of(const Scalar& value, const std::vector<std::byte>& element, DType dtype) {
+  if (!is_integer(dtype) && SourceTypes::index_of(dtype) >= 0) {
+    return nb::float_(load_number(dtype, element.data()));
+  }
+  if (const auto* number = std::get_if<double>(&value)) {
+    return is_integer(dtype) ? nb::object(nb::int_(nb::float_(*number))) : nb::cast(*number);
+  }
+  if (const auto* whole = std::get_if<int64_t>(&value)) return nb::int_(*whole);
+  if (const auto* whole = std::get_if<uint64_t>(&value)) return nb::int_(*whole);
+  return nb::bytes(element.data(), element.size());
 }
 
 // Calls the methods of restride._hosts.Host, one for each step.
@@ -100,7 +104,34 @@ struct Interpreter {
 
   template <class... Given>
   nb::object tell(const char* method, const Given&... arguments) const {
-    return or_sleep_at_exit([&] { return host.attr(method)(arguments...); });
+    return invoke(host.attr(method), arguments...);
+  }
+
+  // A fill is one more index of the axis, which all that are out of range stand for.
+  nb::object take(const step::Take& s, const Node& node) const {
+    nb::object x = arrays[node.operands[0]];
+    if (s.fill) {
+      nb::list margins;
+      for (int axis = 0; axis < node.shape.size(); ++axis) {
+        margins.append(nb::make_tuple(0, axis == s.axis ? 1 : 0));
+      }
+      x = tell("pad", x, margins, "constant", element_of(*s.fill, s.element, node.dtype));
+    }
+    return tell("take", x, arrays[node.operands[1]], s.axis, s.fill.has_value());
+  }
+
+  nb::object convert(const step::Convert& s, const Node& node) const {
+    const nb::object& x = arrays[node.operands[0]];
+    if (s.formula <= Formula::Multiply && !s.takes_scale) {
+      const auto same = [](double number) { return number; };
+      return tell("convert", x, to_str(s.dtype), list_of(s.scale, same), list_of(s.bias, same),
+                  std::max(s.axis, 0));
+    }
+    const bool divides = s.formula == Formula::Divide || s.formula == Formula::Quantize;
+    const nb::object scale = s.takes_scale ? arrays[node.operands[1]] : nb::float_(scale_at(s, 0));
+    const double zero = s.formula == Formula::Multiply ? 0 : bias_at(s, 0);
+    return tell("requantize", x, divides ? "quantize" : "dequantize", to_str(s.dtype), scale,
+                s.takes_bias ? arrays[node.operands.back()] : nb::float_(zero));
   }
 
   nb::object run(const Node& node) const {
@@ -122,32 +153,31 @@ struct Interpreter {
         [&](const step::Window& s) { return call("window", s.axis, size(s.size), size(s.stride)); },
         [&](const step::Pad& s) {
           return call("pad", list_of(s.margins, margin), to_str(to_string(s.mode)),
-                      element_of(s, node.dtype));
+                      element_of(s.value, s.element, node.dtype));
         },
         [&](const step::Roll& s) { return call("roll", s.axis, size(s.shift)); },
         [&](const step::Concatenate& s) {
           const auto array = [&](int id) { return arrays[id]; };
           return tell("concatenate", list_of(node.operands, array), s.axis);
         },
-        [](const step::Take&) -> nb::object { fail("take runs only on arrays in memory"); },
-        [&](const step::Convert& s) {
-          return call("convert", to_str(to_string(s.dtype)), list_of(s.scale, same),
-                      list_of(s.bias, same), std::max(s.axis, 0));
-        }};
+        [&](const step::Take& s) { return take(s, node); },
+        [&](const step::Convert& s) { return convert(s, node); }};
     return std::visit(steps, node.step);
   }
 };
 
 bool makes_memory(const Step& s) {
   return std::holds_alternative<step::Pad>(s) || std::holds_alternative<step::Roll>(s) ||
-         std::holds_alternative<step::Concatenate>(s) || std::holds_alternative<step::Convert>(s);
+         std::holds_alternative<step::Concatenate>(s) || std::holds_alternative<step::Take>(s) ||
+         std::holds_alternative<step::Convert>(s);
 }
 
-nb::object interpret(const TracedChain& traced, nb::handle host, nb::handle inputs, bool copies) {
+nb::list interpret(const TracedChain& traced, nb::handle host, nb::handle inputs, bool copies) {
   const Chain& chain = traced.chain;
   const SmallVector<int> uses = chain.use_counts();
   // Reshapes after the copy are views, where before it they might copy too.
-  const int copied = copies ? chain.before_last_reshapes(chain.result()) : -1;
+  const bool has_one = chain.results().size() == 1;
+  const int copied = copies && has_one ? chain.before_last_reshapes(chain.result()) : -1;
   Interpreter interpreter{traced, host, inputs};
   size_t assumed = 0;
   const auto assume_up_to = [&](size_t count) {
@@ -163,29 +193,35 @@ nb::object interpret(const TracedChain& traced, nb::handle host, nb::handle inpu
     interpreter.arrays.push_back(std::move(array));
   }
   if (chain.symbols() != nullptr) assume_up_to(chain.symbols()->assumptions().size());
-  return interpreter.arrays.back();
+  return list_of(chain.results(), [&](int id) {
+    const nb::object& result = interpreter.arrays[id];
+    return copies && !has_one ? interpreter.tell("copy", result, false) : result;
+  });
 }
 
 }  // namespace
 
 void bind_chain(nb::module_& module) {
-  const auto start = [](TracedChain* self, nb::handle hint) {
-    const auto sizing = hint.is_none() ? Chain::Sizing::Concrete : Chain::Sizing::Symbolic;
-    new (self) TracedChain{Chain(sizing), nb::borrow(hint)};
+  const auto node = [](const TracedChain& c, int id) -> const Node& {
+    return c.chain.nodes().at(id);
   };
   nb::class_<TracedChain>(module, "Chain")
-      .def("__init__", start, nb::arg().none() = nb::none())
+      .def("__init__", [](TracedChain* self) { new (self) TracedChain{Chain()}; })
+      .def_static("symbolic",
+                  [](const nb::object& hint) {
+                    return TracedChain{Chain(Chain::Sizing::Symbolic), hint};
+                  })
+      .def_static("sparse", [] { return TracedChain{Chain(Chain::Sizing::Sparse)}; })
       .def("__str__", [](const TracedChain&) { return "fuse"; })
       .def("add_input", add_input)
-      .def("add_op", add_op, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg().none())
-      .def("describe", describe)
-      .def("set_result",
-           [](TracedChain& self, int id) {
-             self.chain.set_result({self.chain, id});
-           })
+      .def("add_op", add_op)
+      .def("dtype", [=](const TracedChain& c, int id) { return to_str(node(c, id).dtype); })
+      .def("shape", [=](const TracedChain& c, int id) { return to_tuple(node(c, id).shape); })
+      .def("set_results",
+           [](TracedChain& c, nb::handle x) { c.chain.set_results(values_in(c, x)); })
       .def("interpret", interpret)
-      .def_prop_ro("footprint", [](const TracedChain& self) { return self.chain.footprint(); });
-  module.def("promise", promise_of, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none());
+      .def("explain", [](const TracedChain& c) { return to_str(c.plan.explain()); });
+  module.def("promise", promise_of);
 }
 
 }  // namespace restride::python

@@ -23,6 +23,11 @@ auto or_sleep_at_exit(const Work& work) {
   }
 }
 
+template <class Function, class... Given>
+nanobind::object invoke(const Function& function, const Given&... arguments) {
+  return or_sleep_at_exit([&] { return function(arguments...); });
+}
+
 // Use this in place of nanobind's.
 class ReleasedGil {
  public:

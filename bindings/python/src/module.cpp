@@ -1,12 +1,14 @@
 // restride._core. Its names are private, and restride/_core.pyi describes them.
 #include <nanobind/nanobind.h>
 
+#include <cfenv>
 #include <exception>
+#include <memory>
 #include <new>
 
 #include "base/numbers.hpp"
-#include "call.hpp"
 #include "gil.hpp"
+#include "library.hpp"
 #include "restride/device.hpp"
 #include "restride/error.hpp"
 #include "restride/executor.hpp"
@@ -35,11 +37,12 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = python::to_str(restride::version());
   nanobind::list results;
   for (const restride::DType dtype : restride::ResultTypes::kDTypes) {
-    results.append(python::to_str(to_string(dtype)));
+    results.append(python::to_str(dtype));
   }
   module.attr("convert_results") = nanobind::tuple(results);
   nanobind::list ops;
-  for (const restride::Op* op : restride::all_ops()) ops.append(python::to_str(op->name));
+  for (const restride::Op* op : restride::all_ops(restride::Listed::All))
+    ops.append(python::to_str(op->name));
   module.attr("ops") = nanobind::tuple(ops);
   module.def("has_device", [](const char* name) {
     try {
@@ -48,11 +51,21 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
       return false;
     }
   });
+  module.def("with_subnormals", [](nanobind::handle function) {
+    std::fenv_t callers;
+    std::fegetenv(&callers);
+    const std::unique_ptr<const std::fenv_t, int (*)(const std::fenv_t*)> restore(&callers,
+                                                                                  fesetenv);
+    std::fesetenv(FE_DFL_ENV);
+    return python::invoke(function);
+  });
   module.def("num_threads", restride::num_threads);
   module.def("set_num_threads", restride::set_num_threads,
              nanobind::call_guard<python::ReleasedGil>());
   python::bind_numpy(module);
+  python::bind_torch(module);
   python::bind_buffer(module);
   python::bind_chain(module);
+  python::bind_call(module);
   python::bind_sparse(module);
 }

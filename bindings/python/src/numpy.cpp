@@ -1,4 +1,4 @@
-// Ops on NumPy's arrays, all in one call, since a tiny op costs less than a few Python calls.
+// NumPy's arrays.
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <numpy/arrayobject.h>
 
@@ -6,13 +6,12 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "base/check.hpp"
 #include "base/dtype.hpp"
-#include "call.hpp"
 #include "gil.hpp"
-#include "ops/sparse.hpp"
+#include "library.hpp"
+#include "runtime/tensor.hpp"
 
 namespace restride::python {
 namespace {
@@ -56,29 +55,10 @@ DType dtype_of_descr(nb::handle object) {
   return named_dtype(name_of(object), size);  // Among them is ml_dtypes' bfloat16.
 }
 
-// A result's dtype is an input's own, with its fields and metadata, unless it changed.
-nb::object result_descr(DType dtype, nb::handle x, Inputs<Tensor> inputs) {
-  for (size_t i = 0; i < inputs.items.size(); ++i) {
-    if (inputs.items[i].dtype() != dtype) continue;
-    return nb::borrow(descr_of(inputs.is_list ? nb::object(x[i]) : x));
-  }
-  if (dtype == bfloat16) nb::module_::import_("ml_dtypes");  // It teaches NumPy the name.
-  return nb::module_::import_("numpy").attr("dtype")(to_str(to_string(dtype)));
-}
-
-Tensor borrow_as(nb::handle object, DType dtype) {
-  PyArrayObject* array = as_array(object);
-  const auto rank = static_cast<size_t>(PyArray_NDIM(array));
-  return {TensorSpec(dtype, std::span(PyArray_DIMS(array), rank),
-                     std::span(PyArray_STRIDES(array), rank)),
-          Address{PyArray_DATA(array), 0}, nullptr,
-          PyArray_ISWRITEABLE(array) ? Access::ReadWrite : Access::ReadOnly};
-}
-
-Tensor borrow_out(nb::handle out, nb::handle descr, DType input_dtype) {
-  // Equal dtypes may differ in name, as a record's and a struct's do.
-  const bool same = is_opaque(input_dtype) && descr_of(out).equal(descr);
-  return same ? borrow_as(out, input_dtype) : borrow_array(out);
+nb::object descr_for(DType dtype) {
+  const bool is_foreign = dtype.kind == DType::Kind::BFloat || dtype.kind > DType::Kind::Complex;
+  if (is_foreign) nb::module_::import_("ml_dtypes");  // It teaches NumPy the name.
+  return nb::module_::import_("numpy").attr("dtype")(to_str(dtype));
 }
 
 // The base of a fresh array. NumPy lets a frozen array thaw only if its base is a writable buffer.
@@ -112,66 +92,48 @@ nb::object make_array(const Tensor& tensor, nb::object descr, nb::object base) {
   return array;
 }
 
-nb::object call_on(nb::handle op, nb::handle x, Inputs<Tensor> inputs, const nb::tuple& arguments,
-                   nb::handle out, Options& options) {
-  const nb::handle descr = inputs.is_list ? nb::none() : descr_of(x);
-  if (!out.is_none()) {
-    options.out = borrow_out(out, descr, inputs.is_list ? bool8 : inputs.items[0].dtype());
+class NumpyArrays final : public Library {
+  std::optional<Tensor> borrow(nb::handle x) const override {
+    if (!PyArray_CheckExact(x.ptr())) return std::nullopt;
+    PyArrayObject* array = as_array(x);
+    const auto rank = static_cast<size_t>(PyArray_NDIM(array));
+    return Tensor({dtype_of_descr(descr_of(x)), std::span(PyArray_DIMS(array), rank),
+                   std::span(PyArray_STRIDES(array), rank)},
+                  Address{PyArray_DATA(array), 0}, nullptr,
+                  PyArray_ISWRITEABLE(array) ? Access::ReadWrite : Access::ReadOnly);
   }
-  const nb::object kept = prepare(op, inputs, arguments, options, descr);
-  const Call& call = *nb::inst_ptr<Call>(kept);
-  const Tensor result = call.run(inputs.items, options);
-  // Fresh memory is the core's, which aligns it and asks for huge pages.
-  nb::object array = options.out ? nb::borrow(out)
-                                 : make_array(result, result_descr(result.dtype(), x, inputs),
-                                              call.plan() ? keep_alive(result) : nb::borrow(x));
-  return call.is_sparse() ? nb::make_tuple(array, to_tuple(call.plan()->dense_shape())) : array;
-}
 
-// `x` is an array, or a list of them that no other thread can change. `out` is an array or None.
-nb::object call_numpy(nb::handle op, nb::handle x, const nb::tuple& arguments, nb::handle out,
-                      nb::handle convert, nb::handle copy) {
-  Options options;
-  options.convert = to_convert(convert);
-  options.copy = to_copy(copy);
-  if (PyArray_Check(x.ptr())) return call_on(op, x, borrow_array(x), arguments, out, options);
-  std::vector<Tensor> inputs;
-  inputs.reserve(nb::len(x));
-  for (const nb::handle item : x) inputs.push_back(borrow_array(item));
-  return call_on(op, x, inputs, arguments, out, options);
-}
+  nb::object view(nb::handle x, const Tensor& view) const override {
+    return make_array(view, nb::borrow(descr_of(x)), nb::borrow(x));
+  }
 
-nb::object regroup_arrays(const Regrouping& regrouping, const nb::tuple& arrays,
-                          int64_t entry_count, bool is_wide) {
-  std::vector<Tensor> columns;
-  for (const nb::handle array : arrays) columns.push_back(borrow_array(array));
-  const DType type = is_wide ? int64 : int32;
-  std::optional<ReleasedGil> released;
-  if (entry_count >= kLargeBytes / type.size) released.emplace();
-  const Tensor result = regroup_columns(regrouping, columns, entry_count, type);
-  released.reset();
-  PyArray_Descr* descr = PyArray_DescrFromType(is_wide ? NPY_INT64 : NPY_INT32);
-  return make_array(result, nb::steal(reinterpret_cast<PyObject*>(descr)), keep_alive(result));
-}
+  // The core aligns the memory and asks for huge pages. An input's dtype has its fields too.
+  Made make(const TensorSpec& spec, nb::handle like, bool has_its_dtype) const override {
+    const Tensor fresh = allocate_tensor(spec, nullptr);
+    nb::object descr = has_its_dtype ? nb::borrow(descr_of(like)) : descr_for(spec.dtype());
+    return {make_array(fresh, std::move(descr), keep_alive(fresh)), fresh};
+  }
+};
+
+constinit const NumpyArrays kNumpyArrays;
 
 }  // namespace
 
-Tensor borrow_array(nb::handle array) {
-  if (!PyArray_Check(array.ptr())) wrong_type(array, "an input", "a NumPy array");
-  return borrow_as(array, dtype_of_descr(descr_of(array)));
+const Library& numpy_arrays() { return kNumpyArrays; }
+
+nb::object to_numpy(const Tensor& tensor) {
+  return make_array(tensor, descr_for(tensor.dtype()), keep_alive(tensor));
+}
+
+DType to_dtype(nb::handle dtype) {
+  return PyArray_DescrCheck(dtype.ptr()) ? dtype_of_descr(dtype) : torch_dtype(dtype);
 }
 
 void bind_numpy(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   const PyType_Slot slots[] = {{Py_bf_getbuffer, reinterpret_cast<void*>(get_buffer)}, {}};
   const nb::class_<Memory> memory(module, "_Memory", nb::type_slots(slots));
-  module.def("call_numpy", call_numpy, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
-             nb::arg().none(), nb::arg().none());
-  module.def("regroup_arrays", regroup_arrays);
-  module.def("numpy_name", [](nb::handle descr) {
-    if (!PyArray_DescrCheck(descr.ptr())) wrong_type(descr, "dtype", "a NumPy dtype");
-    return to_str(to_string(dtype_of_descr(descr)));
-  });
+  module.def("dtype_name", [](nb::handle dtype) { return to_str(to_dtype(dtype)); });
 }
 
 }  // namespace restride::python

@@ -1,8 +1,11 @@
 """A plan that is kept serves only the call that it was made for, and few are kept if large."""
 
+import os
+import zlib
+from pathlib import Path
+
 import numpy as np
-import pytest
-from support import assert_same, noise, run_python
+from support import noise, run_python
 
 import restride as rs
 
@@ -51,19 +54,16 @@ NEIGHBOURS = {
 }
 
 
-def forget_plans():
-    for size in range(8000):
-        rs.copy(wide[0, :size])
+def test_a_call_does_not_get_its_neighbours_plan():
+    code = "import test_plan_cache as t; print(t.digests())"
+    environment = os.environ | {"RESTRIDE_PLAN_CACHE_MB": "0"}
+    alone = run_python(code, env=environment, cwd=Path(__file__).parent).strip()
+    assert str(digests()) == str(digests()) == alone
 
 
-@pytest.mark.parametrize("difference", NEIGHBOURS)
-def test_a_call_does_not_get_its_neighbours_plan(difference):
-    calls, alone = NEIGHBOURS[difference], []
-    for call in calls:
-        forget_plans()
-        alone.append(call())
-    for call, expected in zip(calls * 2, alone * 2, strict=True):
-        assert_same(call(), expected)
+def digests():
+    results = {name: [call() for call in calls] for name, calls in NEIGHBOURS.items()}
+    return {name: [(y.shape, zlib.crc32(y.tobytes())) for y in ys] for name, ys in results.items()}
 
 
 def test_a_copy_is_not_reused_where_a_view_is_wanted():

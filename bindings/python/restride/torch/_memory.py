@@ -1,26 +1,47 @@
-"""restride's kernels on the memory of tensors. Autograd and the compiler see nothing of it."""
+"""What the core needs in order to run its kernels on tensors. It reads these by name."""
 
-from collections.abc import Sequence
+import functools
+import sys
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .._core import Buffer, Call, prepare
-from .._dtypes import torch_core_dtype
-from .._types import Arguments, Op
-from . import _openmp
-from ._read_only import marked_with_views
+from .. import _dispatch
+from .._core import has_device, use_torch
+from . import _openmp, _watchers
+from ._read_only import read_only
+
+Parameter, is_grad_enabled = torch.nn.Parameter, torch.is_grad_enabled
+nobody_watches = _watchers.nobody_watches
+dtype_named = functools.partial(getattr, torch)
+# What torch.compile's own code allocates with. It takes a third of the time of torch.empty.
+empty_on_cpu = torch._C._dynamo.guards._empty_strided_cpu  # type: ignore[attr-defined]
+_has_back_end = functools.cache(lambda device: has_device(str(device)))
 
 
-def borrow(x: Tensor) -> Buffer:
-    dtype = torch_core_dtype(x.dtype)
-    if x.is_cpu:
-        threads = torch.get_num_threads()
-        return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), threads, _openmp.start_team)
-    stream = torch.cuda.current_stream(x.device).cuda_stream
-    place = (str(x.device), stream, lambda size: allocate(x.device, size))
-    return Buffer(x.data_ptr(), dtype, x.shape, x.stride(), dtype[1], *place)
+def is_reachable(x: Tensor) -> bool:
+    return x.is_cpu or (x.is_cuda and _has_back_end(x.device))
+
+
+def device_at_hand(x: Tensor) -> str | None:
+    """The device, if the core reaches the tensor's memory, and that holds just its values."""
+    if not torch._C._has_storage(x) or x.is_nested or x.is_quantized or not is_reachable(x):
+        return None
+    is_lazy = x.is_conj() or x._is_zerotensor() or torch._is_functional_tensor(x)
+    return None if is_lazy else str(x.device)
+
+
+def team() -> tuple[int, int]:
+    return torch.get_num_threads(), _openmp.start_team
+
+
+def empty_beside(x: Tensor, shape: Any, dtype: torch.dtype) -> Tensor:
+    return x.new_empty(shape, dtype=dtype)
+
+
+def place_on_gpu(x: Tensor) -> tuple[int, Any]:
+    return torch.cuda.current_stream(x.device).cuda_stream, functools.partial(allocate, x.device)
 
 
 def allocate(device: torch.device, size: int) -> tuple[object, int]:
@@ -28,30 +49,28 @@ def allocate(device: torch.device, size: int) -> tuple[object, int]:
     return memory, memory.data_ptr()
 
 
-def run(op: Op, x: Any, arguments: Arguments, out: Any, convert: Any, copy: Any) -> Any:
-    is_list = type(x) is list
-    sources = [borrow(tensor) for tensor in x] if is_list else borrow(x)
-    target = None if out is None else borrow(out)
-    call = prepare(op, sources, arguments, target, convert, copy)
-    if out is not None:
-        call.run(sources, target)
-        torch.autograd.graph.increment_version(out)  # Autograd may have saved the old values.
-    elif (view := call.view) is None:
-        out = fresh(call, sources, x[0] if is_list else x)
-    elif min(view[1], default=0) < 0 and _runs_backwards(view[0], view[1]):
-        return marked_with_views(run(op, x, arguments, None, None, True))
-    else:
-        (shape, strides, offset), size = view, x.itemsize
-        strides = tuple([abs(stride) // size for stride in strides])
-        return x.as_strided(shape, strides, x.storage_offset() + offset // size)
-    return out if call.dense_shape is None else (out, call.dense_shape)
+def view(x: Tensor, shape: Any, strides: Any, offset: int, is_read_only: bool) -> Tensor:
+    result = x.as_strided(shape, strides, x.storage_offset() + offset)
+    return read_only(result) if is_read_only else result
 
 
-def fresh(call: Call, sources: Any, like: Tensor) -> Tensor:
-    result = like.new_empty(call.shape, dtype=getattr(torch, call.dtype))
-    call.fill_fresh(sources, result.data_ptr())
-    return result
+class _Move(torch.autograd.Function):
+    """A plan that has run, and whose gradients are moves too."""
+
+    @staticmethod
+    def forward(ctx: Any, made: tuple[Any, tuple[Tensor, ...]], *inputs: Tensor) -> Any:
+        ctx.plan, results = made
+        ctx.set_materialize_grads(len(results) > 1)  # An optimiser tells no gradient from zeros.
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        if gradients[0] is None:
+            return (None,) * len(ctx.needs_input_grad)
+        chains = ctx.plan.gradients(ctx.needs_input_grad[1:])
+        return None, *[c and _dispatch.apply(c, list(gradients), ())[0] for c in chains]
 
 
-def _runs_backwards(shape: Sequence[int], strides: Sequence[int]) -> bool:
-    return any(stride < 0 and size > 1 for size, stride in zip(shape, strides, strict=True))
+# Function.apply would first look for transforms, which costs as much as a tiny op.
+record = super(torch.autograd.Function, _Move).apply
+use_torch(sys.modules[__name__])
