@@ -4,11 +4,12 @@ from typing import Any
 
 from numpy import ndarray
 
-from . import _dlpack, _numpy, _stand_ins
+from . import _numpy
 from ._convert import Convert
-from ._core import Error, call_numpy
-from ._libraries import Library, is_a, library_of
-from ._types import Arguments, Op, items
+from ._core import call
+from ._libraries import adopted, check_alike, is_a, is_compiling, library_of, refuse_out
+from ._stand_ins import StandIn
+from ._types import WITH_OPERANDS, Arguments, Op, Options, items
 
 
 def apply(
@@ -19,52 +20,41 @@ def apply(
     convert: Any = None,
     copy: Any = None,
     check_indices: bool = True,
+    keywords: Any = None,
 ) -> Any:
+    if keywords:  # Unpacking none would slow a tiny call by a tenth.
+        return apply(op, x, arguments, **({} if copy is None else {"copy": copy}), **keywords)
     if convert is not None and not isinstance(convert, Convert):
         convert = Convert(convert)
-    if type(x) is ndarray and (out is None or type(out) is ndarray):
-        return call_numpy(op, x, arguments, out, convert, copy)
-    library: Library | None
-    if isinstance(x, (list, tuple)):
-        x = list(x)
-        library = common_library(op, x)
-    else:
-        library = find_library(x)
-    if library is None:
-        call = (op, x, arguments, out, convert, copy)
-        return _fx_tracer(op, x).create_proxy("call_function", apply, call, {})
-    if library is _stand_ins:
-        return _stand_ins.apply(op, x, arguments, out, convert, copy)
-    return library.apply(op, x, arguments, (out, convert, copy, check_indices))
+    options = (out, convert, copy, check_indices)
+    if isinstance(x, StandIn):
+        return x._trace.apply(op, x, arguments, options)
+    if type(x) is ndarray or not is_compiling():
+        result = call(op, x, arguments, options, False)
+        if result is not NotImplemented:
+            return result
+    return _in_library(op, list(x) if isinstance(x, (list, tuple)) else x, arguments, options)
 
 
-def find_library(x: object) -> Any:
-    """Like `library_of`, but also for a stand-in."""
-    return _stand_ins if type(x) is _stand_ins.StandIn else library_of(x)
+def _in_library(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    for array in items(x):
+        if isinstance(array, StandIn):
+            return array._trace.apply(op, x, arguments, options)
+        if is_a(array, "torch.fx", "Proxy"):  # It has no rank, so the call is one node.
+            return array.tracer.create_proxy(
+                "call_function", apply, (op, x, arguments, *options), {}
+            )
+    if type(op) is str and isinstance(options[0], (list, tuple)):
+        refuse_out(op, options[0])
+    data = x[:1] if op in WITH_OPERANDS else items(x)
+    libraries = [library_of(array) or _refuse(op, x, array) for array in data] or [_numpy]
+    if type(x) is list:
+        check_alike(op, libraries, data)
+        x = [adopted(libraries[0], array) for array in x]
+    return libraries[0].apply(op, x, arguments, options)
 
 
-def common_library(op: Op, xs: list[Any]) -> Any:
-    library = find_library(xs[0]) if xs else _numpy
-    for i, x in enumerate(xs):
-        if type(x) is type(xs[0]) or (other := find_library(x)) is library:
-            continue
-        if _stand_ins in (library, other):
-            stranger = i if library is _stand_ins else 0
-            raise Error(f"{op}: input {stranger} does not come from an argument of fuse")
-        if library is None or other is None:
-            return None
-        if {library, other} == {_numpy, _dlpack} and all(hasattr(a, "__dlpack__") for a in xs):
-            library = _dlpack  # An op on a bare producer gives a NumPy array, so the two do meet.
-            continue
-        raise Error(f"{op}: input {i} is a {type(x)}, but input 0 is a {type(xs[0])}")
-    return library
-
-
-def _fx_tracer(op: Op, x: Any) -> Any:
-    """What is no array must be a proxy of torch.fx. That has no rank, so the call is one node."""
-    stranger = next(a for a in items(x) if find_library(a) is None)
-    if is_a(stranger, "torch.fx", "Proxy"):
-        return stranger.tracer
+def _refuse(op: Op, x: Any, stranger: Any) -> Any:
     raise TypeError(
         f"{op}: an input must be an array, or offer DLPack, the buffer protocol or __array__, "
         f"but it is a {'list with a ' if type(x) is list else ''}{type(stranger).__name__}"

@@ -3,15 +3,16 @@
 import sys
 import weakref
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ._core import Buffer, Call, Error, prepare
-from ._dtypes import result_dtype
+from ._core import Buffer, Error, call
+from ._dtypes import dtype_named
 from ._libraries import fill
+from ._numpy import adopt as adopt
 from ._numpy import refuse_copy, refuse_tapes
-from ._types import Arguments, Op, Options, Shape, each, items
+from ._types import NO_OPTIONS, Arguments, Op, Options, Shape, each, items
 
 _CPU = 1
 
@@ -19,24 +20,31 @@ _CPU = 1
 _copies: dict[int, range] = {}
 
 
+@runtime_checkable
+class _HasNamespace(Protocol):
+    def __array_namespace__(self) -> Any: ...
+
+
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
-    out, convert, copy, _ = options
+    out, _, copy, _ = options
     sources = each(borrow, x)
     if out is not None:
         return fill(op, sources, arguments, options)
-    call = prepare(op, sources, arguments, None, convert, copy)
-    result = call.run(sources, None)
-    if view := call.view:
-        if not _lends(x, sources):
+
+    def returned(result: Buffer) -> Any:
+        if result.is_view:
+            if not _lends(x, sources):
+                refuse_copy(op, x, copy)
+                result = _read_only(result)
+            # A library may abort the process on a negative stride, so none is offered one.
+            if _importer(x) is np.from_dlpack or min(result.strides, default=0) >= 0:
+                with suppress(BufferError, RuntimeError):
+                    return hand_over(op, result, x)
             refuse_copy(op, x, copy)
-            result = _read_only(result)
-        # A library may abort the process on a negative stride, so none is offered one.
-        if _importer(x) is np.from_dlpack or min(view[1], default=0) >= 0:
-            with suppress(BufferError, RuntimeError):
-                return hand_over(op, call, result, x, sources)
-        refuse_copy(op, x, copy)
-        result = _read_only(prepare("copy", result, (), None, None, None).run(result, None))
-    return hand_over(op, call, result, x, sources)
+            result = _read_only(call("copy", result, (), NO_OPTIONS, True))
+        return hand_over(op, result, items(x)[0])
+
+    return each(returned, call(op, sources, arguments, options, True))
 
 
 def _lends(x: Any, memory: Buffer) -> bool:
@@ -46,27 +54,26 @@ def _lends(x: Any, memory: Buffer) -> bool:
 
 def _read_only(copy: Buffer) -> Buffer:
     """A write to it would never reach the array that it stands for."""
-    view = prepare("broadcast_to", copy, (copy.shape,), None, None, None).run(copy, None)
+    view = call("broadcast_to", copy, (copy.shape,), NO_OPTIONS, True)
     _copies[id(view)] = view.span
     weakref.finalize(view, _copies.pop, id(view))
     return view
 
 
-def hand_over(op: Op, call: Call, result: Buffer, x: Any, sources: Any, device_id: int = 0) -> Any:
-    """What a call returns, in the library of its input."""
-    like = next((s for s in items(sources) if s.dtype == result.dtype), items(sources)[0])
-    array = _importer(items(x)[0])(result.to_producer(like, device_id))
+def hand_over(op: Op, result: Buffer, like: Any, device_id: int = 0) -> Any:
+    """A result, in the library of an input."""
+    array = _importer(like)(result.to_producer(device_id))
     # JAX narrows 64-bit numbers without a word, unless it is set to keep them.
     if getattr(array, "itemsize", result.itemsize) != result.itemsize:
         raise Error(
             f"{op}: the result has {result.itemsize}-byte elements, "
             f"which its library would narrow to {array.dtype}"
         )
-    return array if call.dense_shape is None else (array, call.dense_shape)
+    return array
 
 
 def _importer(like: Any) -> Any:
-    if hasattr(like, "__array_namespace__"):
+    if isinstance(like, _HasNamespace):
         return like.__array_namespace__().from_dlpack
     library = sys.modules.get(type(like).__module__.partition(".")[0])
     return getattr(library, "from_dlpack", np.from_dlpack)
@@ -74,7 +81,7 @@ def _importer(like: Any) -> Any:
 
 def describe(x: Any) -> tuple[Any, Shape]:
     buffer = borrow(x)
-    return result_dtype(buffer.dtype, ()), buffer.shape
+    return dtype_named(buffer.dtype), buffer.shape
 
 
 def borrow(x: Any) -> Buffer:

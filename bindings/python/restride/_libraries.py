@@ -5,12 +5,13 @@ torch.compile traces this module, so it keeps no cache.
 """
 
 import sys
-from typing import Any, NoReturn, Protocol
+from collections.abc import Sequence
+from typing import Any, NoReturn, Protocol, runtime_checkable
 
 import numpy as np
 
-from ._core import Buffer, prepare
-from ._types import Arguments, Op, Options, Shape
+from ._core import Error, call
+from ._types import Arguments, Op, Options, Shape, each
 
 
 class Library(Protocol):
@@ -22,11 +23,20 @@ class Library(Protocol):
     def describe(self, x: Any, /) -> tuple[Any, Shape]:
         """The dtype and the shape of a dense array."""
 
-    def borrow(self, x: Any, /) -> Buffer:
-        """An array's memory, to read."""
+    def adopt(self, x: Any, /) -> Any:
+        """NumPy's indices or scales, as this library takes them."""
 
-    def borrow_out(self, op: Op, out: Any, /) -> Buffer:
+    def borrow(self, x: Any, /) -> Any:
+        """An array's memory, to read, as `_core.call` takes it."""
+
+    def borrow_out(self, op: Op, out: Any, /) -> Any:
         """An array's own memory, and never a copy of it, to write."""
+
+
+@runtime_checkable
+class Producer(Protocol):
+    def __dlpack__(self) -> object: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
 
 
 def library_of(x: Any) -> Library | None:
@@ -61,7 +71,7 @@ def library_of(x: Any) -> Library | None:
         return _pydata
     if is_a(x, "torch.fx", "Proxy"):  # It has every attribute.
         return None
-    if hasattr(x, "__dlpack__") and hasattr(x, "__dlpack_device__"):
+    if isinstance(x, Producer):
         import restride._dlpack as _dlpack
 
         return _dlpack
@@ -72,13 +82,48 @@ def is_a(x: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(x, getattr(sys.modules[module], name, ()))
 
 
+def is_compiling() -> bool:
+    """Whether torch.compile is reading this code, rather than running it."""
+    try:
+        return "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling()
+    except AttributeError:  # PyTorch is old, barred, or half imported by a thread.
+        return False
+
+
+def check_alike(op: Op, libraries: Sequence[Any], arrays: Sequence[Any]) -> None:
+    """An op on a bare DLPack producer gives a NumPy array, so those two may meet."""
+    for i, library in enumerate(libraries):
+        if library is libraries[0]:
+            continue
+        if {library.__name__, libraries[0].__name__} != {"restride._numpy", "restride._dlpack"}:
+            raise Error(
+                f"{op}: input {i} is a {type(arrays[i])}, but input 0 is a {type(arrays[0])}"
+            )
+
+
+def adopted(library: Library, x: Any) -> Any:
+    """A list, or an array on the host, as one of that library."""
+    if isinstance(x, (list, tuple, range, int)):
+        array = np.asarray(x)
+        return library.adopt(array.astype(np.int64) if 0 in array.shape else array)
+    import restride._numpy as _numpy
+
+    if library_of(x) is library:
+        return _numpy.as_array(x) if library is _numpy else x
+    if is_a(x, "torch", "Tensor") and x.requires_grad:
+        raise Error("restride cannot carry a gradient into another library's array; detach it")
+    is_bare = isinstance(x, Producer) and not _numpy.can_convert(x)
+    return library.adopt(np.from_dlpack(x) if is_bare else _numpy.as_array(x))
+
+
 def fill(op: Op, sources: Any, arguments: Arguments, options: Options) -> Any:
-    """Run a call from Buffers into an array of any library."""
-    out, convert, copy, _ = options
-    target = (library_of(out) or refuse_out(op, out)).borrow_out(op, out)
-    call = prepare(op, sources, arguments, target, convert, copy)
-    call.run(sources, target)
-    return out if call.dense_shape is None else (out, call.dense_shape)
+    """Run a call from borrowed memory into arrays of any library."""
+    out, convert, copy, check_indices = options
+    targets = each(lambda a: (library_of(a) or refuse_out(op, a)).borrow_out(op, a), out)
+    result = call(op, sources, arguments, (targets, convert, copy, check_indices), True)
+    if result is NotImplemented:
+        raise Error(f"{op}: a tensor's memory is not at hand: it is lazy or on another device")
+    return (out, result[1]) if type(result) is tuple else out
 
 
 def refuse_out(op: Op, out: Any) -> NoReturn:

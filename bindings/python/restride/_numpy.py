@@ -2,21 +2,27 @@
 
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
-from ._core import Buffer, Error, call_numpy
+from ._core import Error, call
 from ._libraries import fill, refuse_out
 from ._types import Arguments, Op, Options, Shape, each
 
 
+@runtime_checkable
+class _Converts(Protocol):
+    def __array__(self) -> Any: ...
+
+
+@runtime_checkable
+class _Describes(Protocol):
+    __array_interface__: Any
+
+
 def can_convert(x: Any) -> bool:
-    return _offers_array(x) or _as_buffer(x) is not None
-
-
-def _offers_array(x: object) -> bool:
-    return hasattr(x, "__array__") or hasattr(x, "__array_interface__")
+    return isinstance(x, (_Converts, _Describes)) or _as_buffer(x) is not None
 
 
 def _as_buffer(x: Any) -> Any:
@@ -28,7 +34,7 @@ def as_array(x: Any) -> Any:
     if type(x) is np.ndarray:
         return x
     refuse_tapes(x)
-    array = np.asanyarray(x if _offers_array(x) else memoryview(x))
+    array = np.asanyarray(x if isinstance(x, (_Converts, _Describes)) else memoryview(x))
     # netCDF's variables convert to masked arrays even where nothing is missing.
     if isinstance(x, np.ma.MaskedArray) or np.ma.is_masked(array):
         raise Error("a masked array would lose its mask; move its data and its mask separately")
@@ -45,16 +51,19 @@ def refuse_tapes(x: Any) -> None:
 
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
-    out, convert, copy, _ = options
-    if out is not None and type(out) is not np.ndarray:
-        return fill(op, each(borrow, x), arguments, options)
+    out, _, copy, _ = options
     array = each(as_array, x)
-    result = call_numpy(op, array, arguments, out, convert, copy)
-    is_view = type(result) is type(array) and np.may_share_memory(result, array)
-    if is_view and (copy is False or result.flags.writeable) and not _lends(x, array):
-        refuse_copy(op, x, copy)
-        result.flags.writeable = False  # A write would never reach x.
-    return result
+    if out is not None:
+        return fill(op, array, arguments, options)
+
+    def returned(result: Any) -> Any:
+        is_view = type(x) is not list and np.may_share_memory(result, array)
+        if is_view and (copy is False or result.flags.writeable) and not _lends(x, array):
+            refuse_copy(op, x, copy)
+            result.flags.writeable = False  # A write would never reach x.
+        return result
+
+    return each(returned, call(op, array, arguments, options, True))
 
 
 def _lends(x: Any, array: Any) -> bool:
@@ -77,11 +86,10 @@ def describe(x: Any) -> tuple[Any, Shape]:
     return x.dtype, x.shape
 
 
-def borrow(x: Any) -> Buffer:
-    return Buffer.from_numpy(as_array(x))
+adopt = borrow = as_array
 
 
-def borrow_out(op: Op, out: Any) -> Buffer:
+def borrow_out(op: Op, out: Any) -> Any:
     # What __array__ gives may be a copy, so only a buffer is sure to be written.
     memory = out if isinstance(out, np.ndarray) else _as_buffer(out)
     return borrow(refuse_out(op, out) if memory is None else memory)

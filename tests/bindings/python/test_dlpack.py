@@ -122,7 +122,7 @@ def test_a_weak_type_stays_weak(op, data):
     call, expected = DRAWERS[op](data.draw, np.asarray(x))
     y = call(x)
     assert_same(np.asarray(y), expected)
-    assert y.weak_type or (op == "copy" and call is not rs.copy)  # A Convert names its dtype.
+    assert y.weak_type or (op in ("copy", "quantize", "dequantize") and call is not rs.copy)
 
 
 def test_a_jax_view_shares_memory_and_outlives_its_base():

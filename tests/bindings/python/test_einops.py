@@ -23,8 +23,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 
 import restride as rs
 import restride.einops
-from restride.einops import _numpy
-from restride.torch import _memory
+from restride.einops import _numpy, _torch
 
 SHUFFLE = "(c p q) h w -> c (h p) (w q)"
 CLASSES = [_backends.NumpyBackend, _backends.TorchBackend, TorchJitBackend]
@@ -50,12 +49,16 @@ def copies(monkeypatch):
     """Grows by one for each copy that restride makes."""
     made = []
 
-    def count(module, name):
-        real = getattr(module, name)
-        monkeypatch.setattr(module, name, lambda *args: (real(*args), made.append(1))[0])
+    def count(module):
+        def counted(*arguments, call=module.call):
+            result = call(*arguments)
+            made.extend([1] * (result is not NotImplemented))
+            return result
 
-    count(_numpy, "call_numpy")
-    count(_memory, "fresh")
+        monkeypatch.setattr(module, "call", counted)
+
+    count(_numpy)
+    count(_torch)
     return made
 
 
@@ -292,9 +295,9 @@ import sys, restride.einops
 restride.einops.register(min_bytes=0)
 assert "torch" not in sys.modules
 import torch
-from restride.torch import _memory
-x, made, fresh = torch.ones(3, 4), [], _memory.fresh
-_memory.fresh = lambda *args: made.append(1) or fresh(*args)
+from restride.einops import _torch
+x, made, call = torch.ones(3, 4), [], _torch.call
+_torch.call = lambda *args: made.append(1) or call(*args)
 {call}
 assert made == [1]
 """)

@@ -16,9 +16,12 @@ from torch.autograd import forward_ad
 from torch_cases import CASES, assert_equal, assert_same_with_gradients, sample
 
 def hide(module, names):
-    values = {{name: vars(module).pop(name) for name in names}}
+    values = {{name: vars(module)[name] for name in names}}
+    for name in names:
+        delattr(module, name)
     import restride.torch
-    vars(module).update(values)
+    for name in names:
+        setattr(module, name, values[name])
 
 hide({module}, {names})
 x = sample(requires_grad=True)
@@ -34,9 +37,10 @@ torch.jit.save(torch.jit.trace(CASES["pixel_shuffle"][0], x), io.BytesIO())
     ("module", "names"),
     [
         ("forward_ad", ["_current_level"]),
+        ("torch.Tensor", ["__dlpack_c_exchange_api__"]),
         (
             "torch._C",
-            ["_are_functorch_transforms_active", "_len_torch_dispatch_stack", "_has_storage"],
+            ["_are_functorch_transforms_active", "_len_torch_dispatch_stack"],
         ),
     ],
 )

@@ -14,6 +14,7 @@ import einops
 import numpy as np
 
 from .._core import Error
+from .._libraries import is_compiling
 from . import _numpy
 
 __all__ = ["register", "unregister"]
@@ -167,7 +168,7 @@ def _when_torch_is_used(backend: Any, min_bytes: int) -> None:
 
     def init(self: Any) -> None:
         start_backend(self)
-        if not _numpy.is_traced():
+        if not is_compiling():
             take_over_late()
 
     layer_base = _find("einops.layers", "RearrangeMixin")

@@ -1,23 +1,18 @@
 """The methods that take the place of einops' for NumPy. Each falls back on the original."""
 
 import math
-import sys
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from .._core import Error, call_numpy
+from .._core import Error, call
+from .._libraries import is_compiling
+from .._types import NO_OPTIONS
 from ._layouts import is_row_major, run_bytes
 
 # NumPy copies long runs with memcpy, so only threads and reused memory are left to gain.
 _LONG_RUN_BYTES, _LONG_RUN_FACTOR = 256, 8
-
-
-def is_traced() -> bool:
-    """torch.compile follows NumPy code too. PyTorch may be old, or half imported by a thread."""
-    compiler: Any = getattr(sys.modules.get("torch"), "compiler", None)
-    return hasattr(compiler, "is_compiling") and compiler.is_compiling()
 
 
 def _is_plain(x: Any) -> bool:
@@ -38,7 +33,7 @@ def _only_grows_units(x: Any, repeats: Any) -> bool:
 def _run(op: str, x: Any, *arguments: Any) -> Any:
     """None if restride refuses. NumPy then raises the error that it always has."""
     try:
-        return call_numpy(op, x, arguments, None, None, None)
+        return call(op, x, arguments, NO_OPTIONS, True)
     except (Error, TypeError):
         return None
 
@@ -52,7 +47,7 @@ def methods(backend: Any, min_bytes: int) -> dict[str, Any]:
         return _is_plain(x) and x.nbytes >= min_bytes * (_LONG_RUN_FACTOR if has_long_runs else 1)
 
     def is_large(x: Any, copies: int = 1) -> bool:
-        return type(x) is ndarray and not is_traced() and x.nbytes * copies >= min_bytes
+        return type(x) is ndarray and not is_compiling() and x.nbytes * copies >= min_bytes
 
     def reshape(self: Any, x: Any, shape: Any) -> Any:
         if is_large(x) and not x.flags.c_contiguous and is_worth_copying(x):
@@ -69,7 +64,7 @@ def methods(backend: Any, min_bytes: int) -> dict[str, Any]:
         return tile_itself(self, x, repeats) if result is None else result
 
     def join(op: str, xs: Any, axis: int) -> Any:
-        if is_traced() or not all(type(x) is ndarray for x in xs):
+        if is_compiling() or not all(type(x) is ndarray for x in xs):
             return None
         # Each input costs a few microseconds to describe.
         if sum([x.nbytes for x in xs]) <= min_bytes * max(_LONG_RUN_FACTOR, len(xs) // 4):

@@ -10,10 +10,9 @@ import torch
 from torch import Tensor
 from torch.overrides import has_torch_function
 
-from .._core import Call, Error, prepare
-from .._types import each
-from ..torch import _memory
-from ..torch._watchers import is_bare, needs_gradient, nobody_watches
+from .._core import Error, call
+from .._types import NO_OPTIONS, items
+from ..torch._watchers import needs_gradient, nobody_watches
 from ._layouts import is_row_major, run_bytes
 
 min_bytes = 0
@@ -29,10 +28,10 @@ class _Copy(torch.autograd.Function):
     """Its gradients are the views that PyTorch's own op would give."""
 
     @staticmethod
-    def forward(ctx: Any, prepared: tuple[Call, Any, Split], *inputs: Tensor) -> Tensor:
-        call, sources, ctx.split = prepared
+    def forward(ctx: Any, made: tuple[Tensor, Split], *inputs: Tensor) -> Tensor:
+        result, ctx.split = made
         ctx.set_materialize_grads(False)
-        return _memory.fresh(call, sources, inputs[0])
+        return result
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
@@ -43,21 +42,20 @@ class _Copy(torch.autograd.Function):
 
 def _run(op: str, x: Any, argument: Any, split: Split) -> Tensor | None:
     """None if the result is a view, if a mode has to see the op, or if restride refuses."""
-    inputs = x if type(x) is list else [x]
-    if has_torch_function(inputs):
-        return None
-    if not all(t.is_cpu and is_bare(t) and t.numel() > 0 for t in inputs):
+    inputs = items(x)
+    if has_torch_function(inputs) or not all(t.is_cpu and t.numel() > 0 for t in inputs):
         return None
     try:
-        sources = each(_memory.borrow, x)
-        call = prepare(op, sources, (argument,), None, None, None)
+        result = call(op, x, (argument,), NO_OPTIONS, True)
     except (Error, TypeError):
         return None
-    if call.view is not None:
+    if result is NotImplemented or result.data_ptr() == inputs[0].data_ptr():
         return None
-    if any(map(needs_gradient, inputs)):
-        return _Copy.apply((call, sources, split), *inputs)
-    return _memory.fresh(call, sources, inputs[0])
+    return _Copy.apply((result, split), *inputs) if any(map(needs_gradient, inputs)) else result
+
+
+def _is_watched() -> bool:
+    return torch.compiler.is_compiling() or not nobody_watches()
 
 
 def _is_dense(x: Any) -> bool:
@@ -71,7 +69,7 @@ def _least_bytes(x: Tensor) -> int:
 
 def _reshape(x: Any, shape: Any) -> Tensor | None:
     # Most calls end here, and should lose as little time as they can.
-    if not nobody_watches() or not _is_dense(x) or x.nbytes < min_bytes or x.is_contiguous():
+    if _is_watched() or not _is_dense(x) or x.nbytes < min_bytes or x.is_contiguous():
         return None
     if x.nbytes < _least_bytes(x):
         return None
@@ -80,7 +78,7 @@ def _reshape(x: Any, shape: Any) -> Tensor | None:
 
 
 def _can_join(xs: Any) -> bool:
-    if not nobody_watches() or not all(map(_is_dense, xs)):
+    if _is_watched() or not all(map(_is_dense, xs)):
         return False
     return (
         # Each input costs a few microseconds to describe.

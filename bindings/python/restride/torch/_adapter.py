@@ -1,52 +1,61 @@
-"""Chooses how a call on PyTorch's tensors runs."""
+"""The calls on PyTorch's tensors that the core does not take by itself."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from .. import _dispatch
-from .._core import Buffer, Call, Error, prepare, promise
-from .._hosts import functions
+from .._core import Error, call
 from .._libraries import fill
-from .._types import Arguments, Op, Options, Shape, each
-from . import _host, _memory, _sparse
-from ._read_only import ReadOnlyTensor, like_source, marked, read_only, refuse_marked, writable
-from ._watchers import carries_gradient, is_bare, needs_gradient, nobody_watches
-
-_UNWRITABLE = {"broadcast_to", "flip", "slice", "windows"}
+from .._types import Arguments, Op, Options, Shape, each, items
+from . import _host, _sparse
+from ._read_only import (
+    ReadOnlyTensor,
+    like_source,
+    marked,
+    marked_with_views,
+    read_only,
+    refuse_marked,
+    writable,
+)
+from ._watchers import carries_gradient
+from ._watchers import nobody_watches as nobody_watches
 
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     result = _run(op, x, arguments, options)
-    if op not in _UNWRITABLE or (op == "slice" and arguments[3] > 0):
-        return result
-    if op not in ("flip", "slice"):
+    if op in ("broadcast_to", "windows"):
         return read_only(result)
     # The compiler keeps a tensor's attributes, but not the mark on a flip's storage.
-    return marked(result) if torch.compiler.is_dynamo_compiling() else result
+    is_compiling = torch.compiler.is_dynamo_compiling()
+    return marked(result) if is_compiling and _flips(op, arguments) else result
+
+
+def _flips(op: Op, arguments: Arguments) -> bool:
+    return op == "flip" or (op == "slice" and arguments[3] < 0)
 
 
 def _run(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
-    out, convert, copy, _ = options
-    inputs = x if type(x) is list else (x,)
-    if out is not None and not isinstance(out, Tensor):
+    out, inputs = options[0], items(x)
+    if out is not None and not all(isinstance(array, Tensor) for array in items(out)):
         _refuse_gradients(op, inputs)
         return fill(op, each(borrow, x), arguments, options)
     if torch.compiler.is_dynamo_compiling():
         import restride.torch._dynamo as dynamo
 
-        return dynamo.call("op", out, (op, x, dynamo.numbers(arguments), *options), {})
+        return dynamo.call(op, x, arguments, options)
     if out is not None:
-        _check_out(op, inputs, out)
-    if nobody_watches() and all(map(is_bare, inputs)) and (out is None or is_bare(out)):
-        if not any(map(needs_gradient, inputs)):
-            return _memory.run(op, x, arguments, out, convert, copy)
-        sources = each(_memory.borrow, x)
-        call = prepare(op, sources, arguments, None, convert, copy)
-        # Autograd must know what a view shares, and only PyTorch can add up a gradient.
-        if call.view is None and (back := call.gradients(tuple([t.requires_grad for t in inputs]))):
-            return _Move.apply((call, sources, back), *inputs)
+        _refuse_gradients(op, inputs)
+        each(lambda array: _check_out(op, array), out)
+    result = call(op, x, arguments, options, out is not None and nobody_watches())
+    if result is not NotImplemented:
+        if out is not None:  # Autograd may have saved the old values.
+            each(torch.autograd.graph.increment_version, out)
+        return result
+    if _flips(op, arguments):
+        result = call(op, x, arguments, (None, None, True, True), False)
+        if result is not NotImplemented:
+            return marked_with_views(result)
     if ReadOnlyTensor in map(type, inputs):
         return like_source(_run(op, each(writable, x), arguments, options), x)
     if any(tensor.layout != torch.strided for tensor in inputs):
@@ -54,38 +63,16 @@ def _run(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     if any(tensor.is_nested or tensor.is_quantized for tensor in inputs):
         raise Error(f"{op} takes neither nested nor quantized tensors")
     if op in _sparse.INDEX_OPS:
-        result, dense_shape = _sparse.move_indices(op, x, arguments)
+        result, dense_shape = _sparse.move_indices(op, x, arguments, options[3])
         widens = out is not None and out.dtype == torch.int64
         return _fill(op, out, result.long() if widens else result), dense_shape
-    if out is not None:
-        promise(op, type(x) is list, True, convert is not None, copy)
-    return _fill(op, out, _host.run(op, x, arguments, convert, copy if out is None else True))
+    return _fill(op, out, _host.run(op, x, arguments, options))
 
 
-functions["op"] = _dispatch.apply
-
-
-class _Move(torch.autograd.Function):
-    """A call whose gradients are moves too."""
-
-    @staticmethod
-    def forward(ctx: Any, prepared: tuple[Call, Any, Any], *inputs: Tensor) -> Tensor:
-        call, sources, ctx.chains = prepared
-        ctx.set_materialize_grads(False)  # An optimiser tells no gradient from one of zeros.
-        return _memory.fresh(call, sources, inputs[0])
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        if gradients[0] is None:
-            return (None,) * len(ctx.needs_input_grad)
-        options = (None, None, None, True)
-        return None, *[c and _run(c, list(gradients), (), options) for c in ctx.chains]
-
-
-def _check_out(op: Op, inputs: Any, out: Tensor) -> None:
+def _check_out(op: Op, out: Tensor) -> None:
     if out.layout != torch.strided:
         raise TypeError(f"{op}: out must be a dense tensor, not one of layout {out.layout}")
-    _refuse_gradients(op, (*inputs, out))
+    _refuse_gradients(op, [out])
     refuse_marked(op, out)
 
 
@@ -94,33 +81,40 @@ def _refuse_gradients(op: Op, tensors: Any) -> None:
         raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
 
 
-def _fill(op: Op, out: Any, result: Tensor) -> Tensor:
+def _fill(op: Op, out: Any, result: Any) -> Any:
     if out is None:
         return result
-    if out.shape != result.shape or out.device != result.device:
-        raise Error(f"{op}: out must have shape {tuple(result.shape)} and be on {result.device}")
-    if out.dtype != result.dtype:
-        raise Error(f"{op}: out has dtype {out.dtype}, but the result has {result.dtype}")
-    if _host.is_compiled(out):  # The graph may later get a flip, or a view of one, as its input.
-        torch._assert_async(torch.ops.restride.check_out(out, str(op)), "out is read-only")
-    return out.copy_(result)
+    pairs = list(zip(items(out), items(result), strict=True))
+    for target, y in pairs:
+        if target.shape != y.shape or target.device != y.device:
+            raise Error(f"{op}: out must have shape {tuple(y.shape)} and be on {y.device}")
+        if target.dtype != y.dtype:
+            raise Error(f"{op}: out has dtype {target.dtype}, but the result has {y.dtype}")
+    for target, y in pairs:
+        if _host.is_compiled(target):  # The graph may later get a flip, or a view of one.
+            torch._assert_async(torch.ops.restride.check_out(target, str(op)), "out is read-only")
+        target.copy_(y)
+    return out
 
 
 def describe(x: Tensor) -> tuple[Any, Shape]:
-    return x.dtype, tuple(x.shape)
+    return x.dtype, x.shape
 
 
-def borrow(x: Tensor) -> Buffer:
-    """For a call that fills another library's array, or is explained."""
+def adopt(x: Any) -> Tensor:
+    return torch.as_tensor(x.copy(), device="cpu")  # It may be read-only, or run backwards.
+
+
+def borrow(x: Tensor) -> Tensor:
+    """For a call that fills another library's array, or is planned ahead."""
     if x.layout != torch.strided:
-        raise Error("a sparse tensor cannot fill an out, or be explained")
-    if not (nobody_watches() and is_bare(x := writable(x))):
-        raise Error("this tensor's memory is not at hand: it is traced, lazy or on another device")
-    return _memory.borrow(x)
+        raise Error("a sparse tensor cannot fill an out, or be planned for")
+    if not nobody_watches():
+        raise Error("this tensor's memory is not at hand: it is traced")
+    return writable(x)
 
 
-def borrow_out(op: Op, out: Tensor) -> Buffer:
-    _check_out(op, (), out)
-    target = borrow(out)
-    torch.autograd.graph.increment_version(out)
-    return target
+def borrow_out(op: Op, out: Tensor) -> Tensor:
+    _check_out(op, out)
+    torch.autograd.graph.increment_version(borrow(out))
+    return out

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from .._ops import depth_to_space, pixel_shuffle, pixel_unshuffle, rearrange, space_to_depth
+from .._types import NO_OPTIONS
 from . import _host
 
 
@@ -55,7 +56,7 @@ class Rearrange(nn.Module):
     def forward(self, input: Tensor) -> Tensor:
         if not torch.jit.is_scripting():
             if isinstance(input, Tensor) and input.is_quantized:
-                return _host.run("rearrange", input, (self.pattern, self.axes_lengths), None, None)
+                return _host.run("rearrange", input, (self.pattern, self.axes_lengths), NO_OPTIONS)
             return rearrange(input, self.pattern, sizes=self.axes_lengths)
         names, sizes = self._names.split(), self._sizes[1:]
         return torch.ops.restride.rearrange_view(input, self.pattern, names, sizes, True)

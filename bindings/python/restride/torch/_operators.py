@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from .._convert import Convert
+from .._core import Error, call
 from .._ops import rearrange
-from .._types import Arguments
-from . import _host, _memory
-from ._read_only import refuse_marked
+from .._types import Arguments, Options
+from ._read_only import refuse_marked, writable
+from ._sparse import rehearse
 
 _SIZES = "str pattern, str[] names, SymInt[] sizes"
 _LIBRARY = torch.library.Library("restride", "DEF")
@@ -22,9 +23,16 @@ def _rearrange(x: Tensor, pattern: str, names: Any, sizes: Any, may_copy: bool) 
     return rearrange(x, pattern, sizes=named, copy=None if may_copy else False)
 
 
+def _in_kernels(op: str, x: Tensor, arguments: Arguments, options: Options) -> Any:
+    plain = writable(x).resolve_conj().resolve_neg().as_subclass(Tensor)
+    if (result := call(op, plain, arguments, options, True)) is NotImplemented:
+        raise Error(f"{op}: restride has no back end for this tensor on {x.device}")
+    return result
+
+
 def _copy(x: Tensor, *fields: Any) -> Tensor:
     """For a Convert under torch.compile."""
-    return _memory.run("copy", x.resolve_conj().resolve_neg(), (), None, Convert(*fields), None)
+    return _in_kernels("copy", x, (), (None, Convert(*fields), None, True))
 
 
 def _remember(ctx: Any, inputs: Arguments, output: Tensor) -> None:
@@ -33,7 +41,7 @@ def _remember(ctx: Any, inputs: Arguments, output: Tensor) -> None:
 
 
 def _copy_back(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-    # A Convert cannot write 8-bit floats, so PyTorch narrows their gradients.
+    # PyTorch narrows the gradient of an 8-bit float, as it does outside a graph.
     dtype = torch.float32 if ctx.dtype.itemsize == 1 else ctx.dtype
     gradient = torch.ops.restride.copy(gradient, dtype, ctx.scale, [], ctx.axis).to(ctx.dtype)
     return gradient, None, None, None, None
@@ -46,18 +54,18 @@ def _check_out(x: Tensor, op: str) -> Tensor:
 
 def _decode(op: str, flat: Arguments) -> Arguments:
     if op == "sparse_reshape":
-        return flat
-    shape, pattern, names, sizes, check_indices = flat
-    return shape, pattern, dict(zip(names, sizes, strict=True)), check_indices
+        return flat[:2]
+    shape, pattern, names, sizes, _ = flat
+    return shape, pattern, dict(zip(names, sizes, strict=True))
 
 
 def _index(op: str, indices: Tensor, *flat: Any) -> Tensor:
-    return _memory.run(op, indices, _decode(op, flat), None, None, None)[0]
+    return _in_kernels(op, indices, _decode(op, flat), (None, None, None, flat[-1]))[0]
 
 
 def _fake_index(op: str, indices: Tensor, *flat: Any) -> Tensor:
-    call = _host.rehearse(op, indices, _decode(op, flat))
-    return indices.new_empty((indices.shape[0], call.shape[1]), dtype=getattr(torch, call.dtype))
+    none, shape = rehearse(op, indices, _decode(op, flat))
+    return indices.new_empty((indices.shape[0], len(shape)), dtype=getattr(torch, none.dtype.name))
 
 
 def _define(name: str, parameters: str, kernel: Any, fake: Any = None) -> None:

@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.utils._pytree import tree_map_only
 
 from .._core import Error
-from ._watchers import has_storage
 
 _MARK = "_restride_is_no_out"
 _OPERATORS = "add and floordiv lshift mod mul or pow rshift sub truediv xor"
@@ -72,8 +71,8 @@ def writable(x: Tensor) -> Tensor:
 
 def like_source(result: Any, source: Any) -> Any:
     """The result, but read-only if it is a view of a source that is."""
-    if type(result) is tuple:
-        return tuple([like_source(item, source) for item in result])
+    if type(result) in (tuple, list):
+        return type(result)([like_source(item, source) for item in result])
     is_heir = type(result) is Tensor and type(source) is ReadOnlyTensor
     return read_only(result[...]) if is_heir and _is_alias(result, source) else result
 
@@ -91,13 +90,13 @@ def marked(x: Any) -> Any:
 
 
 def marked_with_views(copy: Tensor) -> Tensor:
-    marked(copy.untyped_storage() if has_storage(copy) else copy)
+    marked(copy.untyped_storage() if torch._C._has_storage(copy) else copy)
     return copy
 
 
 def refuse_marked(op: object, out: Any) -> None:
-    is_marked = type(out) is ReadOnlyTensor or hasattr(out, _MARK)
-    if not (is_marked or torch.compiler.is_dynamo_compiling()) and has_storage(out):
-        is_marked = hasattr(out.untyped_storage(), _MARK) or hasattr(out._base, _MARK)
+    is_marked = type(out) is ReadOnlyTensor or getattr(out, _MARK, False)
+    if not (is_marked or torch.compiler.is_dynamo_compiling()) and torch._C._has_storage(out):
+        is_marked = any(getattr(x, _MARK, False) for x in (out.untyped_storage(), out._base))
     if is_marked:
         raise ReadOnlyError(f"{op}: as out, a flip, windows and a broadcast are read-only")
