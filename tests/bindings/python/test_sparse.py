@@ -12,7 +12,6 @@ from support import assert_same, patterns, reshapes, shapes
 from torch_cases import assert_equal
 
 import restride as rs
-from restride.torch import _sparse
 
 
 @st.composite
@@ -72,7 +71,7 @@ LIBRARIES = {
     ),
 }
 # Each with whether it keeps the entries' order, for a shape of (4, 1, 8, 6, 10).
-ONE_TO_ONE = {
+OPS = {
     "depth_to_space": (lambda x, **k: rs.depth_to_space(x, (2, 1, 5), "NDHWC", **k), False),
     "space_to_depth": (lambda x, **k: rs.space_to_depth(x, 2, "NCDHW", "CRD", **k), False),
     "pixel_shuffle": (lambda x, **k: rs.pixel_shuffle(x, 2, **k), False),
@@ -99,14 +98,21 @@ ONE_TO_ONE = {
     "squeeze": (rs.squeeze, True),
     "permute": (lambda x, **k: rs.permute(x, (4, 0, 1, 3, 2), **k), False),
     "flip": (lambda x, **k: rs.flip(x, (0, -1), **k), False),
+    "slice": (lambda x, **_: rs.slice(x, 0, 1, 3), True),
+    "slice by steps": (lambda x, **_: rs.slice(x, -1, 1, None, 3), True),
+    "slice backwards": (lambda x, **_: rs.slice(x, 2, -2, 0, -2), False),
+    "slice of nothing": (lambda x, **_: rs.slice(x, 3, 2, 2), True),
+    "crops": (lambda x, **k: rs.batch_to_space(x, (2, 2), [(1, 0), (3, 2)], **k), False),
+    "split": (lambda x, **_: rs.split(x, [3, -1], 2)[1], True),
+    "unstack": (lambda x, **_: rs.unstack(x, 3)[4], True),
     "flip a unit": (lambda x, **k: rs.flip(x, 1, **k), True),
 }
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("name", ONE_TO_ONE)
+@pytest.mark.parametrize("name", OPS)
 def test_an_op_agrees_with_the_dense_one(name, library):
-    (op, keeps_order), (make, take_apart) = ONE_TO_ONE[name], LIBRARIES[library]
+    (op, keeps_order), (make, take_apart) = OPS[name], LIBRARIES[library]
     dense = np.random.default_rng(0).integers(-999, 999, (4, 1, 8, 6, 10)).clip(0)
     x, expected = make(dense), op(dense)
     for options in ({}, {"check_indices": False}):
@@ -161,16 +167,21 @@ def test_objects_widen_their_indices_and_may_pass_64_bits():
     assert (y.coords[0].tolist(), y.coords[1].dtype) == ([3 * side - 1], np.int64)
 
 
-def test_only_pytorch_has_a_check_to_skip(monkeypatch):
-    checks, prepare = [], _sparse.prepare_regrouping
-    monkeypatch.setattr(
-        _sparse, "prepare_regrouping", lambda *a: (checks.append(a[2]), prepare(*a))[1]
-    )
-    x = torch.eye(2).to_sparse()
-    rs.flatten(x)
-    rs.flatten(x, check_indices=False)
-    assert checks == [True, False]
-    assert_equal(rs.flatten(x.to_dense(), check_indices=False), torch.tensor([1.0, 0, 0, 1]))
+def test_a_slice_does_not_hide_a_bad_index():
+    x = sparse.coo_array((4, 4))
+    x.data, x.coords = np.ones(2), (np.array([0, 9]), np.array([0, 0]))
+    with pytest.raises(rs.Error, match="index 9 on axis 0 of size 4"):
+        rs.slice(x, 0, 0, 2)
+
+
+def test_scipys_tuple_of_coordinates():
+    x = sparse.coo_array(np.arange(12).reshape(2, 6))
+    for (coords, shape), expected in [
+        (rs.sparse_rearrange(x.coords, x.shape, "a (b c) -> c (a b)", c=3), x.reshape(4, 3).T),
+        (rs.sparse_reshape(x.coords, x.shape, -1), x.reshape(12)),
+    ]:
+        assert type(coords) is tuple
+        assert_same(sparse.coo_array((x.data, coords), shape).toarray(), expected.toarray())
 
 
 def test_indices_widen_and_the_dense_size_may_pass_64_bits():
@@ -182,12 +193,12 @@ def test_indices_widen_and_the_dense_size_may_pass_64_bits():
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("name", ONE_TO_ONE)
+@pytest.mark.parametrize("name", OPS)
 def test_a_result_has_values_of_its_own(name, library):
     make, take_apart = LIBRARIES[library]
     dense = np.arange(1920).reshape(4, 1, 8, 6, 10)
     x = make(dense)
-    y = ONE_TO_ONE[name][0](x)
+    y = OPS[name][0](x)
     (y._values() if library == "torch" else y.data)[:] = -1
     assert_same(take_apart(x)[0], dense)
 
@@ -218,12 +229,15 @@ def test_gradients_reach_the_values():
     x = torch_coo(torch.tensor([[1, 0, 1], [2, 1, 2]]), values, (2, 3))
     (rs.rearrange(x, "a b -> (b a)").to_dense() * torch.arange(6)).sum().backward()
     assert_equal(values.grad, torch.tensor([5.0, 2.0, 5.0]))
+    x = torch_coo(x._indices(), values, (2, 3))
+    assert torch.autograd.grad(rs.slice(x, 0, 1).to_dense().sum(), values)[0].tolist() == [1, 0, 1]
 
 
 REFUSED = {
     "entry 1": lambda: rs.sparse_reshape(np.array([[0], [6]]), [6], (2, 3)),
     "hybrid": lambda: rs.reshape(torch.eye(2).to_sparse(1), -1),
-    "it drops elements": lambda: rs.slice(sparse.eye_array(2), 0, 1),
+    "quantize does not take": lambda: rs.quantize(torch.eye(2).to_sparse(), 1, "int8"),
+    r"must be int64 \[2\]": lambda: rs.sparse_reshape((np.arange(2), np.arange(3)), (3, 3), -1),
     "it repeats elements": lambda: rs.pad(torch.eye(2).to_sparse(), 1, "edge"),
     "only with zeros": lambda: rs.pad(sparse.eye_array(2), 1, value=1),
     "fill value, 7": lambda: rs.pad(pydata.full((2,), 7), 1),

@@ -7,38 +7,40 @@ import torch
 from torch import Tensor
 
 from .._coo import Entries, Routines, move
-from .._core import Error, Regrouping, prepare_regrouping
-from .._types import Arguments, Op, Options, Shape, items
-from . import _host, _memory
-from ._watchers import is_reachable, needs_gradient
+from .._core import Error, Regrouping, Selection, call, dtype_name
+from .._dtypes import dtype_named
+from .._types import NO_OPTIONS, Arguments, Op, Options, Shape, each
+from ._host import current
+from ._memory import is_reachable
+from ._watchers import needs_gradient
 
 INDEX_OPS = ("sparse_reshape", "sparse_rearrange")
 
 
-def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Tensor:
-    *_, check_indices = options
-
+def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     def regroup(regrouping: Regrouping, indices: Tensor, count: int, _is_wide: bool) -> Tensor:
-        source = _memory.borrow(indices.T)
-        moved = indices.new_empty(len(regrouping.new_shape), count)
-        call = prepare_regrouping(regrouping, source, check_indices)
-        call.fill_fresh(source, moved.data_ptr())
+        moved = indices.new_empty(regrouping.new_rank, count)
+        regrouping.into(indices.T, moved.T, options[3])
         return moved
 
-    inputs = [_entries_of(op, tensor) for tensor in items(x)]
-    moved = move(Routines(regroup, torch.cat), op, inputs, type(x) is list, arguments, options)
-    return torch.sparse_coo_tensor(
-        moved.indices,
-        moved.values,
-        moved.shape,
-        check_invariants=False,
-        is_coalesced=moved.is_canonical,
+    inputs = each(lambda tensor: _entries_of(op, tensor), x)
+    return each(
+        _tensor_of, move(Routines(regroup, _select, torch.cat), op, inputs, arguments, options)
     )
+
+
+def _select(selection: Selection, indices: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+    kept = torch.from_numpy(selection.kept(indices[selection.axis].cpu())).to(values.device)
+    return indices.gather(1, kept.expand(len(indices), -1)), values.index_select(0, kept)
+
+
+def _tensor_of(x: Entries) -> Tensor:
+    return torch.sparse_coo_tensor(*x[:3], check_invariants=False, is_coalesced=x.is_canonical)
 
 
 def _entries_of(op: Op, x: Tensor) -> Entries:
     if x.layout == torch.strided:
-        raise Error(f"{op} cannot join dense and sparse tensors")
+        raise Error(f"{op} cannot take both dense and sparse tensors")
     if x.layout != torch.sparse_coo:
         x = x.to_sparse_coo()
     if x.dense_dim() > 0:
@@ -51,15 +53,21 @@ def _entries_of(op: Op, x: Tensor) -> Entries:
     return Entries(x._indices(), values, tuple(x.shape), x.is_coalesced())
 
 
-def move_indices(op: Op, indices: Tensor, arguments: Arguments) -> tuple[Tensor, Shape | None]:
+def rehearse(op: Op, indices: Tensor, arguments: Arguments) -> tuple[Any, Shape]:
+    """What the op makes of no entries of that type."""
+    none = np.empty((0, *current(indices.shape)[1:]), dtype_named(dtype_name(indices.dtype)))
+    return call(op, none, current(arguments), NO_OPTIONS, True)
+
+
+def move_indices(op: Op, indices: Tensor, arguments: Arguments, checks: bool) -> tuple[Any, Shape]:
     """Run an op on indices as restride's operator, which a tracer can record."""
-    dense_shape = _host.rehearse(op, indices, arguments).dense_shape
+    _, dense_shape = rehearse(op, indices, arguments)
     flat: list[Any] = []
     for value in arguments:
         if isinstance(value, dict):
             flat += [list(value), list(value.values())]
         else:
             flat.append(
-                value if isinstance(value, (str, bool, tuple, list)) else np.ravel(value).tolist()
+                value if isinstance(value, (str, tuple, list)) else np.ravel(value).tolist()
             )
-    return getattr(torch.ops.restride, str(op))(indices, *flat), dense_shape
+    return getattr(torch.ops.restride, str(op))(indices, *flat, bool(checks)), dense_shape
