@@ -10,16 +10,16 @@ from ._core import Error, convert_results
 
 @dataclass(init=False, unsafe_hash=True)
 class Convert:
-    """Turns each element into `float32(x) * scale + bias` as `dtype`.
+    """Turns each element into `x * scale + bias` as `dtype`.
 
-    Pass it as any copying op's `convert`, where a dtype alone stands for one too. The
-    multiplication and the addition round separately, so the result equals NumPy's bit for bit.
-    Narrowing rounds half to even; to an integer it also saturates, and NaN gives 0.
+    Pass it as any copying op's `convert`, where a dtype alone stands for one too. A cast is rounded
+    once, half to even; to an integer or a float8 it saturates, and NaN gives the integer 0. The
+    multiplication and the addition round separately, as NumPy's do. They are float32, or float64 if
+    either type is that or an integer of 32 or 64 bits.
 
     Args:
-        dtype: uint8, int8, uint16, int16, int32, int64, float16, bfloat16, float32 or float64, by
-            name or as NumPy's or PyTorch's dtype. The input has one of these too, or is bool,
-            float8_e4m3fn or float8_e5m2. The two may not both be among int32, int64 and float64.
+        dtype: An integer or a float of any size, by name or as NumPy's or PyTorch's dtype. The
+            input may also be bool, or big-endian.
         scale: One number, or one per index of the input's `axis`.
         bias: The same.
         axis: The axis of the input that `scale` and `bias` run along.
@@ -38,27 +38,41 @@ class Convert:
     def __init__(
         self, dtype: Any, scale: Any = None, bias: Any = None, axis: int | None = None
     ) -> None:
-        self.dtype = _dtype_name(dtype)
+        self.dtype = result_name(dtype)
         self.scale = _numbers(scale, "scale")
         self.bias = _numbers(bias, "bias")
         self.axis = axis
+
+    @classmethod
+    def normalize(cls, dtype: Any, mean: Any, std: Any, axis: int | None = None) -> "Convert":
+        """`(x - mean) / std`, as the scale `1 / std` and the bias `-mean / std`."""
+        means, stds = _numbers(mean, "mean"), _numbers(std, "std")
+        count = max(len(means), len(stds), 1)
+        if len(means) not in (1, count) or len(stds) not in (1, count):
+            raise Error(f"normalize: there are {len(means)} means for {len(stds)} deviations")
+        if 0 in stds:
+            raise Error("normalize: a deviation is 0")
+        bias = [-means[i % len(means)] / stds[i % len(stds)] for i in range(count)]
+        return cls(dtype, [1 / deviation for deviation in stds], bias, axis)
 
 
 ConvertLike: TypeAlias = Convert | Any  # Or a dtype, or None.
 
 
-def _dtype_name(dtype: Any) -> str:
-    name = str(dtype).removeprefix("torch.")
-    if name not in convert_results and not str(dtype).startswith("torch."):
-        name = str(np.dtype(dtype))
+def result_name(dtype: Any) -> str:
+    name = str(dtype)
     if name not in convert_results:
-        raise Error(f"Convert cannot give {name}; it gives {', '.join(convert_results)}")
+        name = name.removeprefix("torch.") if name.startswith("torch.") else str(np.dtype(dtype))
+    if name not in convert_results:
+        raise Error(f"a conversion cannot give {name}; it gives {', '.join(convert_results)}")
     return name
 
 
 def _numbers(values: Any, name: str) -> tuple[float, ...]:
     if values is None:
         return ()
+    if type(values) is float:
+        return (values,)
     values = plain(values, name)
     values = [plain(v, name) for v in values] if isinstance(values, (list, tuple)) else [values]
     if not all(isinstance(value, (int, float)) for value in values):
@@ -72,4 +86,4 @@ def plain(value: Any, name: str) -> Any:
         return value
     if getattr(value, "requires_grad", False):
         raise Error(f"restride cannot carry a gradient to {name}; detach it")
-    return value.tolist() if hasattr(value, "tolist") else value
+    return getattr(value, "tolist", lambda: value)()

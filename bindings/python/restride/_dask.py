@@ -10,11 +10,11 @@ from typing import Any, NoReturn
 import dask.array as da
 import numpy as np
 
-from . import _dispatch
+from . import _dispatch, _ops
 from ._convert import Convert
-from ._core import Error, call_numpy, promise
-from ._dtypes import decoded, result_dtype
-from ._hosts import along, chain_of
+from ._core import Error, promise
+from ._dtypes import decoded, dtype_named
+from ._hosts import along, checked, run_steps
 from ._libraries import refuse_out
 from ._numpy import describe as describe
 from ._types import Arguments, Op, Options, items
@@ -23,18 +23,23 @@ borrow_out = refuse_out
 
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
-    out, convert, copy, _ = options
+    out, _, copy, _ = options
     if out is not None or copy is False:
         raise Error(f"{op} of a Dask array is lazy, so it takes neither out nor copy=False")
-    copies = promise(op, type(x) is list, False, convert is not None, copy) != "view"
     if not any(math.isnan(a.size) for a in items(x)):
-        return chain_of(op, x, arguments, convert).interpret(_Dask(), items(x), copies)
+        result = run_steps(_Dask(), op, x, arguments, options)
+        return _Dask().copy(result, False) if promise(op, x, options) == "contiguous" else result
     try:
         # Any number can stand in, since the only step that is taken does not depend on it.
-        chain = chain_of(op, x, arguments, convert, lambda n: 2 if n != n else None)
-        return chain.interpret(_UnknownSizes(), items(x), False)
+        return run_steps(
+            _UnknownSizes(), op, x, arguments, options, lambda n: 2 if n != n else None
+        )
     except (Error, AttributeError) as error:
         raise Error(f"{op} needs the array's shape; call compute_chunk_sizes() first") from error
+
+
+def adopt(x: Any) -> Any:
+    return da.from_array(x, -1)
 
 
 def borrow(x: Any) -> NoReturn:
@@ -65,6 +70,10 @@ def _convert_chunk(chunk: Any, fields: tuple[Any, ...], block_info: Any) -> Any:
     begin, end = block_info[0]["array-location"][axis]
     scale, bias = (v[begin:end] if len(v) > 1 else v for v in (scale, bias))
     return _on_chunk(chunk, "copy", convert=Convert(dtype, scale, bias, axis))
+
+
+def _requantize_chunk(chunk: Any, scale: Any, zero_point: Any, op: str, result: str) -> Any:
+    return getattr(_ops, op)(chunk, scale, result, zero_point=zero_point)
 
 
 def _like(x: Any, rank: int | None = None, dtype: Any = None) -> Any:
@@ -145,14 +154,29 @@ class _Dask:
             one = _on_chunk(_like(x, 1), "pad", (1, 0), mode, decoded(value, x.dtype))
             chunks = (*x.chunks[:axis], -1, *x.chunks[axis + 1 :])
             return da.broadcast_to(da.from_array(one, asarray=False), shape, chunks)
-        places = call_numpy("pad", np.arange(size), (sides, mode, 0), None, None, None)
+        places = _ops.pad(np.arange(size), sides, mode)
         return da.take(x, places[:count] if sides[0] else places[size:], axis)
 
     def roll(self, x: Any, axis: int, shift: int) -> Any:
         return da.roll(_without_empty_chunks(x), shift, axis) if x.size else x
 
+    def take(self, x: Any, indices: Any, axis: int, fills: bool) -> Any:
+        size, places = x.shape[axis], _ops.copy(indices.compute(), convert="int64")
+        if fills:
+            places[(places < 0) | (places >= size)] = size - 1
+        if checked(places, size).size == 0 or x.size == 0:
+            return _empty(x, (*x.shape[:axis], len(places), *x.shape[axis + 1 :]))
+        return da.take(_without_empty_chunks(x), places, axis)
+
+    def requantize(self, x: Any, op: str, dtype: str, scale: Any, zero_point: Any) -> Any:
+        axes, meta = range(x.ndim), _like(x, dtype=dtype_named(dtype))
+        given = [(a, None if type(a) is float else axes) for a in (x, scale, zero_point)]
+        return da.blockwise(
+            _requantize_chunk, axes, *sum(given, ()), op=op, result=dtype, meta=meta
+        )
+
     def convert(self, x: Any, dtype: str, scale: list[float], bias: list[float], axis: int) -> Any:
-        meta = _like(x, dtype=result_dtype(dtype, ()))
+        meta = _like(x, dtype=dtype_named(dtype))
         return x.map_blocks(_convert_chunk, fields=(dtype, scale, bias, axis), meta=meta)
 
     def copy(self, x: Any, is_fresh: bool) -> Any:

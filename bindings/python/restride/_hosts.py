@@ -1,15 +1,12 @@
 """Runs a call on a host library's own ops: under its tracers, on its devices, or lazily."""
 
-import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
-from ._core import Chain
-from ._dtypes import core_dtype
-from ._types import Arguments, Op, each, items
+import numpy as np
 
-# torch.compile hands only plain values to code that it does not read, so functions go by name.
-functions: weakref.WeakValueDictionary[str, Callable[..., Any]] = weakref.WeakValueDictionary()
+from ._core import Chain, call, promise
+from ._types import NO_OPTIONS, Arguments, Op, Options, each, items
 
 
 class Host(Protocol):
@@ -27,6 +24,12 @@ class Host(Protocol):
     def pad(self, x: Any, margins: list[tuple[Any, Any]], mode: str, value: Any) -> Any: ...
     def roll(self, x: Any, axis: int, shift: Any) -> Any: ...
     def concatenate(self, xs: list[Any], axis: int) -> Any: ...
+    def take(self, x: Any, indices: Any, axis: int, fills: bool) -> Any:
+        """`indices` has one axis. If `fills`, those outside the axis take its last index."""
+
+    def requantize(self, x: Any, op: str, dtype: str, scale: Any, zero_point: Any) -> Any:
+        """`op` is quantize or dequantize. The last two are floats, or arrays that broadcast."""
+
     def convert(
         self, x: Any, dtype: str, scale: list[float], bias: list[float], axis: int
     ) -> Any: ...
@@ -34,24 +37,43 @@ class Host(Protocol):
         """The same elements, C-contiguous and in no input's memory, as `x` is if `is_fresh`."""
 
 
-def chain_of(
-    op: Op, x: Any, arguments: Arguments, convert: Any, hint: Callable[[Any], Any] | None = None
-) -> Chain:
-    """The steps of a call.
+def run_steps(
+    host: Host | Any,
+    op: Op,
+    x: Any,
+    arguments: Arguments,
+    options: Options,
+    hint: Callable[[Any], Any] | None = None,
+) -> Any:
+    """Run a call, and copy if the op promises that.
 
     With a `hint`, which gives the present number of a symbolic size and None for anything else,
     sizes stay expressions. The host then needs `assume(condition)` too, for what the steps rely on.
     """
     if isinstance(op, Chain):
-        return op
-    chain = Chain(hint)
+        return op.interpret(host, x, True)
+    copies = promise(op, x, options) == "copy"
+    chain = Chain() if hint is None else Chain.symbolic(hint)
 
     def add_input(array: Any) -> int:
         shape = [n if type(n) is int or hint is None else hint(n) for n in array.shape]
-        return chain.add_input(core_dtype(array.dtype), shape)
+        return chain.add_input(array.dtype, shape)
 
-    chain.set_result(chain.add_op(op, each(add_input, x), arguments, convert, items(x)[0].dtype))
-    return chain
+    nodes = chain.add_op(op, each(add_input, x), arguments, options, items(x)[0])
+    chain.set_results(nodes)
+    results = chain.interpret(host, items(x), copies)
+    return results if type(nodes) is list else results[0]
+
+
+def checked(indices: Any, size: int) -> Any:
+    """NumPy's indices, once the core has refused any that are out of range."""
+    call("take", [np.empty((size, 0), np.uint8), indices], (..., 0, None), NO_OPTIONS, True)
+    return indices
+
+
+def is_wide(*dtypes: Any) -> bool:
+    """Whether a conversion between these computes in float64."""
+    return any(dtype.itemsize >= 4 and not str(dtype).endswith("float32") for dtype in dtypes)
 
 
 def along(axis: int, start: Any, stop: Any, stride: Any = None) -> tuple[slice, ...]:

@@ -148,7 +148,8 @@ def test_a_mask_is_kept_or_refused(op, meta, data):
     except rs.Error as error:
         assert "mask" in str(error)  # noqa: PT017
     else:
-        assert np.array_equal(np.ma.getmaskarray(y), expected < 128)
+        is_moved = expected != 1  # That is the fill.
+        assert np.array_equal(np.ma.getmaskarray(y)[is_moved], expected[is_moved] < 128)
 
 
 def test_a_broadcast_of_unit_axes_refuses_a_mask():

@@ -13,7 +13,7 @@ TO_FLOAT = rs.Convert("float32")
 
 
 @pytest.mark.parametrize(
-    "dtype", [">u2", "float8_e4m3fnuz", "S3", "U2", "V7", "M8[s]", "longdouble", [("a", "u1")]]
+    "dtype", [">c8", "float8_e4m3fnuz", "S3", "U2", "V7", "M8[s]", "longdouble", [("a", "u1")]]
 )
 @pytest.mark.parametrize("library", [np, da])
 def test_numpy_and_dask(library, dtype):
@@ -73,6 +73,8 @@ def test_an_out_of_an_equal_dtype_with_another_name_is_filled(dtype, equal):
         (">u8", 2**64 - 1, np.int64(-1)),
         (">f4", 0.1, None),
         (">f4", np.nan, None),
+        (">f2", np.inf, 1e5),
+        ("float8_e5m2", -np.inf, 1e6),
         ("int4", -8, 9),
         ("float8_e4m3fn", 0.1, 1000),
         ("float8_e4m3fn", np.nan, -np.inf),

@@ -5,7 +5,7 @@ import onnxruntime
 import pytest
 import torch
 from chains import chains, numbers
-from hypothesis import given, settings
+from hypothesis import Phase, assume, given, settings
 from hypothesis import strategies as st
 from support import assert_same, shapes
 from torch_cases import CASES, sample
@@ -76,11 +76,16 @@ def test_the_older_exporter_gets_no_empty_reshape(export):
 
 
 @both_exporters
-@settings(max_examples=max(settings.default.max_examples // 20, 2))
+# Shrinking would take a second for each try.
+@settings(max_examples=max(settings.default.max_examples // 20, 2), phases=[Phase.generate])
 @given(shape=shapes(min_rank=1, min_side=1), is_free=st.booleans(), data=st.data())
 def test_chains(dynamo, export, shape, is_free, data):
     x = numbers(shape, "float32")
     drawn = [data.draw(chains(x, least_elements=1)) for _ in range(6)]
-    model = export([chain for chain, _ in drawn], x, dynamo, range(x.ndim) if is_free else ())
+    try:
+        model = export([chain for chain, _ in drawn], x, dynamo, range(x.ndim) if is_free else ())
+    except onnxruntime.capi.onnxruntime_pybind11_state.NotImplemented as error:
+        assume("Pad" not in str(error))  # The runtime has none for int16.
+        raise
     for (_, expected), y in zip(drawn, model(x), strict=True):
         assert_same(y, expected)

@@ -3,38 +3,36 @@
 import operator
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch._subclasses.fake_tensor import is_fake
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
-from .._core import Buffer, Call, Error, prepare, promise
-from .._dtypes import decoded, torch_core_dtype
-from .._hosts import along, chain_of, spread
-from .._types import Arguments, Op, items
+from .._core import Error, call, promise
+from .._dtypes import decoded
+from .._hosts import along, checked, is_wide, run_steps, spread
+from .._libraries import is_a
+from .._types import Arguments, Op, Options, each, items
+from ._memory import is_reachable
 from ._read_only import marked_with_views
-from ._watchers import carries_gradient, is_reachable, is_transformed
+from ._watchers import carries_gradient, is_transformed, nobody_watches
 
 # What stands in for a size that depends on data. It divides by every number up to 16.
 _UNKNOWN_SIZE = 720720
 
 
-def run(op: Op, x: Any, arguments: Arguments, convert: Any, copy: Any) -> Tensor:
-    kept = promise(op, type(x) is list, False, convert is not None, copy)
-    if copy is False:
-        rehearse(op, x, arguments, copy)
-    chain = chain_of(op, x, arguments, convert, _hint)
-    host = _Distributed() if hasattr(items(x)[0], "device_mesh") else _PyTorch()
-    result = chain.interpret(host, items(x), kept == "copy")
+def run(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
+    kept = promise(op, x, options)
+    if options[2] is False:  # The core refuses it if the present strides allow no view.
+        unread = np.lib.stride_tricks.as_strided(np.empty(1, "u1"), *current((x.shape, x.stride())))
+        call(op, unread, current(arguments), options, True)
+    is_distributed = is_a(items(x)[0], "torch.distributed.tensor", "DTensor")
+    host = _Distributed() if is_distributed else _PyTorch()
+    result = run_steps(host, op, x, arguments, options, _hint)
     if kept == "contiguous":
         result = result.contiguous()
-    return x[...] if result is x else result
-
-
-def rehearse(op: Op, x: Tensor, arguments: Arguments, copy: Any = None) -> Call:
-    """What the core makes of a call, with the numbers that its symbols have now."""
-    dtype = torch_core_dtype(x.dtype)
-    unread = Buffer(1, dtype, _current(x.shape), _current(x.stride()), x.itemsize, "cpu", 0)
-    return prepare(op, unread, _current(arguments), None, None, copy)
+    return each(lambda y: x[...] if y is x else y, result)
 
 
 def _hint(size: Any) -> int | None:
@@ -50,11 +48,12 @@ def _hint(size: Any) -> int | None:
     return int(expression.subs(numbers))
 
 
-def _current(value: Any) -> Any:
+def current(value: Any) -> Any:
+    """Arguments with the numbers that their symbols have now."""
     if isinstance(value, (list, tuple)):
-        return tuple(_current(item) for item in value)
+        return tuple(current(item) for item in value)
     if isinstance(value, dict):
-        return {name: _current(item) for name, item in value.items()}
+        return {name: current(item) for name, item in value.items()}
     return value if (now := _hint(value)) is None else now
 
 
@@ -67,7 +66,7 @@ class _PyTorch:
             torch._check(condition)
 
     def reshape(self, x: Tensor, shape: list[Any]) -> Tensor:
-        if _is_traced_for_onnx() and 0 in _current(x.shape):
+        if _is_traced_for_onnx() and 0 in current(x.shape):
             raise Error("the older ONNX exporter misreads a size of 0; export with dynamo=True")
         return x.reshape(shape)
 
@@ -77,6 +76,11 @@ class _PyTorch:
             x, stride = marked_with_views(self._flip(x, axis)), -stride
         if type(stop) is type(x.shape[axis]) is int and stop == x.shape[axis]:
             stop = None  # ONNX's optimiser takes two such slices of an odd axis for other halves.
+        if start is not None and torch.onnx.is_in_onnx_export():
+            # The exporter fails on a start that it cannot prove to be inside. It keeps no check.
+            now, size = current(start), x.shape[axis]
+            if abs(now) <= current(size):
+                self.assume(start <= size if now >= 0 else start >= -size)
         is_whole = start is None and stop is None and stride == 1
         return x if is_whole else x[along(axis, start, stop, stride)]
 
@@ -106,28 +110,51 @@ class _PyTorch:
             return x.roll(shift, axis)
         # The ONNX exporters get PyTorch's roll wrong: by more than its axis, or half an odd one.
         size = x.shape[axis]
-        if torch.SymInt in (type(size), type(shift)) or _current(size) == 0:
+        if torch.SymInt in (type(size), type(shift)) or current(size) == 0:
             return self._take_rolled(x, axis, shift)
         cut = -shift % size
         return torch.cat(x.split([cut, size - cut], axis)[::-1], axis)
 
+    def take(self, x: Tensor, indices: Tensor, axis: int, fills: bool) -> Tensor:
+        size = x.shape[axis]
+        if not fills and nobody_watches() and type(indices) is Tensor and indices.is_cpu:
+            checked(indices.numpy(), size)  # PyTorch's own error would not name the index.
+        places = _narrow(indices, torch.int64).to(x.device)
+        if not fills:
+            places = torch.where(places < 0, places + size, places)
+        other = places.new_zeros(()) + (size - 1 if fills else size)  # PyTorch refuses the latter.
+        return self._take(x, axis, torch.where((places < 0) | (places >= size), other, places))
+
+    def requantize(self, x: Tensor, op: str, dtype: str, scale: Any, zero_point: Any) -> Tensor:
+        result = _result_dtype(dtype, x, scale, zero_point)
+        y = x.to(torch.float64 if is_wide(x.dtype, result) else torch.float32)
+        scale, zero_point = self._operand(y, scale), self._operand(y, zero_point)
+        if op == "dequantize":
+            return _cast((y - zero_point) * scale, result)
+        y = y / scale
+        return _cast((y if result.is_floating_point else y.round()) + zero_point, result)
+
     def convert(self, x: Any, dtype: str, scale: list[float], bias: list[float], axis: int) -> Any:
-        result = getattr(torch, dtype)
-        if not result.is_floating_point and carries_gradient(x):
-            raise Error(f"a Convert cannot carry a gradient into {dtype}; detach the input first")
-        if is_compiled(x):
+        result = _result_dtype(dtype, x)
+        if is_compiled(x) and not dtype.startswith("float8"):  # That has no gradient if saturated.
             return torch.ops.restride.copy(x, result, scale, bias, axis if x.dim() else None)
-        y = x.to(torch.float32)
+        y = (
+            x.to(torch.float64 if is_wide(x.dtype, result) else torch.float32)
+            if scale + bias
+            else x
+        )
         for combine, numbers in ((torch.mul, scale), (torch.add, bias)):
-            if len(numbers) > 1:
-                vector = torch.tensor(numbers, dtype=torch.float32, device=x.device)
-                y = combine(y, self._beside(x, vector.view(spread(numbers, axis, x.dim()))))
-            elif numbers:
-                y = combine(y, numbers[0])
-        return y.to(result) if result.is_floating_point else _saturate(y.round(), result)
+            if numbers:
+                y = combine(y, self._operand(y, numbers).view(spread(numbers, axis, x.dim())))
+        return _cast(y, result)
 
     def copy(self, x: Tensor, is_fresh: bool) -> Tensor:
         return x.contiguous() if is_fresh else x.clone(memory_format=torch.contiguous_format)
+
+    def _operand(self, y: Tensor, given: Any) -> Tensor:
+        if not isinstance(given, Tensor):
+            given = torch.tensor(given, dtype=y.dtype, device=y.device)
+        return self._beside(y, given.to(y.dtype))
 
     def _flip(self, x: Tensor, axis: int) -> Tensor:
         return x.flip(axis)
@@ -151,7 +178,7 @@ class _PyTorch:
 
 
 class _Distributed(_PyTorch):
-    """A DTensor works only with other DTensors, and lacks three ops, which become index lookups."""
+    """A DTensor works only with other DTensors, and three ops that it lacks become lookups."""
 
     def reshape(self, x: Any, shape: list[Any]) -> Tensor:
         try:
@@ -159,6 +186,12 @@ class _Distributed(_PyTorch):
         except RuntimeError:  # The new shape would scatter a shard, so the shards are gathered.
             whole = [torch.distributed.tensor.Replicate()] * x.device_mesh.ndim
             return x.redistribute(placements=whole).reshape(shape)
+
+    def pad(self, x: Any, margins: list[tuple[Any, Any]], mode: str, value: Any) -> Tensor:
+        if mode != "constant":
+            return super().pad(x, margins, mode, value)
+        # PyTorch's own gathers too, but gives the shape of an earlier call with other margins.
+        return self._beside(x, super().pad(x.full_tensor(), margins, mode, value))
 
     def window(self, x: Tensor, axis: int, size: Any, stride: Any) -> Tensor:
         return self._take_windows(x, axis, size, stride)
@@ -170,7 +203,7 @@ class _Distributed(_PyTorch):
         return self._take(x, axis, torch.arange(x.shape[axis]).flip(0))
 
     def _beside(self, x: Any, constant: Tensor) -> Any:
-        return x.from_local(constant, x.device_mesh)
+        return constant if type(constant) is type(x) else x.from_local(constant, x.device_mesh)
 
 
 def _fold(places: Tensor, size: Any, mode: str) -> Tensor:
@@ -186,13 +219,64 @@ def _fold(places: Tensor, size: Any, mode: str) -> Tensor:
     return places.minimum(2 * last + 1 - places)
 
 
+def _result_dtype(name: str, *inputs: Any) -> torch.dtype:
+    dtype = getattr(torch, name)
+    tensors = [x for x in inputs if isinstance(x, Tensor)]
+    if not dtype.is_floating_point and any(map(carries_gradient, tensors)):
+        raise Error(f"a conversion cannot carry a gradient into {name}; detach the input first")
+    return dtype
+
+
+def _cast(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """Rounds once and saturates, where PyTorch's own may round twice, truncate or wrap."""
+    if not (dtype.is_floating_point or x.is_floating_point()):
+        return _narrow(x, dtype)
+    if is_wide(x.dtype) and dtype.is_floating_point and dtype.itemsize < 4:
+        x = _round_to_odd(x).float()
+    elif not is_wide(x.dtype):
+        x = x.float()
+    if dtype.is_floating_point and dtype.itemsize == 1:
+        x = x.clamp(torch.finfo(dtype).min, torch.finfo(dtype).max)
+    if is_compiled(x):
+        return torch.ops.restride.copy(x, dtype, [], [], None)
+    return x.to(dtype) if dtype.is_floating_point else _saturate(x.round().nan_to_num(0), dtype)
+
+
+def _narrow(x: Tensor, dtype: torch.dtype) -> Tensor:
+    """From one integer to another. PyTorch can do little with uint16 and the wider ones."""
+    limits, long = torch.iinfo(dtype), x.long()
+    if x.dtype == torch.uint64:
+        long = long.masked_fill(long < 0, 2**63 - 1)
+    return (
+        long
+        if dtype == torch.int64
+        else long.clamp(limits.min, min(limits.max, 2**63 - 1)).to(dtype)
+    )
+
+
 def _saturate(whole: Tensor, dtype: torch.dtype) -> Tensor:
     limits = torch.iinfo(dtype)
     if limits.bits < 32:
-        return whole.nan_to_num(0).clamp(limits.min, limits.max).to(dtype)
-    # float32 cannot hold the largest number of a wider type.
-    within = whole.nan_to_num(0).clamp(float(limits.min), limits.max * (1 - 2**-24)).to(dtype)
-    return within.masked_fill(whole >= float(limits.max), limits.max)
+        return whole.clamp(limits.min, limits.max).to(dtype)
+    # A float may not hold the largest number of a wider type.
+    end = whole.new_tensor(limits.max + 1.0)
+    within = whole.clamp(min=float(limits.min)).masked_fill(whole >= end, 0).to(dtype)
+    largest = -1 if dtype == torch.uint64 else limits.max
+    return within.long().masked_fill(whole >= end, largest).to(dtype)
+
+
+def _round_to_odd(x: Tensor) -> Tensor:
+    """To about 17 bits and a last one that says if any were lost. Rounding that again is exact."""
+    y = x.double()
+    if not x.is_floating_point() and x.itemsize == 8:  # A double may not hold it.
+        low = x.long() % 4096
+        y = torch.where(
+            (y.abs() < 2**53) | (low == 0), y, (x.long() - low).to(x.dtype).double() + 2048
+        )
+    value = y.detach()
+    unit = 2 ** (value.abs().log2().floor().clamp(-126, 128) - 16)
+    odd = ((value / unit).floor() + (value / unit).ceil()) / 2 * unit
+    return y - (value - odd).nan_to_num(0)
 
 
 def _is_traced_for_onnx() -> bool:
@@ -210,5 +294,5 @@ def is_compiled(x: Tensor) -> bool:
     return (
         compiles
         and is_reachable(x)
-        and not (exports or is_transformed() or hasattr(x, "__tensor_flatten__"))
+        and not (exports or is_transformed() or is_traceable_wrapper_subclass(x))
     )
