@@ -1,12 +1,18 @@
 """The typed signature of every op. Each hands its arguments on in the order of the op table."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, SupportsIndex
+from __future__ import annotations
 
-from ._convert import ConvertLike
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypedDict
+
+from ._convert import ConvertLike, result_name
+from ._coo import move_coordinates
 from ._core import Error
 from ._dispatch import apply
 from ._types import Array, Ints, Margins, Shape
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 __all__ = [
     "batch_to_space",
@@ -15,6 +21,7 @@ __all__ = [
     "concatenate",
     "copy",
     "depth_to_space",
+    "dequantize",
     "expand_dims",
     "flatten",
     "flip",
@@ -22,6 +29,7 @@ __all__ = [
     "permute",
     "pixel_shuffle",
     "pixel_unshuffle",
+    "quantize",
     "rearrange",
     "reorder_channels",
     "repeat",
@@ -32,24 +40,28 @@ __all__ = [
     "space_to_depth",
     "sparse_rearrange",
     "sparse_reshape",
+    "split",
     "squeeze",
     "stack",
+    "take",
+    "unstack",
     "windows",
 ]
+
+
+class Options(TypedDict, total=False):
+    """The keywords of every op that may copy."""
+
+    out: Any  # Where the result goes. It may be strided, but may overlap neither itself nor `x`.
+    convert: ConvertLike  # A change of dtype, scale and bias to make on the way.
+    check_indices: bool  # False lets a GPU skip the range check of indices that lie on it.
 
 
 # These return fresh C-contiguous memory, or fill `out` and return it.
 
 
 def depth_to_space(
-    x: Array,
-    block: Ints,
-    layout: str,
-    order: str = "DCR",
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    x: Array, block: Ints, layout: str, order: str = "DCR", **options: Unpack[Options]
 ) -> Array:
     """Move channels into blocks of space.
 
@@ -59,86 +71,53 @@ def depth_to_space(
         layout: Names every axis: NCHW, NHWC, NCW, NWC, NCDHW, NDHWC, or one of them without its N.
         order: How a block lies in the channels: DCR is `(p q c)`, as in TensorFlow and by default
             in ONNX; CRD is `(c p q)`, as in PyTorch.
-        out: Where the result goes. It may be strided, but may overlap neither itself nor `x`.
-        convert: A change of dtype, scale and bias to make on the way.
-        check_indices: False lets a GPU skip the range check of a sparse `x`'s indices.
+        **options: `out`, `convert` and `check_indices`, as in `rearrange`.
 
     >>> rs.depth_to_space(np.arange(8).reshape(4, 1, 2), 2, "CHW")
     array([[[0, 2, 1, 3],
             [4, 6, 5, 7]]])
     """
-    return apply(
-        "depth_to_space", x, (block, layout, order), out, convert, check_indices=check_indices
-    )
+    return apply("depth_to_space", x, (block, layout, order), keywords=options)
 
 
 def space_to_depth(
-    x: Array,
-    block: Ints,
-    layout: str,
-    order: str = "DCR",
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    x: Array, block: Ints, layout: str, order: str = "DCR", **options: Unpack[Options]
 ) -> Array:
     """Move blocks of space into channels: the exact inverse of `depth_to_space`.
 
     >>> rs.space_to_depth(np.zeros((1, 4, 6, 3)), 2, "NHWC").shape
     (1, 2, 3, 12)
     """
-    return apply(
-        "space_to_depth", x, (block, layout, order), out, convert, check_indices=check_indices
-    )
+    return apply("space_to_depth", x, (block, layout, order), keywords=options)
 
 
-def pixel_shuffle(
-    x: Array,
-    factor: SupportsIndex,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
-) -> Array:
+def pixel_shuffle(x: Array, factor: SupportsIndex, **options: Unpack[Options]) -> Array:
     """PyTorch's pixel shuffle: `(c p q) h w -> c (h p) (w q)` on the last three axes.
 
     >>> rs.pixel_shuffle(np.zeros((5, 12, 4, 4)), 2).shape
     (5, 3, 8, 8)
     """
-    return apply("pixel_shuffle", x, (factor,), out, convert, check_indices=check_indices)
+    return apply("pixel_shuffle", x, (factor,), keywords=options)
 
 
-def pixel_unshuffle(
-    x: Array,
-    factor: SupportsIndex,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
-) -> Array:
+def pixel_unshuffle(x: Array, factor: SupportsIndex, **options: Unpack[Options]) -> Array:
     """The exact inverse of `pixel_shuffle`.
 
     >>> rs.pixel_unshuffle(np.zeros((5, 3, 8, 8)), 2).shape
     (5, 12, 4, 4)
     """
-    return apply("pixel_unshuffle", x, (factor,), out, convert, check_indices=check_indices)
+    return apply("pixel_unshuffle", x, (factor,), keywords=options)
 
 
 def channel_shuffle(
-    x: Array,
-    groups: SupportsIndex,
-    axis: SupportsIndex = 1,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    x: Array, groups: SupportsIndex, axis: SupportsIndex = 1, **options: Unpack[Options]
 ) -> Array:
     """Interleave groups of channels: `(g c) -> (c g)` on one axis.
 
     >>> rs.channel_shuffle(np.arange(6), 2, axis=0)
     array([0, 3, 1, 4, 2, 5])
     """
-    return apply("channel_shuffle", x, (groups, axis), out, convert, check_indices=check_indices)
+    return apply("channel_shuffle", x, (groups, axis), keywords=options)
 
 
 def reorder_channels(
@@ -147,10 +126,7 @@ def reorder_channels(
     axis: SupportsIndex,
     source: str,
     target: str,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    **options: Unpack[Options],
 ) -> Array:
     """Reorder a convolution's output channels for the other depth-to-space order.
 
@@ -160,14 +136,7 @@ def reorder_channels(
     >>> rs.reorder_channels(np.arange(8), (2, 2), 0, "CRD", "DCR")
     array([0, 4, 1, 5, 2, 6, 3, 7])
     """
-    return apply(
-        "reorder_channels",
-        w,
-        (block, axis, source, target),
-        out,
-        convert,
-        check_indices=check_indices,
-    )
+    return apply("reorder_channels", w, (block, axis, source, target), keywords=options)
 
 
 def space_to_batch(
@@ -175,10 +144,7 @@ def space_to_batch(
     block: Sequence[SupportsIndex],
     paddings: Margins | None = None,
     value: Any = 0,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    **options: Unpack[Options],
 ) -> Array:
     """TensorFlow's N-d form: pad the spatial axes, then move their blocks into the batch.
 
@@ -190,37 +156,30 @@ def space_to_batch(
     array([[9, 2],
            [1, 3]])
     """
-    return apply(
-        "space_to_batch", x, (block, paddings, value), out, convert, check_indices=check_indices
-    )
+    return apply("space_to_batch", x, (block, paddings, value), keywords=options)
 
 
 def batch_to_space(
     x: Array,
     block: Sequence[SupportsIndex],
     crops: Margins | None = None,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    **options: Unpack[Options],
 ) -> Array:
     """The inverse of `space_to_batch`, with `(before, after)` cropped from each spatial axis.
 
     >>> rs.batch_to_space(np.array([[9, 2], [1, 3]]), [2], [(1, 0)])
     array([[1, 2, 3]])
     """
-    return apply("batch_to_space", x, (block, crops), out, convert, check_indices=check_indices)
+    return apply("batch_to_space", x, (block, crops), keywords=options)
 
 
-def copy(
-    x: Array, *, out: Any = None, convert: ConvertLike = None, check_indices: bool = True
-) -> Array:
+def copy(x: Array, **options: Unpack[Options]) -> Array:
     """Return the same elements, C-contiguous or in `out`.
 
     >>> rs.copy(np.zeros((2, 3)).T).flags.c_contiguous
     True
     """
-    return apply("copy", x, (), out, convert, check_indices=check_indices)
+    return apply("copy", x, (), keywords=options)
 
 
 def pad(
@@ -228,10 +187,7 @@ def pad(
     margins: Ints | Margins | Mapping[int, Ints],
     mode: str = "constant",
     value: Any = 0,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
+    **options: Unpack[Options],
 ) -> Array:
     """Add margins, as NumPy's `pad` does.
 
@@ -239,64 +195,41 @@ def pad(
         x: The input.
         margins: `(before, after)` for each axis, or one pair or one number for all of them.
         mode: constant, edge, reflect, symmetric or wrap.
-        value: What constant margins hold. It is in the result's dtype, and is not converted.
-        out: Where the result goes.
-        convert: A change of dtype, scale and bias to make on the way.
-        check_indices: False lets a GPU skip the range check of a sparse `x`'s indices.
+        value: What constant margins hold: a number, or one for each index of the last axis. It is
+            in the result's dtype, and is not converted.
+        **options: `out`, `convert` and `check_indices`, as in `rearrange`.
 
     >>> rs.pad(np.array([1, 2, 3]), (4, 1), "reflect")
     array([1, 2, 3, 2, 1, 2, 3, 2])
     """
-    return apply("pad", x, (margins, mode, value), out, convert, check_indices=check_indices)
+    return apply("pad", x, (margins, mode, value), keywords=options)
 
 
-def roll(
-    x: Array,
-    shift: Ints,
-    axes: Ints | None = None,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
-) -> Array:
+def roll(x: Array, shift: Ints, axes: Ints | None = None, **options: Unpack[Options]) -> Array:
     """Shift elements along `axes` and wrap them round. Without axes, the flattened tensor rolls.
 
     >>> rs.roll(np.arange(6).reshape(2, 3), -1, 1).tolist()
     [[1, 2, 0], [4, 5, 3]]
     """
-    return apply("roll", x, (shift, axes), out, convert, check_indices=check_indices)
+    return apply("roll", x, (shift, axes), keywords=options)
 
 
-def concatenate(
-    xs: Sequence[Array],
-    axis: SupportsIndex = 0,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
-) -> Array:
+def concatenate(xs: Sequence[Array], axis: SupportsIndex = 0, **options: Unpack[Options]) -> Array:
     """Join arrays of one dtype along an axis. A `Convert`'s axis is one of the result.
 
     >>> rs.concatenate([np.arange(2), np.arange(3)])
     array([0, 1, 0, 1, 2])
     """
-    return apply("concatenate", xs, (axis,), out, convert, check_indices=check_indices)
+    return apply("concatenate", xs, (axis,), keywords=options)
 
 
-def stack(
-    xs: Sequence[Array],
-    axis: SupportsIndex = 0,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    check_indices: bool = True,
-) -> Array:
+def stack(xs: Sequence[Array], axis: SupportsIndex = 0, **options: Unpack[Options]) -> Array:
     """Join arrays of one dtype and shape along a new axis, as `concatenate` does.
 
     >>> rs.stack([np.arange(2), np.arange(2, 4)], -1).tolist()
     [[0, 2], [1, 3]]
     """
-    return apply("stack", xs, (axis,), out, convert, check_indices=check_indices)
+    return apply("stack", xs, (axis,), keywords=options)
 
 
 def repeat(
@@ -317,6 +250,64 @@ def repeat(
     if sizes is not None:
         axis_sizes = _joined(sizes, axis_sizes)
     return apply("repeat", x, (pattern, axis_sizes), out, convert)
+
+
+def take(
+    x: Array, indices: Any, axis: SupportsIndex = 0, fill: Any = None, **options: Unpack[Options]
+) -> Array:
+    """Pick along an axis, as NumPy's `take` does: the axes of `indices` stand in its place.
+
+    `indices` is a list, or integers of any library. One that is out of range is an error. With
+    `fill`, every index outside 0 to n - 1 gives that value.
+
+    >>> rs.take(np.array([5, 6, 7]), [1, -1]), rs.take(np.array([5, 6, 7]), [1, -1], fill=0)
+    (array([6, 7]), array([6, 0]))
+    """
+    return apply("take", [x, indices], (..., axis, fill), keywords=options)
+
+
+def quantize(
+    x: Array,
+    scale: Any,
+    dtype: Any,
+    block: Sequence[SupportsIndex] | None = None,
+    zero_point: Any = 0,
+    **options: Unpack[Options],
+) -> Array:
+    """ONNX's `saturate(round(x / scale) + zero_point)`, to an integer or a float8.
+
+    `scale` and `zero_point` are each a number, or an array with one for each block of `x`. `block`
+    has a size for each axis; without it, each size of those arrays is `x`'s or 1.
+
+    >>> rs.quantize(np.float32([0.5, 1.5, 2.5, 300]), 1, "int8", zero_point=1).tolist()
+    [1, 3, 3, 127]
+    """
+    return _by_blocks("quantize", x, scale, dtype, block, zero_point, options)
+
+
+def dequantize(
+    x: Array,
+    scale: Any,
+    dtype: Any,
+    block: Sequence[SupportsIndex] | None = None,
+    zero_point: Any = 0,
+    **options: Unpack[Options],
+) -> Array:
+    """ONNX's `(x - zero_point) * scale`, to a float. The parameters are those of `quantize`.
+
+    >>> rs.dequantize(np.int8([1, 2, 3]), np.float32([0.5, 10]), "float32", block=[2]).tolist()
+    [0.5, 1.0, 30.0]
+    """
+    return _by_blocks("dequantize", x, scale, dtype, block, zero_point, options)
+
+
+def _by_blocks(
+    op: str, x: Any, scale: Any, dtype: Any, block: Any, zero_point: Any, options: Options
+) -> Any:
+    given = (scale, zero_point)
+    scale, zero_point = (value if isinstance(value, (int, float)) else ... for value in given)
+    inputs = [x, *(value for value in given if not isinstance(value, (int, float)))]
+    return apply(op, inputs, (scale, result_name(dtype), block, zero_point), keywords=options)
 
 
 # These return a view when no data has to move.
@@ -345,7 +336,7 @@ def rearrange(
         out: Where the result goes. It may be strided, but may overlap neither itself nor `x`.
         convert: A change of dtype, scale and bias to make on the way.
         copy: True always copies; False raises rather than copy.
-        check_indices: False lets a GPU skip the range check of a sparse `x`'s indices.
+        check_indices: False lets a GPU skip the range check of indices that lie on it.
         **axis_sizes: Sizes of axes. One in each group may be left out.
 
     >>> rs.rearrange(np.arange(6), "(a b) -> (b a)", a=2)
@@ -357,13 +348,7 @@ def rearrange(
 
 
 def reshape(
-    x: Array,
-    shape: Ints,
-    *,
-    out: Any = None,
-    convert: ConvertLike = None,
-    copy: bool | None = None,
-    check_indices: bool = True,
+    x: Array, shape: Ints, *, copy: bool | None = None, **options: Unpack[Options]
 ) -> Array:
     """Give the elements of a dense or sparse `x` a new shape, in which one size may be -1.
 
@@ -372,7 +357,7 @@ def reshape(
     >>> rs.reshape(np.zeros((2, 3, 6)), (9, -1)).shape
     (9, 4)
     """
-    return apply("reshape", x, (shape,), out, convert, copy, check_indices)
+    return apply("reshape", x, (shape,), copy=copy, keywords=options)
 
 
 def flatten(
@@ -380,10 +365,8 @@ def flatten(
     start: SupportsIndex = 0,
     end: SupportsIndex = -1,
     *,
-    out: Any = None,
-    convert: ConvertLike = None,
     copy: bool | None = None,
-    check_indices: bool = True,
+    **options: Unpack[Options],
 ) -> Array:
     """Merge the axes from `start` to `end`, both included, as PyTorch does.
 
@@ -392,7 +375,7 @@ def flatten(
     >>> rs.flatten(np.zeros((2, 3, 4, 5)), 1, 2).shape
     (2, 12, 5)
     """
-    return apply("flatten", x, (start, end), out, convert, copy, check_indices)
+    return apply("flatten", x, (start, end), copy=copy, keywords=options)
 
 
 # These return the same memory. A view that the input's library cannot hold is copied.
@@ -449,6 +432,30 @@ def slice(
     return apply("slice", x, (axis, start, stop, step))
 
 
+def split(
+    x: Array,
+    sizes: Sequence[SupportsIndex] | None = None,
+    axis: SupportsIndex = 0,
+    *,
+    parts: SupportsIndex | None = None,
+) -> list[Array]:
+    """Cut an axis into consecutive parts of these sizes, of which one may be -1, or into `parts`.
+
+    >>> rs.split(np.arange(6), [1, -1])
+    [array([0]), array([1, 2, 3, 4, 5])]
+    """
+    return apply("split", x, (sizes, axis, parts))
+
+
+def unstack(x: Array, axis: SupportsIndex = 0) -> list[Array]:
+    """Return a part for each index of an axis, without that axis.
+
+    >>> rs.unstack(np.arange(6).reshape(2, 3), 1)
+    [array([0, 3]), array([1, 4]), array([2, 5])]
+    """
+    return apply("unstack", x, (axis,))
+
+
 def broadcast_to(x: Array, shape: Ints) -> Array:
     """Repeat unit axes and add leading ones, as NumPy does. The view is read-only.
 
@@ -486,13 +493,15 @@ def sparse_reshape(
     comes back as int64 when a new axis needs it or `out` is int64. The dense size may exceed 2**63.
 
     Each index is checked against its axis. On a GPU that waits for the device, unless
-    `check_indices` is False.
+    `check_indices` is False. SciPy's tuple of coordinates serves as `indices` too, and gives one.
 
     >>> indices, shape = rs.sparse_reshape(np.array([[0, 1, 0], [1, 2, 3]]), (2, 3, 6), (9, -1))
     >>> indices.tolist(), shape
     ([[1, 2], [8, 1]], (9, 4))
     """
-    return apply("sparse_reshape", indices, (shape, new_shape, bool(check_indices)), out)
+    if isinstance(indices, tuple):
+        return move_coordinates("reshape", indices, shape, (new_shape,), out)
+    return apply("sparse_reshape", indices, (shape, new_shape), out, check_indices=check_indices)
 
 
 def sparse_rearrange(
@@ -514,8 +523,10 @@ def sparse_rearrange(
     """
     if sizes is not None:
         axis_sizes = _joined(sizes, axis_sizes)
-    arguments = (shape, pattern, axis_sizes, bool(check_indices))
-    return apply("sparse_rearrange", indices, arguments, out)
+    if isinstance(indices, tuple):
+        return move_coordinates("rearrange", indices, shape, (pattern, axis_sizes), out)
+    arguments = (shape, pattern, axis_sizes)
+    return apply("sparse_rearrange", indices, arguments, out, check_indices=check_indices)
 
 
 def _joined(

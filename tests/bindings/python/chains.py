@@ -11,7 +11,7 @@ import restride as rs
 
 MODES = ["constant", "edge", "reflect", "symmetric", "wrap"]
 RESULTS = ["uint8", "int16", "int32", "float16", "float32"]
-MOST_ELEMENTS = 2000
+MAX_ELEMENTS = 2000
 
 # An op's name, and a function of `draw` and a NumPy array. It returns restride's call, and the
 # result that it must have; or None if the array does not suit the op.
@@ -44,22 +44,91 @@ def names(x):
     return [f"a{axis}" for axis in range(x.ndim)]
 
 
+def arithmetic(x, dtype):
+    return np.float64 if "int32" in (x.dtype.name, dtype) else np.float32
+
+
+def stored(y, dtype):
+    if "int" in dtype:
+        y = np.nan_to_num(np.rint(y).astype(float)).clip(np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return np.asarray(y).astype(dtype)
+
+
 @drawer
+@np.errstate(all="ignore")
 def copy(draw, x):
-    if x.dtype.name not in RESULTS or draw(st.booleans()):
+    if str(x.dtype) not in RESULTS or draw(st.booleans()):
         return rs.copy, x
-    dtype = draw(st.sampled_from([d for d in RESULTS if not d == x.dtype.name == "int32"]))
+    dtype = draw(st.sampled_from(RESULTS))
     axis = axis_of(draw, x) if x.ndim and x.size else None
-    scale = 1 / 3 if axis is None else np.linspace(-1, 1.7, x.shape[axis], dtype="float32")
-    convert = rs.Convert(dtype, scale, 0.3, axis)
+    scale = 1 / 3 if axis is None else np.linspace(-1, 1.7, x.shape[axis])
+    convert, number = rs.Convert(dtype, scale, 0.3, axis), arithmetic(x, dtype)
     along = [-1 if other == (axis or 0) % x.ndim else 1 for other in range(x.ndim)]
-    with np.errstate(all="ignore"):
-        y = x.astype("float32") * np.float32(scale).reshape(along) + np.float32(0.3)
-        if "int" in dtype:
-            y = np.nan_to_num(np.rint(y).astype(float)).clip(
-                np.iinfo(dtype).min, np.iinfo(dtype).max
-            )
-        return lambda x: rs.copy(x, convert=convert), np.asarray(y).astype(dtype)
+    y = x.astype(number) * number(scale).reshape(along) + number(0.3)
+    return lambda x: rs.copy(x, convert=convert), stored(y, dtype)
+
+
+def per_block(draw, x, dtype):
+    """Keywords of `quantize`, and the scale and the zero point of each element."""
+    block = [draw(st.integers(1, 3)) for _ in x.shape]
+    counts = [-(-size // length) for size, length in zip(x.shape, block, strict=True)]
+    places = np.ix_(*[np.arange(n) // length for n, length in zip(x.shape, block, strict=True)])
+    scale, zero = np.float32(noise(counts, "uint8") + 1.0) / 37, noise(counts, "int8") // 16
+    given = {"scale": 0.3, "zero_point": draw(st.sampled_from([0, -3]))}
+    each = dict(given)
+    for name, array in {"scale": scale, "zero_point": zero}.items():
+        if draw(st.booleans()):
+            given[name], each[name] = np.asarray(array), array[places]
+    number = arithmetic(x, dtype)
+    return {"dtype": dtype, "block": block, **given}, *map(number, each.values())
+
+
+@drawer
+@np.errstate(all="ignore")
+def quantize(draw, x):
+    if str(x.dtype) in RESULTS and x.size and x.ndim < 4:
+        given, scale, zero = per_block(draw, x, draw(st.sampled_from(RESULTS[:3])))
+        y = np.rint(x.astype(scale.dtype) / scale) + zero
+        return lambda x: rs.quantize(x, **given), stored(y, given["dtype"])
+
+
+@drawer
+@np.errstate(all="ignore")
+def dequantize(draw, x):
+    if str(x.dtype) in RESULTS and x.size and x.ndim < 4:
+        given, scale, zero = per_block(draw, x, draw(st.sampled_from(RESULTS[3:])))
+        y = (x.astype(scale.dtype) - zero) * scale
+        return lambda x: rs.dequantize(x, **given), stored(y, given["dtype"])
+
+
+@drawer
+def take(draw, x):
+    if x.ndim and x.size:
+        axis, fill = axis_of(draw, x) % x.ndim, draw(st.sampled_from([None, 1]))
+        size, shape = x.shape[axis], draw(st.sampled_from([(3,), (), (2, 2), (0,)]))
+        index = st.integers(-size, size - 1 if fill is None else size + 1)
+        indices = np.reshape([draw(index) for _ in range(math.prod(shape))], shape).astype("int16")
+        ones = np.ones_like(x.take([0], axis))
+        places = indices if fill is None else np.where(indices < 0, size, indices.clip(max=size))
+        expected = np.asarray((np.concatenate([x, ones], axis) if fill else x).take(places, axis))
+        given = indices.tolist() if draw(st.booleans()) else indices
+        return lambda x: rs.take(x, given, axis, fill), expected
+
+
+@drawer
+def split(draw, x):
+    if x.ndim:
+        axis = axis_of(draw, x)
+        first = draw(st.integers(0, x.shape[axis]))
+        expected = np.concatenate(np.split(x, [first], axis)[::-1], axis)
+        return lambda x: rs.concatenate(rs.split(x, [first, -1], axis)[::-1], axis), expected
+
+
+@drawer
+def unstack(draw, x):
+    if x.ndim and x.size:
+        axis = axis_of(draw, x)
+        return lambda x: rs.stack(rs.unstack(x, axis)[::-2]), np.moveaxis(x, axis, 0)[::-2]
 
 
 @drawer
@@ -69,6 +138,15 @@ def pad(draw, x):
     value, options = (1, {"constant_values": 1}) if mode == "constant" else (0, {})
     if x.ndim:
         return lambda x: rs.pad(x, margins, mode, value), np.pad(x, margins, mode, **options)
+
+
+@drawer
+def pad_with_a_colour(draw, x):
+    if x.ndim > 1 and x.size and x.dtype.kind in "iuf" and str(x.dtype) != "float64":
+        margins, colour = [*pairs(draw, x.ndim - 1, 2), (0, 0)], np.arange(x.shape[-1]) % 5
+        is_inside = np.pad(np.ones(x.shape, bool), margins)
+        expected = np.where(is_inside, np.pad(x, margins), colour.astype(x.dtype))
+        return lambda x: rs.pad(x, margins, value=colour.tolist()), expected
 
 
 @drawer
@@ -260,7 +338,7 @@ def chains(draw, x, least_elements=0):
     links = []
     for _ in range(draw(st.integers(1, 6))):
         link = DRAWERS[draw(st.sampled_from(sorted(DRAWERS)))](draw, x)
-        if link and least_elements <= link[1].size <= MOST_ELEMENTS and link[1].ndim <= 6:
+        if link and least_elements <= link[1].size <= MAX_ELEMENTS and link[1].ndim <= 6:
             links.append(link[0])
             x = np.asarray(link[1])
 

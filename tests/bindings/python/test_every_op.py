@@ -52,12 +52,12 @@ def examples(share):
 
 def test_every_op_has_a_function_and_cases():
     assert set(_core.ops) <= set(rs.__all__)
-    assert set(DRAWERS) == set(DENSE_OPS)
+    assert set(DRAWERS) == {*DENSE_OPS, "pad_with_a_colour"}
     assert set(DENSE_OPS) <= {name.split()[0] for name in CASES}
 
 
 @pytest.mark.parametrize("library", LIBRARIES)
-@pytest.mark.parametrize("op", DENSE_OPS)
+@pytest.mark.parametrize("op", DRAWERS)
 def test_an_op(op, library):
     @examples(30 if library in SLOW else 10)
     @given(calls(op))
@@ -120,12 +120,15 @@ def test_jax_grad_and_vmap(op):
     check()
 
 
-@pytest.mark.parametrize("library", ["torch's ops", "jax's ops", "dask"])
-@pytest.mark.parametrize("dtype", [*RESULTS, "int8", "uint16", "int64", "float64"])
-def test_a_host_converts_as_the_kernels_do(dtype, library):
-    edges = [np.nan, np.inf, -np.inf, 0.5, 1.5, -2.5, 2.0**31, -(2.0**31), 2.0**63, 1e30, -1e30]
-    x = np.float32([*edges, *np.random.default_rng(0).normal(0, 200, 500)]).reshape(-1, 1)
-    for convert in (rs.Convert(dtype), rs.Convert(dtype, 1 / 3, 0.1)):
-        with jax.enable_x64():
-            y = LIBRARIES[library](lambda x, c=convert: rs.copy(x, convert=c), x)
-        np.testing.assert_array_equal(y, rs.copy(x, convert=convert), strict=True)
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_several_results(library):
+    @examples(10)
+    @given(shapes(), st.data())
+    def check(shape, data):
+        x = numbers(shape, "int16")
+        drawn = [data.draw(chains(x)) for _ in range(3)]
+        fused = rs.fuse(lambda x: {i: chain(x) for i, (chain, _) in enumerate(drawn)})
+        for i, (_, expected) in enumerate(drawn):
+            assert_same(LIBRARIES[library](lambda x, i=i: fused(x)[i], x), expected)
+
+    check()

@@ -77,8 +77,10 @@ def test_the_compiler_gets_every_step_but_a_conversion():
     def ours_among(function):
         return {name for name in traced_ops(function, sample()) if "restride" in name}
 
-    assert not ours_among(lambda x: [f(x) for name, (f, _) in CASES.items() if name != "convert"])
-    assert ours_among(CASES["convert"][0]) == {"restride.copy.default"}
+    converting = ("convert", "quantize", "dequantize")
+    assert not ours_among(lambda x: [CASES[name][0](x) for name in CASES if name not in converting])
+    for name in converting:
+        assert ours_among(CASES[name][0]) == {"restride.copy.default"}
 
 
 def test_a_compiled_conversion_keeps_every_rounding():

@@ -39,6 +39,16 @@ def fused(x, margin):
     return rs.permute(rs.reshape(y, (3, 8 * x.shape[2], -1)), (0, 2, 1))
 
 
+def colour_bars(x):
+    is_margin = functional.pad(x.new_zeros(x.shape[3]), (1, 1), value=1)
+    return is_margin[:, None, None] * x.new_tensor(SCALE)
+
+
+@rs.fuse
+def halves(x):
+    return [half.transpose(2, 3).contiguous() for half in x.chunk(2, dim=1)]
+
+
 @rs.fuse
 def fused_view(x):
     return x[1]
@@ -132,6 +142,29 @@ CASES = {
         lambda x: functional.pad(x.flip(1)[1:], (1, 1)).roll(2, 2).flatten(1, 2).mT,
     ),
     "fuse of a view": (lambda x: fused_view(x), lambda x: x[1]),
+    "pad with a colour": (
+        lambda x: rs.pad(x.transpose(1, 3), {1: 1}, value=SCALE),
+        lambda x: functional.pad(x.transpose(1, 3), (0, 0, 0, 0, 1, 1)) + colour_bars(x),
+    ),
+    "split as a view": (lambda x: rs.split(x, [1, -1, 2], 3)[1], lambda x: x[..., 1:-2]),
+    "unstack as a view": (lambda x: rs.unstack(x, 1)[2], lambda x: x[:, 2]),
+    "take": (
+        lambda x: rs.take(x, [[2, -1], [2, 0]], 3),
+        lambda x: x[..., torch.tensor([[2, -1], [2, 0]])],
+    ),
+    "take with a fill": (
+        lambda x: rs.take(x, [99, 1, -1], 2, fill=7),
+        lambda x: functional.pad(x[:, :, 1:2], (0, 0, 1, 1), value=7),
+    ),
+    "quantize": (
+        lambda x: rs.quantize(x.detach(), 0.3, "int8", zero_point=2) * x,
+        lambda x: ((x.detach() / torch.tensor(0.3)).round() + 2) * x,
+    ),
+    "dequantize": (
+        lambda x: rs.dequantize(x, x.new_tensor(SCALE).view(1, 8, 1, 1), "float32", zero_point=2),
+        lambda x: (x - 2) * x.new_tensor(SCALE).view(8, 1, 1),
+    ),
+    "fuse of several": (lambda x: torch.cat(halves(x)[::-1], 1), lambda x: x.roll(4, 1).mT),
     "flip": (lambda x: rs.flip(x, (0, -1)), lambda x: x.flip(0, -1)),
 }
 
