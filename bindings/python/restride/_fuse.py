@@ -1,190 +1,192 @@
 """Turns a function of ops into one plan."""
 
-import enum
 import functools
-import itertools
+import operator
 import sys
-import threading
-from collections.abc import Callable
-from typing import Any, Protocol, cast
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
 
-import numpy as np
-
-from . import _numpy, _stand_ins
-from ._convert import Convert
-from ._core import Chain, Error, prepare
-from ._dispatch import apply, common_library, find_library
-from ._dtypes import core_dtype
-from ._hosts import functions
-from ._libraries import is_a
-from ._stand_ins import StandIn, Trace
-
-_MOST_BYTES = 32 << 20
-_PLAIN = (int, str, type(None), type(...), bytes, range, type, enum.Enum, np.dtype)
-
-# The chains of recent calls, oldest first, and the bytes that each keeps with its key.
-_chains: dict[tuple[Any, ...], tuple[Chain, int]] = {}
-_kept_bytes = 0
-_lock = threading.Lock()
-_serials = itertools.count()
+from ._core import Error, plan_ahead
+from ._dispatch import apply
+from ._libraries import adopted, is_a, is_compiling, library_of
+from ._stand_ins import StandIn
+from ._trace import Trace, run_chain
 
 
-class Fused(Protocol):
-    def __call__(self, *arguments: Any, out: Any = None, **keywords: Any) -> Any: ...
-    def explain(self, *arguments: Any, out: Any = None, **keywords: Any) -> str: ...
-
-
-def fuse(function: Callable[..., Any]) -> Fused:
+def fuse(function: Callable[..., Any]) -> "Fused":
     """Run all the ops of a function as one plan, which reads and writes memory once.
 
-    The function is traced once for each description of its arguments: the shapes and dtypes of its
-    arrays, which may lie in lists, and its plain values. Globals and closures are read then. In
-    place of arrays it gets stand-ins, which have `shape`, `ndim` and `dtype`, and take every dense
-    op and basic indexing. It returns one of them.
+    At each call the function runs on stand-ins for its arrays, which may lie in lists, tuples and
+    dictionaries. They take every dense op, indexing, and the calls of NumPy, PyTorch and einops
+    that only move elements. It returns one of them, or a container of them.
 
-    The fused function gives the same bits, in fresh C-contiguous memory or in `out=`. Its `explain`
-    takes the same arguments, and says how many passes there are and why.
+    The fused function gives the same bits, in fresh C-contiguous memory or in `out=`.
 
     >>> @rs.fuse
     ... def frames(sound, size):
-    ...     return rs.windows(rs.pad(sound[::-1], 1, "edge"), size, 2)
+    ...     return rs.windows(np.pad(sound[::-1], 1, "edge"), size, 2)
     >>> frames(np.arange(4), 4).tolist()
     [[3, 3, 2, 1], [2, 1, 0, 0]]
     """
+    if isinstance(function, Fused):
+        return function
     if not callable(function):
         raise TypeError(f"fuse takes a function, not {type(function).__name__}")
-    name = f"fused {next(_serials)}"
-
-    @functools.wraps(function)
-    def fused(*arguments: Any, out: Any = None, **keywords: Any) -> Any:
-        if "torch" in sys.modules and sys.modules["torch"].compiler.is_dynamo_compiling():
-            import restride.torch._dynamo as dynamo
-
-            return dynamo.call(name, out, arguments, {**keywords, "out": out})
-        call = _Call(function, arguments, keywords)
-        if call.tracer is not None:
-            return call.tracer.create_proxy(
-                "call_function", fused, arguments, {**keywords, "out": out}
-            )
-        if call.library is _stand_ins:
-            return apply("copy", function(*arguments, **keywords), (), out)
-        if call.is_symbolic:
-            return apply("copy", call.trace(Trace(apply)), (), out)
-        return apply(call.chain(name), call.arrays, (), out)
-
-    def explain(*arguments: Any, out: Any = None, **keywords: Any) -> str:
-        call = _Call(function, arguments, keywords)
-        if not hasattr(call.library, "borrow"):
-            raise Error("explain needs arrays in memory; on others, their library's ops run")
-        sources = [call.library.borrow(array) for array in call.arrays]
-        target = None if out is None else getattr(find_library(out), "borrow", _numpy.borrow)(out)
-        return prepare(call.chain(name), sources, (), target, None, None).explain()
-
-    fused.explain = explain  # type: ignore[attr-defined]
-    functions[name] = fused
-    return cast(Fused, fused)
+    with suppress(ImportError):
+        import restride.einops._stand_ins  # noqa: F401
+    fused = Fused(function)
+    functools.update_wrapper(fused, function, updated=())
+    return fused
 
 
-class _Call:
-    """The arguments of a fused function, taken apart into arrays and a description."""
+class Fused:
+    def __init__(self, function: Any) -> None:
+        self.__wrapped__ = function
 
-    def __init__(self, function: Callable[..., Any], arguments: Any, keywords: Any) -> None:
-        self.function = function
-        self.arrays: list[Any] = []
-        self.key: list[Any] = []
-        self.tracer: Any = None
-        self.is_symbolic = False
-        self.arguments, self.keywords = arguments, keywords
-        self._add(arguments)
-        if keywords:
-            self._add(keywords)
-        if not self.arrays and self.tracer is None:
-            raise Error("fuse: no argument is an array")
-        self.library = common_library("fuse", self.arrays)
-
-    def _add(self, value: Any) -> None:
-        kind, key = type(value), self.key
-        if kind is np.ndarray:
-            key += (kind, value.dtype, value.shape)
-            self.arrays.append(value)
-        elif isinstance(value, (tuple, list, dict)):
-            key += (kind, len(value))
-            for item in value.items() if isinstance(value, dict) else value:
-                self._add(item)
-        elif isinstance(value, _PLAIN) or is_a(value, "torch", "dtype"):
-            key += (kind, value)
-        elif isinstance(value, (float, complex, np.generic)):
-            key += (kind, np.array(value).dtype, np.array(value).tobytes())  # 0.0 == -0.0
-        elif kind is slice or isinstance(value, Convert):
-            key.append(kind)
-            self._add((value.start, value.stop, value.step) if kind is slice else vars(value))
-        elif is_a(value, "torch", "SymInt") or is_a(value, "torch.fx", "Proxy"):
-            self.is_symbolic, self.tracer = True, self.tracer or getattr(value, "tracer", None)
-        else:
-            self._add_array(value)
-
-    def _add_array(self, value: Any) -> None:
-        library = find_library(value)
-        if library is not _stand_ins and not hasattr(library, "describe"):
-            raise TypeError(
-                f"fuse: an argument must be a dense array, a plain value, or a list of them, "
-                f"but one is a {type(value).__name__}"
-            )
-        array = _numpy.as_array(value) if library is _numpy else value
-        dtype, shape = getattr(library, "describe", _numpy.describe)(array)
-        self.is_symbolic |= any(type(size) is not int for size in shape)
-        self.key += (np.ndarray, dtype, shape)
-        self.arrays.append(array)
-
-    def trace(self, trace: Trace) -> Any:
-        """Run the function on stand-ins, and return its result's value in the trace."""
-        arrays = iter(self.arrays)
-
-        def replace(value: Any) -> Any:
-            if isinstance(value, dict):
-                return {name: replace(item) for name, item in value.items()}
-            if isinstance(value, (tuple, list)):
-                replaced = [replace(item) for item in value]
-                return getattr(value, "_make", type(value))(replaced)
-            if type(value) is not np.ndarray and not _is_array(value):
-                return value
-            array = next(arrays)
-            dtype, shape = self.library.describe(array)
-            held = array if trace.run else trace.chain.add_input(core_dtype(dtype), shape)
-            return StandIn(trace, held, dtype, shape)
-
+    def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
+        if is_compiling():
+            return self._in_outer_trace(None, arguments, keywords, out)
+        trace = Trace(may_read=True)
         try:
-            result = self.function(*replace(self.arguments), **replace(self.keywords))
-            if type(result) is not StandIn:
-                raise Error(
-                    "fuse: the function must return one array that comes from its arguments, "
-                    f"but it returned a {type(result).__name__}"
-                )
-            return trace.value_of("fuse", result)
+            given, named = _stand_ins(trace, arguments, keywords)
+            if trace.outer is not None:
+                return self._in_outer_trace(trace.outer, arguments, keywords, out)
+            result = self.__wrapped__(*given, **named)
+            if out is None and result is not None and result is trace.last_read:
+                return result
+            form = _map(trace.add_result, result)
+            library = trace.set_results(trace.results)
+            return _returned(
+                form, run_chain(trace.chain, library, trace.arrays, _outs(form, out)), out
+            )
         finally:
-            trace.is_open = False
+            trace.close()
 
-    def chain(self, name: str) -> Chain:
-        key = (name, *self.key)
-        if kept := _chains.get(key):
-            return kept[0]
-        trace = Trace()
-        trace.chain.set_result(self.trace(trace))
-        _keep(key, trace.chain)
-        return trace.chain
+    def _in_outer_trace(self, outer: Any, arguments: Any, keywords: Any, out: Any) -> Any:
+        if isinstance(outer, StandIn):
+            if out is not None:
+                raise Error("inside fuse a call takes no out; give it to the outer one")
+            return self.__wrapped__(*arguments, **keywords)
+        if is_a(outer, "torch.fx", "Proxy"):
+            return outer.tracer.create_proxy(
+                "call_function", self, arguments, keywords | {"out": out}
+            )
+        # PyTorch's tracers follow the function itself, so they know what its result depends on.
+        import restride.torch._indexing as indexing
+
+        with indexing.NegativeSteps():
+            form = self.__wrapped__(*arguments, **keywords)
+        outs = iter(_outs(form, out) or ())
+        copies = _map(lambda y: apply("copy", y, (), next(outs, None)), form)
+        return copies if out is None else out
+
+    def plan(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> "Plan":
+        """Trace once, for calls that need not see a later change in a global or an attribute."""
+        return Plan(self.__wrapped__, arguments, keywords, out)
+
+    def explain(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> str:
+        """Say how many passes the call would take and why, and with which kernels."""
+        return Plan(self.__wrapped__, arguments, keywords, out).explain()
+
+    def __get__(self, instance: object, owner: object = None) -> "Fused":
+        return self if instance is None else Fused(functools.partial(self.__wrapped__, instance))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        given = self.__wrapped__
+        function: Any = given.func if isinstance(given, functools.partial) else given
+        with suppress(AttributeError, KeyError):
+            # As a decorator, fuse has taken the name by which pickle looks for the function.
+            named = operator.attrgetter(function.__qualname__)(sys.modules[function.__module__])
+            if isinstance(named, Fused):
+                function.__qualname__ += ".__wrapped__"
+        return fuse, (given,)
 
 
-def _is_array(value: Any) -> bool:
-    return not isinstance(value, (*_PLAIN, np.generic)) and find_library(value) is not None
+class Plan:
+    """A fused function as it was traced once. It takes the same arguments, but for new data."""
+
+    def __init__(self, function: Any, arguments: Any, keywords: Any, out: Any) -> None:
+        trace = Trace(may_read=False)
+        try:
+            given, named = _stand_ins(trace, arguments, keywords)
+            if trace.outer is not None:
+                raise Error("fuse: to be planned, the arrays must be in memory, and not traced")
+            self._given, count = _map(lambda x: x, (given, named)), len(trace.arrays)
+            self._form = _map(trace.add_result, function(*given, **named))
+            self._library, arrays = trace.set_results(trace.results), trace.arrays
+        finally:
+            trace.close()
+        self._constants = arrays[count:]
+        self._chain = plan_ahead(trace.chain, *self._memory(arrays, out))
+
+    def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
+        arrays, outs = self._arrays(arguments, keywords), _outs(self._form, out)
+        return _returned(self._form, run_chain(self._chain, self._library, arrays, outs), out)
+
+    def explain(self) -> str:
+        return self._chain.explain()
+
+    def _arrays(self, arguments: Any, keywords: Any) -> list[Any]:
+        arrays = []
+        for planned, given in _pairs(self._given, (arguments, keywords), "the arguments"):
+            if isinstance(planned, StandIn):
+                library, dtype = planned._source
+                arrays.append(adopted(library, given))
+                if (found := library.describe(arrays[-1])) != (dtype, planned.shape):
+                    raise Error(f"the plan was made for {dtype} {planned.shape}, not {found}")
+            elif given is not planned and (type(given) is not type(planned) or given != planned):
+                raise Error(f"the plan was made for the argument {planned!r}, not {given!r}")
+        return arrays + self._constants
+
+    def _memory(self, arrays: list[Any], out: Any) -> tuple[Any, Any]:
+        library, outs = self._library, _outs(self._form, out)
+        targets = outs and [(library_of(x) or library).borrow(x) for x in outs]
+        return [library.borrow(adopted(library, x)) for x in arrays], targets
 
 
-def _keep(key: tuple[Any, ...], chain: Chain) -> None:
-    global _kept_bytes
-    size = chain.footprint + sum(sys.getsizeof(part) for part in key if not isinstance(part, type))
-    with _lock:
-        if size > _MOST_BYTES or key in _chains:
-            return
-        while _kept_bytes + size > _MOST_BYTES:
-            _kept_bytes -= _chains.pop(next(iter(_chains)))[1]
-        _chains[key] = (chain, size)
-        _kept_bytes += size
+def _stand_ins(trace: Trace, arguments: Any, keywords: Any) -> tuple[Any, Any]:
+    given = [_map(trace.stand_in, argument, True) for argument in arguments]
+    named = keywords and _map(trace.stand_in, keywords, True)
+    if not trace.arrays and trace.outer is None:
+        raise Error("fuse: no argument is an array")
+    return given, named
+
+
+def _map(function: Callable[[Any], Any], value: Any, keeps: bool = False) -> Any:
+    """Containers of what the function makes of their items. If `keeps`, unchanged ones stay."""
+    if not isinstance(value, (tuple, list, dict)):
+        return function(value)
+    old = value.values() if isinstance(value, dict) else value
+    new = [_map(function, item, keeps) for item in old]
+    if keeps and all(map(operator.is_, old, new)):
+        return value
+    if isinstance(value, dict):
+        return dict(zip(value, new, strict=True))
+    return getattr(value, "_make", type(value))(new)
+
+
+def _pairs(form: Any, value: Any, name: str) -> Iterator[tuple[Any, Any]]:
+    """What the containers hold, in the order of `form`."""
+    if not isinstance(form, (tuple, list, dict)):
+        yield form, value
+        return
+    keys = list(form) if isinstance(form, dict) else range(len(form))
+    kinds = dict if isinstance(form, dict) else (tuple, list)
+    if (
+        not isinstance(value, kinds)
+        or len(value) != len(form)
+        or (kinds is dict and {*value} != {*keys})
+    ):
+        raise Error(f"fuse: {name} must have a {type(form).__name__} with the places {list(keys)}")
+    for key in keys:
+        yield from _pairs(form[key], value[key], name)
+
+
+def _outs(form: Any, out: Any) -> list[Any] | None:
+    return None if out is None else [array for _, array in _pairs(form, out, "out")]
+
+
+def _returned(form: Any, arrays: list[Any], out: Any) -> Any:
+    rest = iter(arrays)
+    return _map(lambda _: next(rest), form) if out is None else out

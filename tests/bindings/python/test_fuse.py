@@ -2,9 +2,12 @@
 
 import collections
 import concurrent.futures
+import gc
 import pickle
 import re
+import weakref
 
+import cloudpickle
 import dask.array as da
 import jax
 import numpy as np
@@ -27,10 +30,12 @@ def letterbox(photo, margin=1, value=114):
     return rs.rearrange(padded, "h w c -> c h w", convert=rs.Convert("float32", 0.5))
 
 
-def counted(function):
-    """The fused function, and a list that grows whenever it is traced."""
-    traces = []
-    return rs.fuse(lambda *a, **k: traces.append(a) or function(*a, **k)), traces
+class Cropper(torch.nn.Module):
+    top = 0
+
+    @rs.fuse
+    def forward(self, x):
+        return x[self.top :][:2, ::-1]
 
 
 def test_padding_before_a_conversion_is_converted():
@@ -39,7 +44,26 @@ def test_padding_before_a_conversion_is_converted():
 
 def test_it_stays_a_function():
     assert (letterbox.__name__, letterbox.__doc__) == ("letterbox", "Adds bars.")
-    assert pickle.loads(pickle.dumps(letterbox)) is letterbox
+
+
+@pytest.mark.parametrize("module", [pickle, cloudpickle])
+def test_it_pickles(module):
+    cropper = Cropper()
+    cropper.top = 1
+    for fused in (letterbox, letterbox, rs.fuse(rs.flip), cropper.forward):
+        assert_same(module.loads(module.dumps(fused))(x), fused(x))
+
+
+def test_one_of_the_main_program_reaches_a_worker_by_value():
+    code = """
+import cloudpickle, pickle, restride as rs
+@rs.fuse
+def backwards(x):
+    return x[::-1]
+pickle.loads(pickle.dumps(backwards))
+print(cloudpickle.dumps(backwards).hex())
+"""
+    assert_same(pickle.loads(bytes.fromhex(run_python(code)))(x), x[::-1])
 
 
 def test_out_may_be_strided_and_of_another_library():
@@ -61,17 +85,128 @@ def test_explain_counts_the_passes():
         letterbox.explain(da.from_array(x))
 
 
-def test_it_is_traced_once_for_each_description():
-    flip, traces = counted(rs.flip)
-    for array in (x, x + 1, x[::-1], x.copy("F")):
-        assert_same(flip(array), np.flip(array))
-    assert len(traces) == 1
-    for array in (x[1:], x.view("int8"), torch.from_numpy(x)):
-        flip(array)
-    assert len(traces) == 4
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_method_sees_its_attributes_as_they_are_now(compiles):
+    cropper, tensor = Cropper(), torch.from_numpy(x)
+    run = torch.compile(cropper, fullgraph=True, backend="aot_eager") if compiles else cropper
+    for cropper.top in (0, 1, 2, 0):
+        assert_same(run(tensor).numpy(), x[cropper.top :][:2, ::-1])
+    assert "pass 2" not in cropper.forward.explain(x)
 
 
-def test_values_that_are_equal_but_not_the_same_get_their_own_traces():
+@pytest.mark.parametrize("wrap", [lambda f: f, lambda f: torch.compile(f, backend="aot_eager")])
+def test_each_call_draws_its_own_random_numbers(wrap):
+    def crop(x):
+        return x[np.random.randint(30) :][:2]
+
+    def crops(function):
+        np.random.seed(0)
+        return [function(torch.arange(32)).tolist() for _ in range(6)]
+
+    assert crops(wrap(rs.fuse(crop))) == crops(crop)
+
+
+def test_other_indices_are_read_when_the_op_is_called():
+    def twice(x, order):
+        first = rs.take(x, order[0])
+        order[0][:] = 0
+        return rs.concatenate([first, rs.take(x, order[0])])
+
+    assert_same(rs.fuse(lambda x: twice(x, [np.array([3, 1])]))(x), twice(x, [np.array([3, 1])]))
+
+
+def test_a_container_without_arrays_stays_the_callers():
+    starts, crop = [1, 2], rs.fuse(lambda x, starts: x[starts.pop() :])
+    assert [len(crop(x, starts)), len(crop(x, starts))] == [2, 3]
+
+
+def test_it_keeps_no_array():
+    array = x.copy()
+    alive, plan = weakref.ref(array), letterbox.plan(array)
+    gc.disable()
+    try:
+        assert_same(letterbox(array), plan(array))
+        del array
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+def test_a_child_that_is_forked_during_a_trace_can_trace():
+    code = """
+import os, signal, threading, numpy as np, restride as rs
+crop, x = rs.fuse(lambda x, at: x[at:][::-1]), np.arange(999)
+threading.Thread(target=lambda: [crop(x, i % 999) for i in range(10**9)], daemon=True).start()
+for i in range(40):
+    if (child := os.fork()) == 0:
+        signal.alarm(30)
+        os._exit(int(len(crop(x, i)) != 999 - i))
+    assert os.waitpid(child, 0)[1] == 0
+"""
+    run_python(code)
+
+
+@rs.fuse
+def planes(image):
+    red, *others = rs.unstack(image, -1)
+    return {"red": red, "others": (others[0].T, rs.copy(others[1], convert="float16"))}
+
+
+@pytest.mark.parametrize("library", [np, torch])
+@pytest.mark.parametrize("is_planned", [False, True])
+def test_results_and_out_have_the_functions_form(is_planned, library):
+    image = library.asarray(x)
+    run = planes.plan(image) if is_planned else planes
+    fresh = run(image)
+    out = {
+        "others": [library.zeros_like(y) for y in fresh["others"]],
+        "red": np.zeros((4, 6), "u1"),
+    }
+    assert run(image, out=out) is out
+    assert (list(fresh), type(fresh["others"])) == (["red", "others"], tuple)
+    for result in (fresh, out):
+        assert_same(np.asarray(result["red"]), x[..., 0])
+        assert_same(np.asarray(result["others"][0]), x[..., 1].T)
+        assert_same(np.asarray(result["others"][1]), x[..., 2].astype("float16"))
+
+
+def test_outputs_that_do_not_suit_are_refused_before_any_is_written():
+    twice, out = rs.fuse(lambda x: (x, x[::-1])), np.zeros_like(x)
+    for message, outs in {
+        "out must have a tuple": [out],
+        "out 1 has shape": (out, out[1:].copy()),
+        "out . overlaps out": (out, out),
+    }.items():
+        with pytest.raises(rs.Error, match=message):
+            twice(x, out=outs)
+    assert not out.any()
+    assert not np.shares_memory(*rs.fuse(lambda x: (x, x))(x))
+
+
+def test_a_plan_is_traced_once_and_takes_new_data():
+    cropper = Cropper()
+    plan = cropper.forward.plan(x)
+    cropper.top = 2
+    for array in (x + 1, x.copy("F"), x[::-1]):
+        assert_same(plan(array), array[:2, ::-1])
+    tracked = torch.ones(4, 3, requires_grad=True)
+    plan = cropper.forward.plan(tracked)
+    for run in (plan, torch.compile(plan, backend="aot_eager")):
+        assert torch.autograd.grad(run(tracked).sum(), tracked)[0][:, 0].tolist() == [0, 0, 1, 1]
+
+
+def test_a_plan_refuses_other_arguments():
+    plan = letterbox.plan(x, 2)
+    for message, call in {
+        "made for the argument 2, not 3": lambda: plan(x, 3),
+        "the arguments must have": lambda: plan(x),
+        r"made for uint8 \(4, 6, 3\)": lambda: plan(x[1:], 2),
+    }.items():
+        with pytest.raises(rs.Error, match=message):
+            call()
+
+
+def test_values_that_are_equal_but_not_the_same_get_their_own_plans():
     pad = rs.fuse(lambda x, value: rs.pad(x, (1, 0), value=value))
     for value in (0, 0.0, -0.0, np.float32(-0.0), 1, True, np.nan):
         assert_same(pad(np.ones(1), value), np.array([value, 1.0]))
@@ -123,18 +258,16 @@ def test_an_index_out_of_range(index):
         lambda f: f(x),
         lambda f: f(da.from_array(x)),
         lambda f: jax.jit(f)(x),
-        lambda f: torch.func.vmap(f)(torch.from_numpy(x)[None]),
-        lambda f: torch.fx.experimental.proxy_tensor.make_fx(
-            lambda x: f(x), tracing_mode="symbolic"
-        )(torch.from_numpy(x)),
     ],
 )
-def test_the_function_gets_stand_ins_everywhere(run):
+def test_the_function_gets_stand_ins(run):
     seen = []
 
     def look(x):
         y = rs.copy(x, convert="float16")
-        seen.append((type(x).__name__, x.ndim, x.shape == (4, 6, 3), str(y.dtype).split(".")[-1]))
+        seen.append(
+            (type(x).__name__[-7:], x.ndim, x.shape == (4, 6, 3), str(y.dtype).split(".")[-1])
+        )
         return y
 
     run(rs.fuse(look))
@@ -146,19 +279,18 @@ MISUSES = {
     "__rmul__": lambda x: 2 * x,
     "__eq__": lambda x: x == 0,
     "__bool__": lambda x: x or x,
-    "__iter__": lambda x: [*x],
-    "__array__": np.asarray,
     "__array_ufunc__": np.sqrt,
-    "__array_function__": np.flip,
-    "__torch_function__": torch.neg,
-    r"\.T": lambda x: x.T,
-    "an index of type list": lambda x: x[[0, 1]],
+    r"np\.sum": np.sum,
+    r"torch\.neg": lambda _: rs.fuse(torch.neg)(torch.ones(1)),
+    r"__truediv__.*rs\.Convert\(": lambda x: x / 255,
+    r"\.mean": lambda x: x.mean(),
+    "beside an integer": lambda x: x[0, :, [0, 1]],
+    "indices must be integers": lambda x: x[[True] * 4],
     "an index of type bool": lambda x: x[True],
-    "an index of type StandIn": lambda x: x[x],
     "input 1 does not come from an argument": lambda a: rs.stack([a, x]),
     "input 0 does not come from an argument": lambda a: rs.stack([x, a]),
-    "comes from its arguments, but it returned a ndarray": lambda _: rs.flip(x),
-    "returned a tuple": lambda x: (x, x),
+    "one is a NoneType": lambda x: None,
+    "returned no array": lambda x: (),
     "being read as numbers": lambda a: rs.copy(a, convert=rs.Convert("float32", a[0, 0], axis=-1)),
     "takes no out": lambda a: rs.copy(a, out=x),
     "no dense op": lambda x: rs.sparse_reshape(x, (2, 3), -1),
@@ -173,18 +305,17 @@ def test_misuse_inside(message):
 
 
 def test_misuse_outside():
-    flip, traces = counted(rs.flip)
-    flip(x)
-    (kept,) = traces[0]
+    flip, traces = rs.fuse(rs.flip), []
+    rs.fuse(lambda x: traces.append(x) or x)(x)
+    (kept,) = traces
     for call in (lambda: rs.flip(kept), lambda: rs.fuse(lambda x: rs.stack([x, kept]))(x)):
         with pytest.raises(rs.Error, match="was kept from another run"):
             call()
     with pytest.raises(rs.Error, match="no argument is an array"):
         flip(3)
-    with pytest.raises(rs.Error, match=r"input 1 is a .*Tensor"):
-        flip(x, torch.ones(1))
-    with pytest.raises(TypeError, match="but one is a object"):
-        flip(x, object())
+    for mixing in (lambda *xs: rs.stack(xs), lambda *xs: xs):
+        with pytest.raises(rs.Error, match="input 1 is a"):
+            rs.fuse(mixing)(x, torch.from_numpy(x))
     with pytest.raises(TypeError, match="takes a function"):
         rs.fuse(x)
 
@@ -198,6 +329,13 @@ def test_each_of_many_tensors_gets_its_gradient():
     assert a.grad.tolist() == [[0, 1, 2], [0, 0, 0]]
     assert b.grad.tolist() == [[0, 0, 0], [24, 21, 18]]
     assert unused.grad is None
+
+
+def test_a_result_that_is_not_used_gives_no_gradient():
+    a, b = (torch.ones(4, requires_grad=True) for _ in range(2))
+    rs.fuse(lambda a, b: (a[::-1], b[1:]))(a, b)[0].sum().backward()
+    rs.fuse(lambda a: rs.split(a, parts=2))(a)[1].sum().backward()
+    assert (a.grad.tolist(), b.grad) == ([1, 1, 2, 2], None)
 
 
 def test_threads_may_share_it():
