@@ -3,6 +3,7 @@
 import importlib.util
 import timeit
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -32,6 +33,9 @@ def numpy_races() -> None:
         ("expand_dims", lambda: rs.expand_dims(x, 0), lambda: np.expand_dims(x, 0), "NumPy"),
     ]:
         race(f"{name}, (1, 8, 2, 3)", ours, theirs, peer, 20_000)
+    fused = rs.fuse(lambda x: rs.rearrange(rs.pad(rs.flip(x, 3), {2: 1}), pattern, p=2, q=2))
+    plan = fused.plan(x)
+    race("three ops, fused", lambda: fused(x), lambda: plan(x), "its plan", 5_000)
     race(
         "expand_dims, 1 GiB",
         lambda: rs.expand_dims(huge, 0),
@@ -44,16 +48,33 @@ def numpy_races() -> None:
 def torch_races() -> None:
     import torch
 
-    def shuffles(shape: tuple[int, ...], dtype: torch.dtype, calls: int, grad: bool) -> None:
-        x = torch.ones(shape, dtype=dtype, requires_grad=grad)
-        name = f"pixel_shuffle, {shape}, {dtype}" + (", recording a gradient" if grad else "")
-        race(name, lambda: rs.pixel_shuffle(x, 2), lambda: x_shuffle(x, 2), "PyTorch", calls)
-
-    x_shuffle = torch.pixel_shuffle
-    shuffles((1, 8, 2, 3), torch.float32, 2_000, grad=False)
-    shuffles((1, 8, 2, 3), torch.float32, 2_000, grad=True)
-    shuffles((1, 12, 540, 960), torch.float16, 5, grad=False)
-    shuffles((1, 12, 1080, 1920), torch.float16, 2, grad=False)
+    for gradient, note in [(False, ""), (True, ", recording a gradient")]:
+        x = torch.ones(1, 8, 2, 3, requires_grad=gradient)
+        for name, ours, theirs in [
+            (
+                "pixel_shuffle",
+                lambda x: rs.pixel_shuffle(x, 2),
+                lambda x: torch.pixel_shuffle(x, 2),
+            ),
+            (
+                "rearrange",
+                lambda x: rs.rearrange(x, "b c h w -> b h w c"),
+                lambda x: x.permute(0, 2, 3, 1).contiguous(),
+            ),
+            ("pad", lambda x: rs.pad(x, {3: 1}), lambda x: torch.nn.functional.pad(x, (1, 1))),
+            ("roll", lambda x: rs.roll(x, 1, 1), lambda x: torch.roll(x, 1, 1)),
+            ("concatenate", lambda x: rs.concatenate([x, x], 1), lambda x: torch.cat([x, x], 1)),
+            ("permute", lambda x: rs.permute(x, (0, 2, 3, 1)), lambda x: x.permute(0, 2, 3, 1)),
+        ]:
+            race(name + note, partial(ours, x), partial(theirs, x), "PyTorch", 2_000)
+    weights = torch.ones(1, 2, 4, 6)
+    race(
+        "pixel_shuffle, there and back",
+        lambda: rs.pixel_shuffle(x, 2).backward(weights),
+        lambda: torch.pixel_shuffle(x, 2).backward(weights),
+        "PyTorch",
+        500,
+    )
 
 
 if __name__ == "__main__":

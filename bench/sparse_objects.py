@@ -1,5 +1,6 @@
 """Ops on whole SciPy arrays of 4 million entries, from the user's object to the user's result."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,7 +34,19 @@ def races(dtype: str) -> None:
         place = j.astype(np.int64, copy=False) * depth + k
         return sparse.csr_array((x.data, (i, place)), (rows, columns * depth))
 
-    jobs = {
+    def masked(axis: int, start: int, stop: int) -> Any:
+        kept = (x.coords[axis] >= start) & (x.coords[axis] < stop)
+        coords = [column[kept] for column in x.coords]
+        coords[axis] -= start
+        shape = [stop - start if other == axis else size for other, size in enumerate(x.shape)]
+        return sparse.coo_array((x.data[kept], coords), shape)
+
+    slices = {"a tenth of the sorted axis": (0, 3000, 4200), "half of another": (2, 100, 14_000)}
+    jobs: dict[str, tuple[Any, Any, str]] = {
+        **{
+            f"`slice`, {name}": (partial(rs.slice, x, *cut), partial(masked, *cut), "a NumPy mask")
+            for name, cut in slices.items()
+        },
         "`reshape` to a matrix": (
             lambda: rs.reshape(x, (-1, depth)),
             lambda: x.reshape((-1, depth)),

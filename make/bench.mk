@@ -1,5 +1,6 @@
 #   make bench         the workloads of bench/workloads.json against a plain copy
 #   make bench-jobs    whole jobs, each a fused chain of ops, and conversions, against a plain copy
+#   make bench-models  jobs around a model from Python, beside NumPy, PyTorch, XLA and oneDNN
 #   make bench-small   what a call costs on small tensors, from C++
 #   make bench-engine  an inference engine's moves from C, against plain loops; ENGINE_FLAGS=--help
 #   make bench-cliffs  random permutations: the median, and the ten slowest
@@ -16,7 +17,7 @@ PEERS = $(foreach name,$(shell $(PEER_LIST) | cut -d' ' -f1),"$(PEER_ENVS)/$(nam
 bench-peers: peer-envs
 endif
 
-.PHONY: bench bench-jobs bench-small bench-engine bench-cliffs bench-peers peer-envs
+.PHONY: bench bench-jobs bench-models bench-small bench-engine bench-cliffs bench-peers peer-envs
 
 bench: all
 	$(BUILD)/restride bench depth models hptt
@@ -24,6 +25,10 @@ bench: all
 bench-jobs: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target whole_jobs
 	$(BUILD)/bench/whole_jobs
+
+bench-models: all python-wheel
+	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" -B bench/peers/compare.py $(BUILD)/restride \
+	  --only models $(PEER_FLAGS)
 
 bench-small: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target small_calls

@@ -11,6 +11,7 @@ from typing import Any
 
 import report
 from jobs import JOBS
+from model_jobs import MODEL_JOBS, SMALL_JOBS
 from report import Row
 from ways import WAYS
 
@@ -103,6 +104,30 @@ def race_workloads(restride: str, workers: dict[str, Worker], threads: int) -> r
     }
 
 
+def race_models(restride: str, workers: dict[str, Worker], threads: int, words: str) -> None:
+    """Prints a table. A job's floor copies the mean of what it reads and writes."""
+    command = [*pinned(threads), restride, "bench", "copy", "--dtype", "uint8", "--json"]
+    peers, shares = [who for who in workers if who != "restride"], []
+    print(report.table(["job, ms", "restride", *peers, "times as fast", "% of the floor"], []))
+    for name, make in (MODEL_JOBS | SMALL_JOBS).items():
+        if words not in name:
+            continue
+        size = ["--shape", str(make().moved_bytes), "--threads", str(threads)]
+        seconds = race_job(name, workers)
+        copy = json.loads(subprocess.check_output([*command, *size]))["groups"][0]["cases"][0]
+        ours, share = seconds.pop("restride"), ""
+        if name in MODEL_JOBS:
+            shares.append(copy["floor_seconds"] / ours)
+            share = report.percent(shares[-1])
+        others = [f"{1e3 * seconds[who]:.3g}" if who in seconds else "" for who in peers]
+        cells = [name, f"{1e3 * ours:.3g}", *others, f"{min(seconds.values()) / ours:.2f}", share]
+        print(f"| {' | '.join(cells)} |", flush=True)
+    print(
+        f"\nGeometric mean: {report.percent(*shares)}% of the floor.",
+        report.listed(finish(workers)),
+    )
+
+
 def finish(workers: dict[str, Worker]) -> dict[str, str]:
     for worker in workers.values():
         worker.process.communicate()
@@ -114,10 +139,15 @@ def main() -> None:
     parser.add_argument("restride", help="the command")
     parser.add_argument("pythons", nargs="*", help="interpreters that have peers installed")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--only", choices=["workloads", "jobs"])
+    parser.add_argument("--only", choices=["workloads", "jobs", "models"])
+    parser.add_argument("--job", default="", help="with --only models: words of the jobs' names")
     args = parser.parse_args()
     pythons = [*args.pythons, sys.executable]
 
+    if args.only == "models":
+        names = ["restride", "NumPy", "PyTorch", "torch.compile", "XLA", "oneDNN"]
+        workers = start(names, pythons, args.threads, warm=True)
+        return race_models(args.restride, workers, args.threads, args.job)
     if args.only != "jobs":
         results = {}
         for threads in dict.fromkeys([args.threads, 1]):

@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from layout import Array
 from ways import Ways, threads
 
 ENTRIES = 4_000_000
@@ -18,7 +17,15 @@ class Job:
     """`ways` yields a contestant's calls, if it has any. Each must give `expected`."""
 
     ways: Callable[[str], Ways]
-    expected: Array
+    expected: Any  # An array, or a list of them.
+    read_bytes: int | None = None  # If they are not as many as are written.
+
+    @property
+    def moved_bytes(self) -> int:
+        """The mean of those that are read and written."""
+        parts = self.expected if isinstance(self.expected, list) else [self.expected]
+        written = sum(part.nbytes for part in parts)
+        return (written + (self.read_bytes or written)) // 2
 
 
 def pixel_shuffle() -> Job:

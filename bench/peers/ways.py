@@ -98,8 +98,17 @@ def onednn_library() -> ctypes.CDLL:
 
 
 def onednn(job: Layout) -> Ways:
+    # Not every processor has its 16-bit reorders, so those elements go as pairs of bytes.
+    x = job.view[..., None].view(np.float32 if job.x.itemsize == 4 else np.uint8)
+    yield onednn_reorder(x, job.out.view(x.dtype).reshape(x.shape))
+
+
+def onednn_reorder(
+    x: Array, out: Array, scale_and_zero: tuple[float, int] | None = None
+) -> Callable[[], Any]:
     library = onednn_library()
-    cpu, in_order, float32, uint8, source, destination = 1, 1, 3, 6, 1, 17  # From dnnl_types.h.
+    cpu, in_order, source, destination, scales, zeros = 1, 1, 1, 17, 4096, 8192  # dnnl_types.h
+    kinds = {"float32": 3, "int32": 4, "int8": 5, "uint8": 6}
 
     def create(function: str, *arguments: Any) -> ctypes.c_void_p:
         made = ctypes.c_void_p()
@@ -110,22 +119,24 @@ def onednn(job: Layout) -> Ways:
     def describe(array: Array) -> ctypes.c_void_p:
         dims = ctypes.c_int64 * 12
         steps = dims(*(stride // array.itemsize for stride in array.strides))
-        kind = uint8 if array.itemsize == 1 else float32
-        arguments = array.ndim, dims(*array.shape), kind, steps
+        arguments = array.ndim, dims(*array.shape), kinds[array.dtype.name], steps
         return create("dnnl_memory_desc_create_with_strides", *arguments)
 
     class Argument(ctypes.Structure):
         _fields_ = (("role", ctypes.c_int), ("memory", ctypes.c_void_p))
 
-    # Not every processor has its 16-bit reorders, so those elements go as pairs of bytes.
-    x = job.view[..., None].view(np.float32 if job.x.itemsize == 4 else np.uint8)
-    out = job.out.view(x.dtype).reshape(x.shape)
+    arrays, attributes = {source: x, destination: out}, create("dnnl_primitive_attr_create")
+    if scale_and_zero:
+        library.dnnl_primitive_attr_set_scales_mask(attributes, destination, 0)
+        library.dnnl_primitive_attr_set_zero_points_mask(attributes, destination, 0)
+        arrays[scales | destination] = np.array(scale_and_zero[:1], np.float32)
+        arrays[zeros | destination] = np.array(scale_and_zero[1:], np.int32)
     engine = create("dnnl_engine_create", cpu, ctypes.c_size_t(0))
     stream = create("dnnl_stream_create", engine, in_order)
-    sides = describe(x), engine, describe(out), engine, None
+    sides = describe(x), engine, describe(out), engine, attributes
     reorder = create("dnnl_primitive_create", create("dnnl_reorder_primitive_desc_create", *sides))
-    arguments = (Argument * 2)()
-    for slot, role, array in zip(arguments, (source, destination), (x, out), strict=True):
+    arguments = (Argument * len(arrays))()
+    for slot, (role, array) in zip(arguments, arrays.items(), strict=True):
         address = ctypes.c_void_p(array.ctypes.data)
         slot.role, slot.memory = (
             role,
@@ -133,10 +144,10 @@ def onednn(job: Layout) -> Ways:
         )
 
     def run() -> None:
-        library.dnnl_primitive_execute(reorder, stream, len(arguments), arguments)
+        library.dnnl_primitive_execute(reorder, stream, len(arrays), arguments)
         library.dnnl_stream_wait(stream)
 
-    yield run
+    return run
 
 
 def opencv(job: Layout) -> Ways:

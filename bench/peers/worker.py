@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 from jobs import JOBS, Job
 from layout import Layout, make_layout
+from model_jobs import MODEL_JOBS, SMALL_JOBS
 from ways import WAYS, onednn_library
 
-MODULES = {"PyTorch": "torch", "XLA": "jaxlib", "OpenCV": "cv2"}
+MODULES = {"PyTorch": "torch", "torch.compile": "torch", "XLA": "jaxlib", "OpenCV": "cv2"}
 SECONDS_PER_WAY = 0.1
 
 
@@ -34,19 +35,32 @@ def version(who: str) -> str | None:
     return str(module.__version__)
 
 
+def flat(result: Any) -> Any:
+    if isinstance(result, tuple):  # Sparse indices, an array for each axis.
+        result = np.stack(result, axis=1)
+    if isinstance(result, list):
+        return np.concatenate([flat(part) for part in result])
+    if str(result.dtype) == "torch.bfloat16":
+        result = result.float()
+    array = np.asarray(result).ravel()
+    return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
+
+
 def checked_ways(who: str, work: Job | Layout) -> list[Callable[[], Any]]:
     if isinstance(work, Job):
-        ways, expected, out = list(work.ways(who)), work.expected, np.empty(0)
+        ways, wanted, out = list(work.ways(who)), flat(work.expected), np.empty(0)
     else:
-        ways, expected, out = list(WAYS[who](work)), work.view, work.out
-    wanted = np.ascontiguousarray(expected).ravel()
+        ways, wanted, out = list(WAYS[who](work)), flat(work.view), work.out
+    # A peer may skip a rounding, or multiply where it should divide.
+    may_differ = who != "restride" and isinstance(work, Job) and work.read_bytes
+    slack = 1 if wanted.dtype == np.int8 else 1e-5
     for way in ways:
         out.fill(0)
         result = way()
-        if isinstance(result, tuple):  # Sparse indices, an array for each axis.
-            result = np.stack(result, axis=1)
-        found = np.asarray(out if result is None else result).ravel()
-        if not np.array_equal(found, wanted):
+        found = flat(out if result is None else result)
+        if not (
+            np.allclose(found, wanted, 0, slack) if may_differ else np.array_equal(found, wanted)
+        ):
             sys.exit(f"{who} gives a wrong result")
     return ways
 
@@ -67,7 +81,11 @@ def serve(who: str) -> None:
         task = json.loads(line)
         if task is not None:
             # Kept until the next task, since some peers hold bare pointers into it.
-            work = JOBS[task]() if isinstance(task, str) else make_layout(task)
+            work = (
+                (JOBS | MODEL_JOBS | SMALL_JOBS)[task]()
+                if isinstance(task, str)
+                else make_layout(task)
+            )
             ways = checked_ways(who, work)
         seconds = None if task else min(map(median_seconds, ways), default=None)
         time.sleep(0.02)  # Its threads stop spinning before the next contestant starts.
