@@ -69,7 +69,7 @@ class Chain:
     def interpret(self, host: Host, inputs: Sequence[Any], copies: bool, /) -> list[Any]: ...
     def explain(self) -> str: ...
 
-def plan_ahead(chain: Chain, xs: list[Any], outs: list[Any] | None, /) -> Chain:
+def plan_ahead(chain: Chain, xs: list[Any], outs: list[Any] | None, tunes: bool, /) -> Chain:
     """The chain with a plan of its own, which serves arrays that lie as these do."""
 
 class Regrouping:

@@ -1,5 +1,6 @@
 """Turns a function of ops into one plan."""
 
+import copy
 import functools
 import operator
 import sys
@@ -7,9 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ._core import Error, plan_ahead
+from ._core import Chain, Error, plan_ahead
 from ._dispatch import apply
-from ._libraries import adopted, is_a, is_compiling, library_of
+from ._libraries import adopted, borrow_out, is_a, is_compiling
 from ._stand_ins import StandIn
 from ._trace import Trace, run_chain
 
@@ -81,9 +82,12 @@ class Fused:
         copies = _map(lambda y: apply("copy", y, (), next(outs, None)), form)
         return copies if out is None else out
 
-    def plan(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> "Plan":
+    def plan(
+        self, /, *arguments: Any, out: Any = None, tune: bool = False, **keywords: Any
+    ) -> "Plan":
         """Trace once, for calls that need not see a later change in a global or an attribute."""
-        return Plan(self.__wrapped__, arguments, keywords, out)
+        plan = Plan(self.__wrapped__, arguments, keywords, out)
+        return plan.tune(*arguments, out=out, **keywords) if tune else plan
 
     def explain(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> str:
         """Say how many passes the call would take and why, and with which kernels."""
@@ -118,11 +122,22 @@ class Plan:
         finally:
             trace.close()
         self._constants = arrays[count:]
-        self._chain = plan_ahead(trace.chain, *self._memory(arrays, out))
+        self._chain = self._planned(trace.chain, arrays, out, tunes=False)
 
     def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
         arrays, outs = self._arrays(arguments, keywords), _outs(self._form, out)
         return _returned(self._form, run_chain(self._chain, self._library, arrays, outs), out)
+
+    def tune(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> "Plan":
+        """Time a few schedules on these arrays, and return the fastest as a new plan.
+
+        It runs up to 30 times, and so fills `out`, which may also follow the other arguments.
+        """
+        if out is None and len(arguments) == len(self._given[0]) + 1:
+            arguments, out = arguments[:-1], arguments[-1]
+        tuned = copy.copy(self)
+        tuned._chain = self._planned(self._chain, self._arrays(arguments, keywords), out, True)
+        return tuned
 
     def explain(self) -> str:
         return self._chain.explain()
@@ -139,10 +154,10 @@ class Plan:
                 raise Error(f"the plan was made for the argument {planned!r}, not {given!r}")
         return arrays + self._constants
 
-    def _memory(self, arrays: list[Any], out: Any) -> tuple[Any, Any]:
+    def _planned(self, chain: Chain, arrays: list[Any], out: Any, tunes: bool) -> Chain:
         library, outs = self._library, _outs(self._form, out)
-        targets = outs and [(library_of(x) or library).borrow(x) for x in outs]
-        return [library.borrow(adopted(library, x)) for x in arrays], targets
+        sources = [library.borrow(adopted(library, x)) for x in arrays]
+        return plan_ahead(chain, sources, outs and [borrow_out("fuse", x) for x in outs], tunes)
 
 
 def _stand_ins(trace: Trace, arguments: Any, keywords: Any) -> tuple[Any, Any]:

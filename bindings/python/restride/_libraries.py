@@ -119,11 +119,15 @@ def adopted(library: Library, x: Any) -> Any:
 def fill(op: Op, sources: Any, arguments: Arguments, options: Options) -> Any:
     """Run a call from borrowed memory into arrays of any library."""
     out, convert, copy, check_indices = options
-    targets = each(lambda a: (library_of(a) or refuse_out(op, a)).borrow_out(op, a), out)
+    targets = each(lambda array: borrow_out(op, array), out)
     result = call(op, sources, arguments, (targets, convert, copy, check_indices), True)
     if result is NotImplemented:
         raise Error(f"{op}: a tensor's memory is not at hand: it is lazy or on another device")
     return (out, result[1]) if type(result) is tuple else out
+
+
+def borrow_out(op: Op, out: Any) -> Any:
+    return (library_of(out) or refuse_out(op, out)).borrow_out(op, out)
 
 
 def refuse_out(op: Op, out: Any) -> NoReturn:

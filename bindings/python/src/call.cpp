@@ -43,6 +43,10 @@ std::vector<TensorSpec> specs_of(std::span<const Tensor> tensors) {
   return specs;
 }
 
+RunOptions options_in(Place& place) {
+  return {place.threads ? &*place.threads : nullptr, to_pointer(place.stream)};
+}
+
 // The arrays of one call.
 class Call {
  public:
@@ -101,6 +105,13 @@ class Call {
     run(plan, inputs_, outs_, *library_, x_.items[input_like(plan.output())],
         check_indices.is(Py_True), is_fresh_);
     return records ? library_->record(plan, x_.items, results) : results;
+  }
+
+  Plan tuned(const Plan& plan) {
+    const nb::list kept_alive = is_fresh_ ? make_outs(plan) : given_outs();
+    Place place = library_->place(x_.items[input_like(plan.output())]);
+    const ReleasedGil released;
+    return plan.tune(inputs_, outs_, options_in(place));
   }
 
  private:
@@ -216,10 +227,11 @@ nb::object call(nb::handle op, nb::handle x, const nb::tuple& arguments, const n
   return arrays.run_plan(arrays.plan_of(nb::cast<const TracedChain&>(op)), options[3]);
 }
 
-TracedChain plan_ahead(const TracedChain& traced, nb::handle xs, nb::handle outs) {
+TracedChain plan_ahead(const TracedChain& traced, nb::handle xs, nb::handle outs, bool tunes) {
   Call arrays(xs, outs);
   if (!arrays.borrow(true)) fail("fuse: to be planned, the arrays must be in memory");
-  return {.chain = traced.chain, .plan = arrays.plan_of(traced)};
+  const Plan plan = arrays.plan_of(traced);
+  return {.chain = traced.chain, .plan = tunes ? arrays.tuned(plan) : plan};
 }
 
 nb::list gradients_of(const Plan& plan, const nb::tuple& wanted) {
@@ -250,8 +262,8 @@ void run(const Plan& plan, std::span<const Tensor> inputs, std::span<const Tenso
   for (const Tensor& out : outs) bytes += out.spec().byte_count();
   const bool needs_nothing = bytes < kLargeBytes && !has_temporaries && &state.device() == &host();
   Place place = needs_nothing ? Place() : library.place(like);
-  RunOptions options{place.threads ? &*place.threads : nullptr, to_pointer(place.stream),
-                     check_indices};
+  RunOptions options = options_in(place);
+  options.check_indices = check_indices;
   std::optional<ReleasedGil> released;
   if (place.allocate && has_temporaries) {
     options.allocate_temporary = [&place](int64_t size) {
@@ -267,7 +279,7 @@ void run(const Plan& plan, std::span<const Tensor> inputs, std::span<const Tenso
 void bind_call(nb::module_& module) {
   nb::class_<Plan>(module, "Plan").def("gradients", gradients_of);
   module.def("call", call);
-  module.def("plan_ahead", plan_ahead, nb::arg(), nb::arg(), nb::arg().none());
+  module.def("plan_ahead", plan_ahead, nb::arg(), nb::arg(), nb::arg().none(), nb::arg());
 }
 
 }  // namespace restride::python

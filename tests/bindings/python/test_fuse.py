@@ -195,6 +195,20 @@ def test_a_plan_is_traced_once_and_takes_new_data():
         assert torch.autograd.grad(run(tracked).sum(), tracked)[0][:, 0].tolist() == [0, 0, 1, 1]
 
 
+@pytest.mark.parametrize("wrap", [np.asarray, torch.from_numpy])
+def test_a_tuned_plan_gives_the_same_bits(wrap):
+    turn = rs.fuse(lambda x, axes: rs.permute(x, axes))
+    large = noise((64, 96, 40), "uint8")
+    given, expected = (wrap(large), (2, 1, 0)), large.T
+    plan, out = turn.plan(*given), wrap(np.zeros(expected.shape, "uint8"))
+    for tuned in (plan.tune(*given), plan.tune(*given, out), turn.plan(*given, tune=True)):
+        assert tuned is not plan
+        assert_same(np.asarray(tuned(wrap(~large), (2, 1, 0))), ~expected)
+    assert_same(np.asarray(out), expected)
+    with pytest.raises(rs.Error, match="read-only"):
+        turn.plan(*given, out=rs.broadcast_to(out, out.shape), tune=True)
+
+
 def test_a_plan_refuses_other_arguments():
     plan = letterbox.plan(x, 2)
     for message, call in {
