@@ -274,7 +274,7 @@ class Parser {
   // They may come before the op's name, so all are taken, and read once that is known.
   void add_flags_of_all_ops(CLI::App& app) {
     std::set<std::string> flags;
-    for (const Op* op : all_ops(Listed::All)) {
+    for (const Op* op : all_ops()) {
       for (const Parameter& parameter : own_parameters(*op)) flags.insert(flag_of(parameter));
     }
     for (const char* taken : {"", "--dtype"}) flags.erase(taken);

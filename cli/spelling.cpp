@@ -34,7 +34,7 @@ void give(Operation& operation, const Parameter& parameter, const std::string& w
 }  // namespace
 
 std::vector<const Op*> command_ops() {
-  std::vector<const Op*> ops = all_ops(Listed::All);
+  std::vector<const Op*> ops = all_ops();
   ops.insert(ops.end(), {&kRename, &kDrop});
   return ops;
 }
@@ -99,7 +99,7 @@ const Op& take_op(std::span<const std::string>& words) {
     return find_op("rearrange");
   }
   words = words.subspan(1);
-  for (const Op* op : all_ops(Listed::All)) {
+  for (const Op* op : all_ops()) {
     if (command_name(*op) == with_hyphens(first)) return *op;
   }
   throw UsageError(text("{} is neither an op nor a pattern", quote(first)));

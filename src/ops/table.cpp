@@ -60,11 +60,9 @@ std::span<const Parameter> Op::parameters() const {
                                       [](const Parameter& p) { return p.name.empty(); })};
 }
 
-std::vector<const Op*> all_ops(Listed listed) {
+std::vector<const Op*> all_ops() {
   std::vector<const Op*> ops;
   for (const Ops family : families()) ops.insert(ops.end(), family.begin(), family.end());
-  const size_t newer = splitting_ops().size() + take_ops().size() + quantizing_ops().size();
-  if (listed == Listed::Common) ops.resize(ops.size() - newer);
   return ops;
 }
 

@@ -110,9 +110,7 @@ Ops splitting_ops();
 Ops take_ops();
 Ops quantizing_ops();
 
-// Not every interface has the ops with several results or with tensors as arguments yet.
-enum class Listed { Common, All };
-std::vector<const Op*> all_ops(Listed listed = Listed::Common);
+std::vector<const Op*> all_ops();
 const Op& find_op(std::string_view name);
 
 // What the op gets for a parameter that was left out. Refuses one that has no default.

@@ -103,7 +103,7 @@ class Table : public ShellTest {
  protected:
   void for_examples(int count, bool converts,
                     const std::function<void(const Op&, const test::Example&)>& check) {
-    for (const Op* op : all_ops(Listed::All)) {
+    for (const Op* op : all_ops()) {
       for (int seed = 0; seed < count && !HasFailure(); ++seed) {
         test::Random random(seed);
         const test::Example example = test::random_example(
@@ -164,7 +164,7 @@ TEST_F(Table, EveryOpWritesTheOraclesAnswer) {
 }
 
 TEST_F(Table, ExplainTakesEveryOpAndBenchEveryPlainMove) {
-  for (const Op* op : all_ops(Listed::All)) {
+  for (const Op* op : all_ops()) {
     test::Random random(1);
     test::Example example = test::random_example(random, op->name, int16);
     while (example.result.bytes.empty()) example = test::random_example(random, op->name, int16);

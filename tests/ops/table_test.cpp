@@ -56,7 +56,7 @@ void check_example(const Op& op, const Example& example) {
 }  // namespace
 
 TEST(Table, EveryOpGivesTheOraclesAnswer) {
-  for (const Op* op : all_ops(Listed::All)) {
+  for (const Op* op : all_ops()) {
     for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
       Random random(seed);
       check_example(*op, random_example(random, op->name, int16, seed % 2 == 1));
@@ -72,7 +72,7 @@ TEST(Table, HasEveryOpThatTheOracleKnows) {
 }
 
 TEST(Table, DescribesEveryOpAndParameter) {
-  for (const Op* op : all_ops(Listed::All)) {
+  for (const Op* op : all_ops()) {
     SCOPED_TRACE(op->name);
     EXPECT_EQ(&find_op(op->name), op);
     EXPECT_FALSE(op->summary.empty());

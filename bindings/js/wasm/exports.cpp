@@ -11,7 +11,7 @@ namespace restride::js {
 namespace {
 
 void list_ops(Request& /*request*/, Reply& reply) {
-  const std::vector<const Op*> ops = all_ops(Listed::All);
+  const std::vector<const Op*> ops = all_ops();
   reply.put(ops.size());
   for (const Op* op : ops) {
     reply.put_text(op->name);

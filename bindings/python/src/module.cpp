@@ -41,8 +41,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   }
   module.attr("convert_results") = nanobind::tuple(results);
   nanobind::list ops;
-  for (const restride::Op* op : restride::all_ops(restride::Listed::All))
-    ops.append(python::to_str(op->name));
+  for (const restride::Op* op : restride::all_ops()) ops.append(python::to_str(op->name));
   module.attr("ops") = nanobind::tuple(ops);
   module.def("has_device", [](const char* name) {
     try {

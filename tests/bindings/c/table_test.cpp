@@ -238,7 +238,7 @@ void check_through_c(const Op& op, Example example) {
 }
 
 TEST(CTable, EveryOpAndItsPlanGiveTheOraclesAnswer) {
-  for (const Op* op : all_ops(Listed::All)) {
+  for (const Op* op : all_ops()) {
     for (int seed = 0; seed < 30 && !HasFailure(); ++seed) {
       Random random(seed);
       check_through_c(*op, random_example(random, op->name, int16, seed % 2 == 1));
