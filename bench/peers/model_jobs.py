@@ -151,8 +151,11 @@ def dequantize_weight() -> Job:
 
         return run
 
+    blocks = [column // 128 for column in range(2112)]
+
     def in_torch(x: Any, scale: Any) -> Any:
-        spread = scale.repeat_interleave(128, 1)[:, None, : x.shape[1]]
+        # With repeat_interleave, torch.compile 2.10 gets the short last block wrong.
+        spread = scale[:, None, blocks]
         return x.view(56, 128, -1).float().mul_(spread).bfloat16().view(x.shape)
 
     arrays = [noise(ml_dtypes.float8_e4m3fn, 7168, 2112), (noise(np.float32, 56, 17) + 1) / 999]
