@@ -121,7 +121,7 @@ class Plan:
             self._library, arrays = trace.set_results(trace.results), trace.arrays
         finally:
             trace.close()
-        self._constants = arrays[count:]
+        self._types, self._constants = list(map(type, arrays)), arrays[count:]
         self._chain = self._planned(trace.chain, arrays, out, tunes=False)
 
     def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
@@ -143,11 +143,12 @@ class Plan:
         return self._chain.explain()
 
     def _arrays(self, arguments: Any, keywords: Any) -> list[Any]:
-        arrays = []
+        arrays: list[Any] = []
         for planned, given in _pairs(self._given, (arguments, keywords), "the arguments"):
             if isinstance(planned, StandIn):
                 library, dtype = planned._source
-                arrays.append(adopted(library, given))
+                is_alike = type(given) is self._types[len(arrays)]
+                arrays.append(given if is_alike else adopted(library, given))
                 if (found := library.describe(arrays[-1])) != (dtype, planned.shape):
                     raise Error(f"the plan was made for {dtype} {planned.shape}, not {found}")
             elif given is not planned and (type(given) is not type(planned) or given != planned):

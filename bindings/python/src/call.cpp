@@ -78,9 +78,9 @@ class Call {
     const Inputs<Tensor> inputs(inputs_, x_.is_list && !has_operands(op));
     const PreparedCall prepared = prepare_call(op, inputs, arguments, options);
     const Plan* plan = std::get_if<Plan>(&prepared);
-    const nb::object results = plan != nullptr
-                                   ? run_plan(*plan, given[3])
-                                   : views(std::array{finish_call(op, prepared, inputs_, options)});
+    nb::object results = plan != nullptr
+                             ? run_plan(*plan, given[3])
+                             : views(std::array{finish_call(op, prepared, inputs_, options)});
     if (results.is(Py_NotImplemented)) return results;
     if (op.takes != Takes::Indices) return results[0];
     return nb::make_tuple(results[0], to_tuple(plan->dense_shape()));
