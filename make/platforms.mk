@@ -1,6 +1,7 @@
 #   make test-all  `make test`, then each of these:
 #     test-headers       each public header alone
 #     test-clang-shared  the system's clang, as a shared library, and the route that fetches headers
+#     test-avx2-only     a build without the other instruction sets of x86
 #     test-new-highway   NEW_HIGHWAY=FOLDER names one that holds hwy/
 #     test-newest-gcc    conda-forge's g++; NEWEST_GCC=PREFIX names another
 #     test-newest-clang  conda-forge's clang with libc++; NEWEST_CLANG=PREFIX names another
@@ -18,8 +19,8 @@ NEWEST_CLANG ?= $(COMPILER_ENVS)/clang
 PACKAGES_OF_gcc := gxx
 PACKAGES_OF_clang := clangxx libcxx-devel fmt=12.1
 
-OTHER_PLATFORMS := test-headers test-clang-shared test-new-highway test-newest-gcc \
-                   test-newest-clang test-windows test-arm-all
+OTHER_PLATFORMS := test-headers test-clang-shared test-avx2-only test-new-highway \
+                   test-newest-gcc test-newest-clang test-windows test-arm-all
 .PHONY: test-all test-transformers $(OTHER_PLATFORMS)
 
 # $(call build_tests,NAME,CMAKE_OPTIONS), and test_build also runs them.
@@ -43,6 +44,12 @@ test-clang-shared:
 	@scripts/need $(TOOLS) clang:clang++ $(LIBRARIES) googletest
 	$(call test_build,clang,$(WITH_CLANG) -DBUILD_SHARED_LIBS=ON -DRESTRIDE_TEST_FETCHED_BUILD=ON \
 	  -DRESTRIDE_UNITY_BUILD=OFF)
+
+test-avx2-only:
+	@scripts/need $(TOOLS) $(LIBRARIES) googletest
+	$(CONFIGURE) -B $(BUILD)/avx2 -DRESTRIDE_TESTS=ON -DRESTRIDE_CLI=OFF -DRESTRIDE_X86_ISAS=avx2
+	cmake --build $(BUILD)/avx2 --parallel $(JOBS) --target cpu_tests
+	$(CTEST) --test-dir $(BUILD)/avx2 -R '^cpu_tests$$'
 
 test-new-highway: $(NEW_HIGHWAY)
 	@scripts/need $(TOOLS) $(LIBRARIES) googletest

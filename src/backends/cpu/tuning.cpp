@@ -38,23 +38,30 @@ std::vector<const Simd*> find_instruction_sets() {
   std::vector<const Simd*> sets;
 #if defined(RESTRIDE_SIMD_X86)
 #if defined(_MSC_VER)
-  const bool has_avx512 = false;
-  const bool has_avx2 = __isa_available >= __ISA_AVAILABLE_AVX2;
-  const bool has_sse4 = __isa_available >= __ISA_AVAILABLE_SSE42;
+  [[maybe_unused]] const bool has_avx512 = false;
+  [[maybe_unused]] const bool has_avx2 = __isa_available >= __ISA_AVAILABLE_AVX2;
+  [[maybe_unused]] const bool has_sse4 = __isa_available >= __ISA_AVAILABLE_SSE42;
 #else
   __builtin_cpu_init();
   // Highway's AVX2 also uses these two, and F16C, which every processor with FMA has.
-  const bool has_avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-                        __builtin_cpu_supports("fma");
+  [[maybe_unused]] const bool has_avx2 = __builtin_cpu_supports("avx2") &&
+                                         __builtin_cpu_supports("bmi2") &&
+                                         __builtin_cpu_supports("fma");
   // The processors that have AVX-512 but lack VBMI lower their clock for it.
-  const bool has_avx512 =
+  [[maybe_unused]] const bool has_avx512 =
       __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vbmi");
-  const bool has_sse4 = __builtin_cpu_supports("sse4.2");
+  [[maybe_unused]] const bool has_sse4 = __builtin_cpu_supports("sse4.2");
 #endif
+#ifndef RESTRIDE_WITHOUT_AVX512
   if (has_avx2 && has_avx512) sets.push_back(&kAvx512);
+#endif
+#ifndef RESTRIDE_WITHOUT_AVX2
   if (has_avx2) sets.push_back(&kAvx2);
+#endif
+#ifndef RESTRIDE_WITHOUT_SSE4
   if (has_sse4) sets.push_back(&kSse4);
+#endif
 #elif defined(RESTRIDE_SIMD_NATIVE)
   sets.push_back(&kNative);
 #endif

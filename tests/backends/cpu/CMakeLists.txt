@@ -3,6 +3,8 @@ restride_add_test(cpu_tests LIBRARIES restride_objects restride_test_allocations
   index_test.cpp kernels_test.cpp
   machine_test.cpp pass_test.cpp schedule_test.cpp)
 restride_batch_sources(cpu_tests)
+list(JOIN RESTRIDE_X86_ISAS , compiled_sets)
+target_compile_definitions(cpu_tests PRIVATE RESTRIDE_X86_ISAS="${compiled_sets}")
 
 restride_add_test(cpu_registered_test SOURCES registered_test.cpp)
 

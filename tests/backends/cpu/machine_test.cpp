@@ -15,6 +15,9 @@ std::vector<std::string> instruction_sets() {
   if (__builtin_cpu_supports("avx2")) sets.emplace_back("avx2");
   if (__builtin_cpu_supports("sse4.2")) sets.emplace_back("sse4");
   if (sets.size() < 3) std::puts("This processor lacks AVX-512, so those routines are not tested.");
+  std::erase_if(sets, [](const std::string& set) {
+    return std::string_view(RESTRIDE_X86_ISAS).find(set) == std::string_view::npos;
+  });
 #elif defined(__aarch64__)
   sets.emplace_back("neon");
 #endif

@@ -91,11 +91,12 @@ void transpose(const Job& job, const std::byte* src, std::byte* dst, const Conte
   }
 }
 
-// A narrower vector is left to the instruction set that has it as its own.
 inline Routine transpose_routine(int64_t element_bytes, int64_t vector_bytes) {
-#ifdef RESTRIDE_SIMD_X86
-  if (vector_bytes < kBytes<Bytes>) {
-    return (kBytes<Bytes> == kLineBytes ? kAvx2 : kSse4).transpose(element_bytes, vector_bytes);
+#if HWY_TARGET == HWY_AVX3
+  if (vector_bytes < kLineBytes) return kAvx2.transpose(element_bytes, vector_bytes);
+#elif HWY_TARGET == HWY_AVX2
+  if (vector_bytes == kLaneBytes) {
+    return with_size(element_bytes, []<class T>(T) -> Routine { return transpose<OneLane<T>>; });
   }
 #endif
   if (vector_bytes != kBytes<Bytes>) return nullptr;
