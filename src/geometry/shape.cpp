@@ -60,10 +60,12 @@ void check_sizes(const Dims& shape) {
 }
 
 int64_t element_count(const Dims& shape) {
-  check_sizes(shape);
+  int64_t least = 1;
+  for (const int64_t size : shape) least = std::min(least, size);
+  if (least < 0) check_sizes(shape);
   int64_t count = 1;
   for (const int64_t size : shape) count = checked_mul(count, std::max<int64_t>(size, 1));
-  return has_zero(shape) ? 0 : count;
+  return count * least;
 }
 
 int64_t block_volume(const Dims& block) {

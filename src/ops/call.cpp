@@ -147,9 +147,10 @@ PreparedCall prepare_once(const Op& op, Inputs<Tensor> inputs, Arguments argumen
   return find_or_prepare(key, [&] { return prepare(op, inputs, arguments, options); });
 }
 
-Tensor view_of(const Tensor& x, const View& view, Access access) {
+Tensor view_of(const Op& op, const Tensor& x, const View& view) {
   return {TensorSpec(x.dtype(), view.shape, view.byte_strides, x.device()),
-          moved_on(x.address(), view.offset), x.owner(), access};
+          moved_on(x.address(), view.offset), x.owner(),
+          op.promise == Promise::ReadOnlyView ? Access::ReadOnly : x.access()};
 }
 
 Tensor output_for(const Plan& plan, const Options& options) {
@@ -195,9 +196,7 @@ PreparedCall prepare_call(const Op& op, Inputs<Tensor> inputs, Arguments argumen
 Tensor finish_call(const Op& op, const PreparedCall& prepared, std::span<const Tensor> inputs,
                    const Options& options) {
   if (const auto* plan = std::get_if<Plan>(&prepared)) return execute(*plan, inputs, options);
-  const bool is_frozen = op.promise == Promise::ReadOnlyView;
-  return view_of(inputs[0], std::get<View>(prepared),
-                 is_frozen ? Access::ReadOnly : inputs[0].access());
+  return view_of(op, inputs[0], std::get<View>(prepared));
 }
 
 Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const Options& options) {
@@ -214,15 +213,24 @@ Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const O
   });
 }
 
+Tensor call_view_op(const Op& op, const Tensor& x, Arguments arguments) {
+  if (is_stand_in(x)) return call_op(op, x, arguments);
+  return in_op<Tensor>(op, x, arguments, [&] {
+    Chain chain;
+    const Value input = chain.add_input(x.dtype(), x.shape());
+    chain.set_result(add_steps(op, input, arguments, std::nullopt));
+    return view_of(op, x, promised_view(op, chain, x.spec()).value());
+  });
+}
+
 std::vector<Tensor> call_list_op(const Op& op, const Tensor& x, Arguments arguments) {
   const std::shared_ptr<Trace> trace = is_stand_in(x) ? Trace::of({&x, 1}) : nullptr;
   Chain chain;
   const Value input = trace ? trace->value_of(x) : chain.add_input(x.dtype(), x.shape());
   std::vector<Tensor> results;
   for (const Value part : add_list_call(op, input, arguments)) {
-    results.push_back(trace
-                          ? trace->stand_in(part)
-                          : view_of(x, find_view(chain, part.id(), x.spec()).value(), x.access()));
+    results.push_back(trace ? trace->stand_in(part)
+                            : view_of(op, x, find_view(chain, part.id(), x.spec()).value()));
   }
   return results;
 }

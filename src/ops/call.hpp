@@ -48,6 +48,9 @@ Tensor finish_call(const Op& op, const PreparedCall& prepared, std::span<const T
 Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                const Options& options = {});
 
+// The same for an op that is always a view, and so takes no options.
+Tensor call_view_op(const Op& op, const Tensor& x, Arguments arguments);
+
 std::vector<Tensor> call_list_op(const Op& op, const Tensor& x, Arguments arguments);
 
 // Runs a plan into options.out or fresh memory, and returns that.

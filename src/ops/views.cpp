@@ -158,29 +158,31 @@ constexpr const Op* kViewOps[] = {&kExpandDims, &kSqueeze,     &kPermute, &kFlip
 Ops view_ops() { return kViewOps; }
 
 Tensor expand_dims(const Tensor& x, const IntOrDims& axes) {
-  return call_op(kExpandDims, x, with(axes));
+  return call_view_op(kExpandDims, x, with(axes));
 }
 
-Tensor squeeze(const Tensor& x) { return call_op(kSqueeze, x, with(std::nullopt)); }
-Tensor squeeze(const Tensor& x, const IntOrDims& axes) { return call_op(kSqueeze, x, with(axes)); }
+Tensor squeeze(const Tensor& x) { return call_view_op(kSqueeze, x, with(std::nullopt)); }
+Tensor squeeze(const Tensor& x, const IntOrDims& axes) {
+  return call_view_op(kSqueeze, x, with(axes));
+}
 
-Tensor permute(const Tensor& x, const Dims& axes) { return call_op(kPermute, x, with(axes)); }
+Tensor permute(const Tensor& x, const Dims& axes) { return call_view_op(kPermute, x, with(axes)); }
 
-Tensor flip(const Tensor& x) { return call_op(kFlip, x, with(std::nullopt)); }
-Tensor flip(const Tensor& x, const IntOrDims& axes) { return call_op(kFlip, x, with(axes)); }
+Tensor flip(const Tensor& x) { return call_view_op(kFlip, x, with(std::nullopt)); }
+Tensor flip(const Tensor& x, const IntOrDims& axes) { return call_view_op(kFlip, x, with(axes)); }
 
 Tensor slice(const Tensor& x, int64_t axis, std::optional<int64_t> start,
              std::optional<int64_t> stop, int64_t step) {
-  return call_op(kSlice, x, with(axis, start, stop, step));
+  return call_view_op(kSlice, x, with(axis, start, stop, step));
 }
 
 Tensor broadcast_to(const Tensor& x, const Dims& shape) {
-  return call_op(kBroadcastTo, x, with(shape));
+  return call_view_op(kBroadcastTo, x, with(shape));
 }
 
 Tensor windows(const Tensor& x, const IntOrDims& size, const IntOrDims& step,
                const OptionalAxes& axes) {
-  return call_op(kWindows, x, with(size, step, axes));
+  return call_view_op(kWindows, x, with(size, step, axes));
 }
 
 }  // namespace restride

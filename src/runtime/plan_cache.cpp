@@ -162,7 +162,7 @@ void PlanKey::add(const Chain& chain) {
 }
 
 std::optional<PreparedCall> find_prepared(const PlanKey& key) {
-  const TakenShelf shelf = key.is_usable() ? take_own_shelf() : nullptr;
+  const TakenShelf shelf = key.is_usable() && plan_limit() > 0 ? take_own_shelf() : nullptr;
   if (!shelf) return std::nullopt;
   const auto place = shelf->places.find(hash_of(key.words()));
   if (place == shelf->places.end()) return std::nullopt;
