@@ -7,6 +7,7 @@
 #include "base/thread_spare.hpp"
 #include "options.hpp"
 #include "plan.hpp"
+#include "runtime/plan_state.hpp"
 
 namespace restride::c {
 namespace {
@@ -28,14 +29,14 @@ class Reader {
       : call_(call), convert_(convert_in(options)) {}
 
   // The input, and then the tensors among the arguments.
-  template <class T>
-  void read_inputs(std::vector<T>& inputs) const {
-    call_.input.add_to(inputs);
+  template <class Visit>
+  void for_each_input(const Visit& visit) const {
+    call_.input.for_each(visit);
     for_each_word([&](const Parameter& parameter, const Word& word) {
       const auto* operand = std::get_if<restride_operand>(&word);
       if (operand == nullptr || (operand->tensor == nullptr && !std::isnan(operand->number)))
         return;
-      DlTensors(operand->tensor, parameter.name).add_to(inputs);
+      visit(required(operand->tensor, parameter.name), parameter.name);
     });
   }
 
@@ -53,7 +54,9 @@ class Reader {
   }
 
   // Reading the arguments would take longer, and allocate.
-  void add_words_to(PlanKey& key) const {
+  void add_to(PlanKey& key) const {
+    key.add(-1, reinterpret_cast<intptr_t>(&call_.op), call_.input.count.value_or(-1));
+    call_.input.for_each([&](const DLTensor& x, std::string_view) { add_spec_to(key, x); });
     for_each_word([&](const Parameter& parameter, const Word& word) {
       if (is_left_out(parameter, word)) return key.add(-1);
       const std::string_view name = parameter.name;
@@ -63,6 +66,7 @@ class Reader {
           [&](const void* element) { key.add_list(bytes_of(element)); },
           [&](restride_operand x) {
             key.add(x.tensor != nullptr, std::bit_cast<int64_t>(x.number));
+            if (x.tensor != nullptr) add_spec_to(key, *x.tensor);
           },
           [&](AxisSizes sizes) {
             key.add(sizes.count);
@@ -145,15 +149,10 @@ template <class Use>
 auto with_call(const Call& call, const restride_options* options, const Use& use) {
   const Reader reader(call, options);
   std::vector<TensorSpec> specs;
-  reader.read_inputs(specs);
+  reader.for_each_input(
+      [&](const DLTensor& x, std::string_view name) { specs.push_back(to_spec(x, name)); });
   return reader.with_arguments([&](Arguments arguments) {
     return use(Inputs<TensorSpec>(specs, call.input.count.has_value()), arguments);
-  });
-}
-
-Plan plan_of(const Call& call, DlTensors outs, const restride_options* options) {
-  return with_call(call, options, [&](Inputs<TensorSpec> inputs, Arguments arguments) {
-    return plan_op(call.op, inputs, arguments, plan_options(outs, options));
   });
 }
 
@@ -162,36 +161,31 @@ void check_result_count(size_t results, int count) {
     fail("there are {} results, but count is {}", results, count);
 }
 
-// What a thread keeps from one call to the next, so as not to allocate.
-struct Workspace {
-  std::vector<Tensor> inputs;
-  PlanKey key;
-};
-
 }  // namespace
 
 restride_status run(const Call& call, const DLTensor* out, const restride_options* options,
                     restride_shape* dense_shape) {
   return guarded([&] {
-    const ThreadSpare<Workspace> workspace;
-    auto& [inputs, key] = *workspace;
     const Reader reader(call, options);
     const RunSettings settings(options);
-    inputs.clear();
-    reader.read_inputs(inputs);
-    const Tensor output = to_tensor(out, "out");
-    key.clear();
-    key.add(-1, reinterpret_cast<intptr_t>(&call.op), call.input.count.value_or(-1));
-    reader.add_words_to(key);
-    for (const Tensor& x : inputs) key.add(x.spec());
-    key.add(output.spec());
-    add_convert_to(key, options);
-    const PreparedCall prepared = find_or_prepare(key, [&] {
-      return plan_of(call, {out, "out"}, options);
+    const ThreadSpare<PlanKey> key;
+    key->clear();
+    reader.add_to(*key);
+    add_spec_to(*key, required(out, "out"));
+    add_convert_to(*key, options);
+    const PreparedCall prepared = find_or_prepare(*key, [&] {
+      return with_call(call, options, [&](Inputs<TensorSpec> inputs, Arguments arguments) {
+        return plan_op(call.op, inputs, arguments, plan_options({out, "out"}, options));
+      });
     });
-    const Plan& plan = std::get<Plan>(prepared);
-    plan.run(inputs, output, settings.options());
-    if (dense_shape != nullptr) store(plan.dense_shape(), *dense_shape);
+    const Plan::State& plan = Plan::State::of(std::get<Plan>(prepared));
+    AddressList addresses(plan.inputs.size() + 1);
+    reader.for_each_input([&](const DLTensor& x, std::string_view name) {
+      addresses.push_back(address_of(x, plan.inputs[addresses.size()], name));
+    });
+    addresses.push_back(address_of(*out, plan.outputs[0], "out"));
+    plan.run(addresses, settings.options());
+    if (dense_shape != nullptr) store(plan.dense_shape, *dense_shape);
   });
 }
 
@@ -212,7 +206,7 @@ restride_status make_plan(const Call& call, DlTensors outs, const restride_optio
 
 restride_status make_views(const Call& call, restride_view* views, int count) {
   return guarded([&] {
-    const Tensor x = to_tensor(call.input.first, "x");
+    const Tensor x = to_tensor(required(call.input.first, "x"), "x");
     const DLTensor like = *call.input.first;  // It may lie in one of the views.
     if (count > 0) required(views, "view");
     Reader(call, nullptr).with_arguments([&](Arguments arguments) {

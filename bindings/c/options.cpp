@@ -32,8 +32,8 @@ struct GivenConvert {
 
 PlanOptions plan_options(DlTensors outs, const restride_options* options) {
   PlanOptions result;
-  if (outs.first != nullptr && outs.count) outs.add_to(result.outs);
-  if (outs.first != nullptr && !outs.count) result.out = to_spec(outs.first, outs.name);
+  if (outs.first != nullptr && outs.count) result.outs = outs.as(to_spec);
+  if (outs.first != nullptr && !outs.count) result.out = to_spec(*outs.first, outs.name);
   if (options == nullptr) return result;
   check_reserved(*options);
   if (options->convert == nullptr) return result;

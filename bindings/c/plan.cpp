@@ -1,7 +1,6 @@
 #include "plan.hpp"
 
 #include "base/once.hpp"
-#include "base/thread_spare.hpp"
 #include "ops/fuse.hpp"
 #include "options.hpp"
 #include "runtime/plan_state.hpp"
@@ -114,12 +113,12 @@ restride_status restride_plan_join(restride_plan* const* firsts, int count,
   std::unique_ptr<restride_plan> made;
   const restride_status status = guarded([&] {
     required(plan, "plan");
-    auto joined = in_call([] { return std::string("join"); },
-                          [&] {
-                            return std::make_unique<restride_plan>(
-                                to_span(firsts, count, "firsts"), required(last, "last"),
-                                plan_options({out, "out"}, options));
-                          });
+    const auto join = [&] {
+      return std::make_unique<restride_plan>(to_span(firsts, count, "firsts"),
+                                             required(last, "last"),
+                                             plan_options({out, "out"}, options));
+    };
+    auto joined = in_call([] { return std::string("join"); }, join);
     joined->converts.insert(convert_in(options));
     made = std::move(joined);
   });
@@ -163,37 +162,45 @@ static const Plan& plan_to_run(const restride_plan* plan, const restride_options
   return plan->planned();
 }
 
-restride_status restride_plan_run(const restride_plan* plan, const DLTensor* x, const DLTensor* out,
-                                  const restride_options* options) {
+// False if one of them is not as planned.
+static bool add_addresses(DlTensors tensors, std::span<const TensorSpec> specs, AddressList& all) {
+  if (tensors.count.value_or(1) != std::ssize(specs)) return false;
+  const size_t end = all.size() + specs.size();
+  const TensorSpec* spec = specs.data();
+  tensors.for_each([&](const DLTensor& x, std::string_view name) {
+    if (is_as_planned(x, *spec)) all.push_back(address_of(x, *spec, name));
+    ++spec;
+  });
+  return all.size() == end;
+}
+
+static restride_status run_plan(const restride_plan* plan, DlTensors xs, DlTensors outs,
+                                const restride_options* options) {
   return guarded([&] {
-    plan_to_run(plan, options)
-        .run(to_tensor(x, "x"), to_tensor(out, "out"), RunSettings(options).options());
+    const Plan::State& state = Plan::State::of(plan_to_run(plan, options));
+    const RunSettings settings(options);
+    AddressList all(state.inputs.size() + state.outputs.size());
+    if (add_addresses(xs, state.inputs, all) && add_addresses(outs, state.outputs, all)) {
+      return state.run(all, settings.options());
+    }
+    state.run(xs.as(to_tensor), outs.as(to_tensor), settings.options());  // It names the cause.
   });
 }
 
-static restride_status run_on_arrays(const restride_plan* plan, DlTensors xs, DlTensors outs,
-                                     const restride_options* options) {
-  return guarded([&] {
-    const ThreadSpare<std::vector<Tensor>> tensors;
-    tensors->clear();
-    xs.add_to(*tensors);
-    const size_t count = tensors->size();
-    outs.add_to(*tensors);
-    const std::span<const Tensor> all(*tensors);
-    plan_to_run(plan, options)
-        .run(all.first(count), all.subspan(count), RunSettings(options).options());
-  });
+restride_status restride_plan_run(const restride_plan* plan, const DLTensor* x, const DLTensor* out,
+                                  const restride_options* options) {
+  return run_plan(plan, x, {out, "out"}, options);
 }
 
 restride_status restride_plan_run_list(const restride_plan* plan, const DLTensor* xs, int count,
                                        const DLTensor* out, const restride_options* options) {
-  return run_on_arrays(plan, {xs, count}, {out, "out"}, options);
+  return run_plan(plan, {xs, count}, {out, "out"}, options);
 }
 
 restride_status restride_plan_run_parts(const restride_plan* plan, const DLTensor* x,
                                         const DLTensor* outs, int count,
                                         const restride_options* options) {
-  return run_on_arrays(plan, x, {outs, count, "outs"}, options);
+  return run_plan(plan, x, {outs, count, "outs"}, options);
 }
 
 restride_status restride_plan_tune(const restride_plan* plan, const DLTensor* xs, int count,
@@ -202,10 +209,8 @@ restride_status restride_plan_tune(const restride_plan* plan, const DLTensor* xs
   if (tuned != nullptr) *tuned = nullptr;
   return guarded([&] {
     required(tuned, "tuned");
-    std::vector<Tensor> inputs;
-    std::vector<Tensor> outputs;
-    DlTensors(xs, count).add_to(inputs);
-    DlTensors(outs, out_count, "outs").add_to(outputs);
+    const std::vector inputs = DlTensors(xs, count).as(to_tensor);
+    const std::vector outputs = DlTensors(outs, out_count, "outs").as(to_tensor);
     const Plan fastest =
         plan_to_run(plan, options).tune(inputs, outputs, RunSettings(options).options());
     *tuned = new restride_plan(*plan, fastest);

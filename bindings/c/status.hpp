@@ -34,8 +34,4 @@ std::span<const T> to_span(const T* values, int64_t count, std::string_view name
   return {&required(values, name), static_cast<size_t>(count)};
 }
 
-inline Dims to_dims(const int64_t* values, int count, std::string_view name) {
-  return to_span(values, count, name);
-}
-
 }  // namespace restride::c

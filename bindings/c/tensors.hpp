@@ -8,6 +8,7 @@
 #include "dlpack_type.hpp"
 #include "restride/restride.h"
 #include "restride/tensor.hpp"
+#include "runtime/plan_cache.hpp"
 #include "status.hpp"
 
 namespace restride::c {
@@ -16,8 +17,13 @@ inline DType to_dtype(DLDataType dtype) {
   return bindings::from_dlpack({dtype.code, dtype.bits, dtype.lanes});
 }
 
-TensorSpec to_spec(const DLTensor* tensor, std::string_view name);
-Tensor to_tensor(const DLTensor* tensor, std::string_view name);
+TensorSpec to_spec(const DLTensor& x, std::string_view name);
+Address address_of(const DLTensor& x, const TensorSpec& spec, std::string_view name);
+Tensor to_tensor(const DLTensor& x, std::string_view name);
+
+// On a small tensor, making a TensorSpec would cost more than the move. These two do without.
+bool is_as_planned(const DLTensor& x, const TensorSpec& spec);
+void add_spec_to(PlanKey& key, const DLTensor& x);
 
 // One tensor, or an array of them.
 struct DlTensors {
@@ -25,21 +31,20 @@ struct DlTensors {
   DlTensors(const DLTensor* array, int length, std::string_view its_name = "xs")
       : first(array), count(length), name(its_name) {}
 
-  // T is Tensor or TensorSpec.
-  template <class T>
-  void add_to(std::vector<T>& all) const {
-    const auto read = [](const DLTensor* tensor, std::string_view as) {
-      if constexpr (std::is_same_v<T, Tensor>) {
-        return to_tensor(tensor, as);
-      } else {
-        return to_spec(tensor, as);
-      }
-    };
-    if (!count) return all.push_back(read(first, name));
+  template <class Visit>
+  void for_each(const Visit& visit) const {
+    if (!count) return visit(required(first, name), name);
     for (const DLTensor& x : to_span(first, *count, name)) {
-      all.push_back(in_call([&] { return text("{}[{}]", name, &x - first); },
-                            [&] { return read(&x, "the tensor"); }));
+      in_call([&] { return text("{}[{}]", name, &x - first); }, [&] { visit(x, "the tensor"); });
     }
+  }
+
+  template <class T>
+  std::vector<T> as(T (*read)(const DLTensor&, std::string_view)) const {
+    std::vector<T> all;
+    for_each(
+        [&](const DLTensor& x, std::string_view its_name) { all.push_back(read(x, its_name)); });
+    return all;
   }
 
   const DLTensor* first;

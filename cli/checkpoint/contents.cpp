@@ -32,20 +32,21 @@ io::FilePlace place_of(const Content& content) {
 std::string bytes_in(const Content& content) {
   const Composition composition({&content});
   std::deque<std::string> buffers;
-  std::vector<Tensor> inputs;
+  std::vector<Address> inputs;
   std::vector<TensorSpec> specs;
   for (const auto& [spec, place] : composition.inputs()) {
     std::string& buffer = buffers.emplace_back(spec.byte_count(), '\0');
     io::Descriptor holder;
     place.opened(holder).read(0, buffer);
-    inputs.push_back(Tensor::borrow(static_cast<void*>(buffer.data()), specs.emplace_back(spec)));
+    inputs.push_back({buffer.data(), 0});
+    specs.push_back(spec);
   }
   if (content.move == nullptr || content.bytes == 0) return buffers[0].substr(0, content.bytes);
   const Chain& chain = composition.chain();
   const TensorSpec spec(chain.nodes()[chain.result()].dtype, content.shape);
   std::string bytes(content.bytes, '\0');
   Program(chain, chain.results(), specs, {&spec, 1}, "", PastLimit::AddPass)
-      .run(inputs, std::array{Tensor::borrow(static_cast<void*>(bytes.data()), spec)}, {});
+      .run(inputs, std::array{Address{bytes.data(), 0}}, {});
   return bytes;
 }
 

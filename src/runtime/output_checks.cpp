@@ -49,15 +49,13 @@ bool is_identical(const TensorSpec& a, const TensorSpec& b) {
   return true;
 }
 
-Overlap overlap_of(const Tensor& x, const Tensor& out) {
-  const Address from = x.address();
-  const Address to = out.address();
+Overlap overlap_of(const TensorSpec& x, Address from, const TensorSpec& out, Address to) {
   if (&x.device() != &out.device()) return Overlap::No;
   if (from.handle != to.handle && !x.device().has_pointers()) return Overlap::No;
   const auto place = [](Address a) {
     return reinterpret_cast<uintptr_t>(a.handle) + static_cast<uint64_t>(a.offset);
   };
-  return overlap_between(x.spec(), out.spec(), static_cast<int64_t>(place(to) - place(from)));
+  return overlap_between(x, out, static_cast<int64_t>(place(to) - place(from)));
 }
 
 std::string name_input(size_t index, size_t count) {
@@ -68,35 +66,19 @@ std::string name_output(size_t index, size_t count) {
   return count == 1 ? "out" : text("out {}", index);
 }
 
-void check_tensors(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
-                   std::span<const Tensor> outs, std::span<const TensorSpec> outputs) {
-  if (xs.size() != inputs.size()) fail("it takes {} inputs, not {}", inputs.size(), xs.size());
-  if (outs.size() != outputs.size()) fail("it has {} outputs, not {}", outputs.size(), outs.size());
-  // On a tiny tensor these checks cost more than the move, so the usual case comes first.
-  for (size_t i = 0; i < xs.size(); ++i) {
-    if (is_identical(xs[i].spec(), inputs[i])) continue;
-    check_matches_plan(xs[i].spec(), inputs[i], name_input(i, xs.size()));
-  }
-  for (size_t i = 0; i < outs.size(); ++i) {
-    if (is_identical(outs[i].spec(), outputs[i])) continue;
-    check_matches_plan(outs[i].spec(), outputs[i], name_output(i, outs.size()));
-  }
-}
-
 // In the order of their addresses, each output need be compared only with those that it reaches.
-void check_apart(std::span<const Tensor> outs) {
+void check_outputs_apart(std::span<const Address> outs, std::span<const TensorSpec> specs) {
   const auto start = [&](size_t i) {
-    const Address at = outs[i].address();
-    return reinterpret_cast<intptr_t>(at.handle) + at.offset + outs[i].spec().span_begin();
+    return reinterpret_cast<intptr_t>(outs[i].handle) + outs[i].offset + specs[i].span_begin();
   };
   const ThreadSpare<std::vector<size_t>> order;
   order->resize(outs.size());
   std::iota(order->begin(), order->end(), 0);
   std::sort(order->begin(), order->end(), [&](size_t a, size_t b) { return start(a) < start(b); });
   for (auto a = order->begin(); a != order->end(); ++a) {
-    const int64_t reach = outs[*a].spec().span_end() - outs[*a].spec().span_begin();
+    const int64_t reach = specs[*a].span_end() - specs[*a].span_begin();
     for (auto b = a + 1; b != order->end() && start(*b) - start(*a) < reach; ++b) {
-      const Overlap overlap = overlap_of(outs[*a], outs[*b]);
+      const Overlap overlap = overlap_of(specs[*a], outs[*a], specs[*b], outs[*b]);
       if (overlap != Overlap::No) refuse_overlap(overlap, text("out {}", *b), text("out {}", *a));
     }
   }
@@ -115,18 +97,32 @@ void check_output_specs(std::span<const TensorSpec> outs, std::span<const Tensor
   }
 }
 
-void check_run(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
-               std::span<const Tensor> outs, std::span<const TensorSpec> outputs) {
-  check_tensors(xs, inputs, outs, outputs);
+void check_tensors(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
+                   std::span<const Tensor> outs, std::span<const TensorSpec> outputs) {
+  if (xs.size() != inputs.size()) fail("it takes {} inputs, not {}", inputs.size(), xs.size());
+  if (outs.size() != outputs.size()) fail("it has {} outputs, not {}", outputs.size(), outs.size());
+  // On a tiny tensor these checks cost more than the move, so the usual case comes first.
+  for (size_t i = 0; i < xs.size(); ++i) {
+    if (is_identical(xs[i].spec(), inputs[i])) continue;
+    check_matches_plan(xs[i].spec(), inputs[i], name_input(i, xs.size()));
+  }
+  for (size_t i = 0; i < outs.size(); ++i) {
+    if (outs[i].access() == Access::ReadOnly) fail("{} is read-only", name_output(i, outs.size()));
+    if (is_identical(outs[i].spec(), outputs[i])) continue;
+    check_matches_plan(outs[i].spec(), outputs[i], name_output(i, outs.size()));
+  }
+}
+
+void check_apart(std::span<const Address> xs, std::span<const TensorSpec> inputs,
+                 std::span<const Address> outs, std::span<const TensorSpec> outputs) {
   for (size_t o = 0; o < outs.size(); ++o) {
-    if (outs[o].access() == Access::ReadOnly) fail("{} is read-only", name_output(o, outs.size()));
     for (size_t i = 0; i < xs.size(); ++i) {
-      const Overlap overlap = overlap_of(xs[i], outs[o]);
+      const Overlap overlap = overlap_of(inputs[i], xs[i], outputs[o], outs[o]);
       if (overlap == Overlap::No) continue;
       refuse_overlap(overlap, name_output(o, outs.size()), name_input(i, xs.size()));
     }
   }
-  if (outs.size() > 1) check_apart(outs);
+  if (outs.size() > 1) check_outputs_apart(outs, outputs);
 }
 
 }  // namespace restride

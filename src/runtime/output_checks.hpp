@@ -11,8 +11,12 @@ namespace restride {
 void check_output_specs(std::span<const TensorSpec> outs, std::span<const TensorSpec> expected);
 
 // Refuses tensors that are not as a plan describes its inputs and outputs, and an output that is
-// read-only or shares bytes with an input or another output.
-void check_run(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
-               std::span<const Tensor> outs, std::span<const TensorSpec> outputs);
+// read-only.
+void check_tensors(std::span<const Tensor> xs, std::span<const TensorSpec> inputs,
+                   std::span<const Tensor> outs, std::span<const TensorSpec> outputs);
+
+// Refuses an output that shares bytes with an input or another output.
+void check_apart(std::span<const Address> xs, std::span<const TensorSpec> inputs,
+                 std::span<const Address> outs, std::span<const TensorSpec> outputs);
 
 }  // namespace restride

@@ -25,10 +25,9 @@ int64_t read_index(const Tensor& indices, int64_t offset, void* stream) {
        axis, shape[axis]);
 }
 
-void run_indexing(const PreparedIndexing& indexing, const Tensor& x, const Tensor& out,
+void run_indexing(const PreparedIndexing& indexing, const Tensor& x, Address out,
                   const RunOptions& options, bool out_is_fresh) {
-  KernelArgs args{x.address(), out.address(), options.executor, options.stream,
-                  options.check_indices};
+  KernelArgs args{x.address(), out, options.executor, options.stream, options.check_indices};
   int64_t bad_entry = -1;
   // A kernel finds a bad index while it writes, which is too late for the caller's own memory.
   if (args.check_indices && !out_is_fresh) {
@@ -116,10 +115,21 @@ bool Plan::State::gradients_are_moves() const {
 
 void Plan::State::run(std::span<const Tensor> xs, std::span<const Tensor> outs,
                       const RunOptions& options, bool are_fresh) const {
+  in_call([&] { return describe_call(*this); }, [&] { check_tensors(xs, inputs, outs, outputs); });
+  AddressList addresses(xs.size() + outs.size());
+  for (const Tensor& x : xs) addresses.push_back(x.address());
+  for (const Tensor& out : outs) addresses.push_back(out.address());
+  run(addresses, options, are_fresh);
+}
+
+void Plan::State::run(const AddressList& addresses, const RunOptions& options,
+                      bool are_fresh) const {
+  const std::span<const Address> xs = addresses.all().first(inputs.size());
+  const std::span<const Address> outs = addresses.all().subspan(inputs.size());
   const auto work = [&] {
-    check_run(xs, inputs, outs, outputs);
+    check_apart(xs, inputs, outs, outputs);
     if (program) program->run(xs, outs, options);
-    if (indexing) run_indexing(*indexing, xs[0], outs[0], options, are_fresh);
+    if (indexing) run_indexing(*indexing, {inputs[0], xs[0]}, outs[0], options, are_fresh);
   };
   in_call([&] { return describe_call(*this); }, work);
 }

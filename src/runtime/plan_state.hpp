@@ -1,11 +1,13 @@
 // What a Plan holds.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <memory>
 #include <string_view>
 #include <vector>
 
+#include "base/thread_spare.hpp"
 #include "restride/plan.hpp"
 #include "runtime/program.hpp"
 #include "runtime/registry.hpp"
@@ -18,6 +20,26 @@ struct PreparedIndexing {
   // The same indices to a result without columns, which only checks them.
   IndexPlan check;
   IndexFunction find_bad_entry;
+};
+
+// Where one run's inputs lie, and then its outputs. A thread allocates only for its longest list.
+class AddressList {
+ public:
+  explicit AddressList(size_t count) {
+    if (count <= few_.size()) return;
+    many_.emplace()->resize(count);
+    first_ = (*many_)->data();
+  }
+
+  size_t size() const { return size_; }
+  void push_back(Address address) { first_[size_++] = address; }
+  std::span<const Address> all() const { return {first_, size_}; }
+
+ private:
+  std::array<Address, 4> few_;
+  std::optional<ThreadSpare<std::vector<Address>>> many_;
+  Address* first_ = few_.data();
+  size_t size_ = 0;
 };
 
 struct Plan::State {
@@ -34,6 +56,8 @@ struct Plan::State {
   // Plan::run. A failure may leave anything in fresh outputs.
   void run(std::span<const Tensor> xs, std::span<const Tensor> outs, const RunOptions& options,
            bool are_fresh = false) const;
+  // The same for tensors that the caller knows to be as planned, and writable.
+  void run(const AddressList& addresses, const RunOptions& options, bool are_fresh = false) const;
 
   // Whether find_gradients finds every input's. That is worked out once.
   bool gradients_are_moves() const;

@@ -75,17 +75,17 @@ Program::Program(const Chain& chain, const NodeIds& results, std::span<const Ten
   }
 }
 
-void Program::IndexList::fill(std::span<const Tensor> inputs, int64_t* entries,
+void Program::IndexList::fill(std::span<const Address> inputs, int64_t* entries,
                               const RunOptions& options) const {
   if (!program) {
     std::copy(constants.begin(), constants.end(), entries);
   } else if (const Device& device = *program->device_; &device == &host()) {
-    program->run(inputs, std::array{Tensor::borrow(entries, {count})}, {options.executor});
+    program->run(inputs, std::array{Address{entries, 0}}, {options.executor});
   } else {
     const std::shared_ptr<void> memory = allocate_temporary(device, count * dtype.size, options);
-    const Tensor there({dtype, {count}, device}, {memory.get(), 0});
+    const Address there{memory.get(), 0};
     program->run(inputs, {&there, 1}, options);
-    device.download(there.address(), entries, count * dtype.size, options.stream);
+    device.download(there, entries, count * dtype.size, options.stream);
     auto* const bytes = reinterpret_cast<std::byte*>(entries);
     for (int64_t i = count - 1; i >= 0 && dtype != int64; --i) {
       convert_element(dtype, int64, Formula::Cast, bytes + i * dtype.size, nullptr, nullptr,
@@ -100,16 +100,16 @@ bool Program::stays_on_device(const IndexList& list) const {
          !has_registered_kernels_;
 }
 
-void Program::fill_on_device(const IndexList& list, std::span<const Tensor> inputs, Address entries,
-                             const RunOptions& options) const {
-  list.program->run(inputs, std::array{Tensor({int64, {list.count}, *device_}, entries)}, options);
+void Program::fill_on_device(const IndexList& list, std::span<const Address> inputs,
+                             Address entries, const RunOptions& options) const {
+  list.program->run(inputs, {&entries, 1}, options);
   if (list.has_fill || !options.check_indices) return;
   if (!device_->tables()->has_bad_index(entries, list.count, list.axis_size, options.stream))
     return;
   list.fill(inputs, std::vector<int64_t>(list.count).data(), options);  // That names the index.
 }
 
-void Program::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+void Program::run(std::span<const Address> inputs, std::span<const Address> outputs,
                   const RunOptions& options) const {
   if (index_lists_.empty()) return run_passes(inputs, outputs, options, {}, {});
   int64_t count = 0;
@@ -141,7 +141,7 @@ void Program::run(std::span<const Tensor> inputs, std::span<const Tensor> output
   run_passes(inputs, outputs, options, table, {memory.get(), 0});
 }
 
-void Program::run_passes(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+void Program::run_passes(std::span<const Address> inputs, std::span<const Address> outputs,
                          const RunOptions& options, std::span<const int64_t> table,
                          Address device_table) const {
   const size_t last = stages_.size() - 1;
@@ -149,24 +149,18 @@ void Program::run_passes(std::span<const Tensor> inputs, std::span<const Tensor>
     stages_[i].prepared->run(
         {from, to, options.executor, options.stream, table, options.check_indices, device_table});
   };
-  if (last == 0 && inputs.size() == 1 && outputs.size() == 1) {
-    return run(0, std::array{inputs[0].address()}, std::array{outputs[0].address()});
-  }
-  const ThreadSpare<std::vector<Address>> addresses;  // Of the outputs, and then of the sources.
-  addresses->clear();
-  for (const Tensor& out : outputs) addresses->push_back(out.address());
-  for (const Tensor& x : inputs) addresses->push_back(x.address());
-  const auto sources = [&] { return std::span(*addresses).subspan(outputs.size()); };
+  if (last == 0) return run(0, inputs, outputs);
+  std::vector<Address> sources(inputs.begin(), inputs.end());
   std::vector<std::shared_ptr<void>> temporaries(last);
   for (size_t i = 0; i < last; ++i) {
     temporaries[i] = allocate_temporary(*device_, stages_[i].outline.temporary_bytes, options);
-    addresses->push_back({temporaries[i].get(), 0});
-    run(i, sources(), sources().last(1));
+    sources.push_back({temporaries[i].get(), 0});
+    run(i, sources, {&sources.back(), 1});
     for (size_t earlier = 0; earlier <= i; ++earlier) {
       if (stages_[earlier].outline.last_reader <= i) temporaries[earlier].reset();
     }
   }
-  run(last, sources(), {addresses->data(), outputs.size()});
+  run(last, sources, outputs);
 }
 
 std::vector<std::string_view> Program::kernels() const {

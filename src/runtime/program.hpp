@@ -24,7 +24,7 @@ class Program {
           std::span<const TensorSpec> outputs, std::string_view kernel, PastLimit past_limit);
 
   // Writes nothing to the outputs if an index is out of range.
-  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+  void run(std::span<const Address> inputs, std::span<const Address> outputs,
            const RunOptions& options) const;
 
   std::vector<std::string_view> kernels() const;
@@ -48,14 +48,14 @@ class Program {
     std::unique_ptr<Program> program;  // Writes them as `dtype`, if they are no constants.
     DType dtype = int64;
 
-    void fill(std::span<const Tensor> inputs, int64_t* entries, const RunOptions& options) const;
+    void fill(std::span<const Address> inputs, int64_t* entries, const RunOptions& options) const;
   };
 
   // Whether the indices go from the inputs to the device's table without leaving it.
   bool stays_on_device(const IndexList& list) const;
-  void fill_on_device(const IndexList& list, std::span<const Tensor> inputs, Address entries,
+  void fill_on_device(const IndexList& list, std::span<const Address> inputs, Address entries,
                       const RunOptions& options) const;
-  void run_passes(std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+  void run_passes(std::span<const Address> inputs, std::span<const Address> outputs,
                   const RunOptions& options, std::span<const int64_t> table,
                   Address device_table) const;
 
