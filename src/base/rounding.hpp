@@ -32,7 +32,7 @@ RESTRIDE_ANYWHERE To saturate(From x) {
     return x == x ? static_cast<To>(std::rint(x)) : To{0};
   } else {
     if constexpr (std::is_signed_v<From>) {
-      constexpr auto kLeast = static_cast<int64_t>(kLowest<To>);
+      constexpr auto kLeast = static_cast<int64_t>(kLowest<To>);  // NOLINT(*-signed-char-misuse)
       // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number.
       if (x < 0) return x < kLeast ? kLowest<To> : static_cast<To>(x);
     }
