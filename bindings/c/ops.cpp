@@ -63,12 +63,19 @@ Word parts_unless(const int64_t* sizes, int count) {
          make_plan, ({outs, count, "outs"}, options, plan), __VA_ARGS__)
 
 // clang-format off
-COPYING(depth_to_space,
-        (const DLTensor* x, const int64_t* block, int block_count, const char* layout,
-         const char* order), x, {Integers{block, block_count}, layout, order})
-COPYING(space_to_depth,
-        (const DLTensor* x, const int64_t* block, int block_count, const char* layout,
-         const char* order), x, {Integers{block, block_count}, layout, order})
+// What several ops have in common.
+#define BY_BLOCK (const DLTensor* x, const int64_t* block, int block_count, const char* layout, \
+                  const char* order), x, {Integers{block, block_count}, layout, order}
+#define BY_SCALE (const DLTensor* x, restride_operand scale, const char* dtype,  \
+                  const int64_t* block, int rank, restride_operand zero_point), \
+                 x, {scale, dtype, Integers{block, rank}, zero_point}
+#define BY_PATTERN(...) \
+  (__VA_ARGS__, const char* pattern, const restride_size* sizes, int size_count)
+#define BY_AXES (const DLTensor* x, const int64_t* axes, int axis_count), \
+                x, {Integers{axes, axis_count}}
+
+COPYING(depth_to_space, BY_BLOCK)
+COPYING(space_to_depth, BY_BLOCK)
 COPYING(pixel_shuffle, (const DLTensor* x, int64_t factor), x, {factor})
 COPYING(pixel_unshuffle, (const DLTensor* x, int64_t factor), x, {factor})
 COPYING(channel_shuffle, (const DLTensor* x, int64_t groups, int64_t axis), x, {groups, axis})
@@ -95,36 +102,22 @@ COPYING(concatenate, (const DLTensor* xs, int count, int64_t axis), {xs, count},
 COPYING(stack, (const DLTensor* xs, int count, int64_t axis), {xs, count}, {axis})
 COPYING(take, (const DLTensor* x, const DLTensor* indices, int64_t axis, const void* fill),
         x, {restride_operand{indices, NAN}, axis, fill})
-COPYING(quantize,
-        (const DLTensor* x, restride_operand scale, const char* dtype, const int64_t* block,
-         int rank, restride_operand zero_point), x, {scale, dtype, Integers{block, rank}, zero_point})
-COPYING(dequantize,
-        (const DLTensor* x, restride_operand scale, const char* dtype, const int64_t* block,
-         int rank, restride_operand zero_point), x, {scale, dtype, Integers{block, rank}, zero_point})
+COPYING(quantize, BY_SCALE)
+COPYING(dequantize, BY_SCALE)
 
-COPYING(repeat,
-        (const DLTensor* x, const char* pattern, const restride_size* sizes, int size_count),
-        x, {pattern, AxisSizes{sizes, size_count}})
-COPYING_AS(repeat_list, repeat,
-           (const DLTensor* xs, int count, const char* pattern, const restride_size* sizes,
-            int size_count), {xs, count}, {pattern, AxisSizes{sizes, size_count}})
-EITHER(rearrange,
-       (const DLTensor* x, const char* pattern, const restride_size* sizes, int size_count),
-       x, {pattern, AxisSizes{sizes, size_count}})
-COPYING_AS(rearrange_list, rearrange,
-           (const DLTensor* xs, int count, const char* pattern, const restride_size* sizes,
-            int size_count), {xs, count}, {pattern, AxisSizes{sizes, size_count}})
+COPYING(repeat, BY_PATTERN(const DLTensor* x), x, {pattern, AxisSizes{sizes, size_count}})
+COPYING_AS(repeat_list, repeat, BY_PATTERN(const DLTensor* xs, int count),
+           {xs, count}, {pattern, AxisSizes{sizes, size_count}})
+EITHER(rearrange, BY_PATTERN(const DLTensor* x), x, {pattern, AxisSizes{sizes, size_count}})
+COPYING_AS(rearrange_list, rearrange, BY_PATTERN(const DLTensor* xs, int count),
+           {xs, count}, {pattern, AxisSizes{sizes, size_count}})
 EITHER(reshape, (const DLTensor* x, const int64_t* shape, int rank), x, {Integers{shape, rank}})
 EITHER(flatten, (const DLTensor* x, int64_t start, int64_t end), x, {start, end})
 
-VIEWING(expand_dims, (const DLTensor* x, const int64_t* axes, int axis_count),
-        x, {Integers{axes, axis_count}})
-VIEWING(squeeze, (const DLTensor* x, const int64_t* axes, int axis_count),
-        x, {Integers{axes, axis_count}})
-VIEWING(flip, (const DLTensor* x, const int64_t* axes, int axis_count),
-        x, {Integers{axes, axis_count}})
-VIEWING(permute, (const DLTensor* x, const int64_t* axes, int axis_count),
-        x, {Integers{axes, axis_count}})
+VIEWING(expand_dims, BY_AXES)
+VIEWING(squeeze, BY_AXES)
+VIEWING(flip, BY_AXES)
+VIEWING(permute, BY_AXES)
 VIEWING(slice,
         (const DLTensor* x, int64_t axis, const int64_t* start, const int64_t* stop, int64_t step),
         x, {axis, Integers{start, 1}, Integers{stop, 1}, step})
@@ -141,8 +134,6 @@ SPLITTING(unstack, (const DLTensor* x, int64_t axis), x, {axis})
 SPARSE(sparse_reshape,
        (const DLTensor* indices, const int64_t* shape, int rank, const int64_t* new_shape,
         int new_rank), indices, {Integers{shape, rank}, Integers{new_shape, new_rank}})
-SPARSE(sparse_rearrange,
-       (const DLTensor* indices, const int64_t* shape, int rank, const char* pattern,
-        const restride_size* sizes, int size_count),
+SPARSE(sparse_rearrange, BY_PATTERN(const DLTensor* indices, const int64_t* shape, int rank),
        indices, {Integers{shape, rank}, pattern, AxisSizes{sizes, size_count}})
 // clang-format on
