@@ -20,15 +20,17 @@ class SmallVector {
   using value_type = T;
 
   SmallVector() {}  // NOLINT(modernize-use-equals-default): the slots stay uninitialised.
-  SmallVector(int count, const T& value) {
+  // These delegate, so that the destructor runs if they fail to grow a second time.
+  SmallVector(int count, const T& value) : SmallVector() {
     for (int i = 0; i < count; ++i) push_back(value);
   }
-  SmallVector(std::initializer_list<T> values) { append(values); }
+  SmallVector(std::initializer_list<T> values) : SmallVector() { append(values); }
   template <class Range>
-  requires std::convertible_to<typename Range::value_type, T> SmallVector(const Range& values) {
+  requires std::convertible_to<typename Range::value_type, T> SmallVector(const Range& values)
+      : SmallVector() {
     append(values);
   }
-  SmallVector(const SmallVector& other) { append(other); }
+  SmallVector(const SmallVector& other) : SmallVector() { append(other); }
   SmallVector(SmallVector&& other) noexcept { take(other); }
   ~SmallVector() { release(); }
 
