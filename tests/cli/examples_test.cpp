@@ -118,6 +118,10 @@ TEST_F(Examples, OfTheManual) {
   EXPECT_GT(run_examples_in(read(ROOT "/README.md") + read(ROOT "/docs/command.md")), 10U);
 }
 
+TEST_F(Examples, OfThePageOnTuning) {
+  EXPECT_GT(run_examples_in(read(ROOT "/docs/tuning.md")), 0U);
+}
+
 TEST_F(Examples, OfTheRecipes) {
   run_examples_in(read(ROOT "/docs/recipes.md"));
   Tensors split = tensors_in("ernie");
