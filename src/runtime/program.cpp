@@ -77,6 +77,7 @@ Program::Program(const Chain& chain, const NodeIds& results, std::span<const Ten
 
 void Program::IndexList::fill(std::span<const Address> inputs, int64_t* entries,
                               const RunOptions& options) const {
+  if (count == 0) return;
   if (!program) {
     std::copy(constants.begin(), constants.end(), entries);
   } else if (const Device& device = *program->device_; &device == &host()) {
