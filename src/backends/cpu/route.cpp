@@ -25,13 +25,17 @@ int64_t src_run_length(const Loops& loops, int64_t element_bytes) {
 bool crowds_a_cache_set(const Nest& nest) {
   constexpr int64_t kSetStride = 4096;
   constexpr int64_t kSets = kSetStride / kLineBytes;
-  constexpr int64_t kWays = 24;
+  constexpr int64_t kWays = 16;
   int64_t lines = 1;
   int64_t sets = 1;
+  int64_t used = nest.bytes;  // Of each line.
   for (int i = nest.loops.size() - 1; i >= 0; --i) {
     const Loop& loop = nest.loops[i];
     const int64_t stride = std::abs(loop.src_stride);
-    if (stride < kLineBytes) break;
+    if (stride < kLineBytes) {
+      if ((used *= loop.extent) > kLaneBytes) break;
+      continue;
+    }
     const int64_t drift = std::min(stride % kSetStride, kSetStride - stride % kSetStride);
     lines *= loop.extent;
     sets *= std::min({loop.extent, 1 + loop.extent * drift / kLineBytes,
@@ -60,14 +64,8 @@ class RoutePlanner {
       stream(loops_);
       return kMoveKernels[0].name;
     }
-    Loops staged;
-    if (streams) {
-      staged = loops_;
-      lay_densely(staged, &Loop::src_stride, dst_bytes_);
-      lay_densely(loops_, &Loop::dst_stride, dst_bytes_);
-    } else {
-      end_ = tile_.to;
-    }
+    const Loops staged = streams ? stage_for_stream() : Loops();
+    if (!streams) end_ = tile_.to;
     if (wants_packing()) pack();
     if (tile_.converted != nullptr ? convert() : move(loops_, 1, end_, settings_.kernel)) {
       if (streams) stream(staged);
@@ -88,6 +86,23 @@ class RoutePlanner {
     if (!settings_.kernel.empty() && settings_.kernel != kMoveKernels[0].name) return false;
     const int64_t bytes = Nest(1, loops_).bytes;
     return bytes >= 8 * kLineBytes || bytes % kLineBytes == 0;
+  }
+
+  // Sends the tile to scratch memory, and returns the loops from there. A long run that is repeated
+  // is made only once.
+  Loops stage_for_stream() {
+    Loops staged = loops_;
+    int64_t bytes = dst_bytes_;
+    for (int i = loops_.size() - 1; i >= 0; --i) {
+      Loop& loop = loops_[i];
+      const bool repeats = loop.src_stride == 0 && loop.scale_stride == 0 && loop.table_stride == 0 &&
+          run_bytes(std::span(staged).subspan(i + 1), &Loop::dst_stride, dst_bytes_) >= 4 * kLineBytes;
+      staged[i].src_stride = repeats ? 0 : bytes;
+      loop.dst_stride = bytes;
+      if (repeats) loop.extent = 1;
+      bytes *= loop.extent;
+    }
+    return staged;
   }
 
   bool wants_packing() const {

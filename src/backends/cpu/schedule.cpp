@@ -42,19 +42,22 @@ bool outgrows_cache(const Traffic& pass, const Tuning& tuning) {
   return pass.read + pass.written >= tuning.stream_bytes;
 }
 
-Settings default_settings(const Traffic& pass, const Tuning& tuning, bool streams, bool converts) {
-  const bool fits_l2 = pass.read + pass.written <= tuning.l2_bytes;
+// Prefetches slow down what the cache holds, but pay before streaming does.
+bool strains_cache(const Traffic& pass, const Tuning& tuning) {
+  return pass.read + pass.written >= tuning.stream_bytes / 3 * 2;
+}
+
+Settings default_settings(const Traffic& pass, const Tuning& tuning, bool streams, int64_t boxes) {
   Settings settings;
   settings.stream = streams ? 1 : 0;
+  settings.src_run = settings.dst_run = 4 * kLineBytes;
   // While a stage fills scratch memory, only its prefetches keep main memory busy. So a tile that
-  // is streamed should be small. It still needs whole lines, of which few are partial.
-  settings.src_run = (streams ? 2 : 4) * kLineBytes;
-  settings.dst_run = 4 * kLineBytes;
-  settings.tile = tuning.l1_bytes / (streams ? 8 : converts ? 3 : 2);
+  // is streamed should be small, as long as it is worth a call for each box.
+  settings.tile = std::max(tuning.l1_bytes / (streams ? 8 : 2), std::min<int64_t>(boxes, 64) * 1024);
   // Reads from main memory gain up to a whole page. Streamed writes need less.
   settings.src_block = (streams ? 64 : 16) * kLineBytes;
   settings.dst_block = (streams ? 8 : 16) * kLineBytes;
-  settings.src_ahead = fits_l2 || !outgrows_cache(pass, tuning) ? 0 : settings.tile;
+  settings.src_ahead = strains_cache(pass, tuning) ? tuning.l1_bytes / 8 : 0;
   settings.dst_ahead = streams ? 0 : settings.src_ahead;
   return settings;
 }
@@ -124,7 +127,7 @@ class Scheduler {
       const Group group = find_group(boxes, streams_, gathering);
       // Small blocks keep a thin box in step with the others.
       const int64_t in_band = written_by(group.boxes) / ceil_div(bytes, band_bytes);
-      if (!add_part(group, bytes <= band_bytes ? band_bytes : std::max(in_band, kLineBytes)))
+      if (!add_part(group, written_by(group.boxes) == bytes, bytes <= band_bytes ? band_bytes : std::max(in_band, kLineBytes)))
         return false;
       boxes = boxes.subspan(group.boxes.size());
     }
@@ -134,7 +137,7 @@ class Scheduler {
     return true;
   }
 
-  bool add_part(const Group& group, int64_t max_block_bytes) {
+  bool add_part(const Group& group, bool is_alone, int64_t max_block_bytes) {
     const BoxCopy& box = group.boxes[0];
     const bool gathers = group.gathering != Gathering::None;
     if (const std::optional<int> tiling = gathers ? std::nullopt : tiling_like(box)) {
@@ -144,8 +147,9 @@ class Scheduler {
     // In a short run, most lines are shared with a neighbour.
     const int64_t run = gathers ? run_bytes(group.outer, &Loop::dst_stride, group.pixel_bytes)
                                 : dst_run_bytes(box.plan);
-    const bool streams = streams_ && run >= (forced_.stream == 1 ? 1 : 4) * kLineBytes;
-    Settings settings = default_settings(pass_, tuning_, streams, gathers || box.plan.conversion);
+    const int64_t least_lines = forced_.stream == 1 ? 1 : is_alone ? 4 : 8;
+    const bool streams = streams_ && run >= least_lines * kLineBytes;
+    Settings settings = default_settings(pass_, tuning_, streams, std::ssize(group.boxes));
     force(forced_, settings);
     settings.stream = streams ? 1 : 0;
     settings.gather = static_cast<int64_t>(group.gathering);

@@ -10,6 +10,9 @@ namespace {
 
 using Extents = SmallVector<int64_t, 6>;
 
+// However small a tile is meant to be, it may grow this far to have its runs.
+constexpr int64_t kRoomForRuns = 64 << 10;
+
 // The size of a tile or a block, in elements. It grows until it has both runs and the least size,
 // but never beyond the greatest.
 struct Limits {
@@ -126,8 +129,8 @@ class Tiler {
     }
     Extents& tile = tiling_.tile;
     const int64_t greatest =
-        std::min({2 * settings.tile / widest, room_in_scratch(), max_block_bytes / dst_bytes_});
-    const bool is_one_tile = element_count(growing) <= greatest;
+        std::min({std::max(2 * settings.tile, kRoomForRuns) / widest, room_in_scratch(), max_block_bytes / dst_bytes_});
+    const bool is_one_tile = element_count(growing) <= std::min(greatest, 2 * settings.tile / widest);
     for (const Loop& loop : growing) tile.push_back(is_one_tile ? loop.extent : 1);
     if (is_one_tile && !looks_up_tiles_) return;
     grow(growing,

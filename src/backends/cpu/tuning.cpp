@@ -110,7 +110,7 @@ Tuning detect() {
   return {.simd = choose_simd(),
           .l1_bytes = cache_bytes(0, 32 * kKiB),
           .l2_bytes = l2_bytes,
-          .stream_bytes = std::min(l3_bytes / 2, is_xeon() ? 10 * l2_bytes : INT64_MAX),
+          .stream_bytes = std::min(l3_bytes / 4 * 3, is_xeon() ? 10 * l2_bytes : INT64_MAX),
           .thread_bytes = 128 * kKiB,
           .threads = std::max<int64_t>(std::thread::hardware_concurrency(), 1)};
 }
