@@ -138,14 +138,13 @@ void list_rows(const Loops& rows, Job& job) {
 
 // Some channels of the source's pixels become rows.
 bool add_from_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage) {
-  constexpr int64_t kMaxStride = 4;
   Job& job = stage.job;
   const Loop row = loops.back();
   loops.truncate(loops.size() - 1);
   const int64_t stride = std::abs(row.src_stride);
   if (row.dst_stride != job.to.size || row.scale_stride != 0 || row.extent < kPixelStep)
     return false;
-  if (stride == 0 || stride > kMaxStride) return false;
+  if (stride == 0 || stride > kMaxPixelStride) return false;
   const auto lies_in_pixel = [&](const Loop& loop) {
     return std::abs(loop.src_stride) == 1 && loop.extent <= stride;
   };

@@ -22,6 +22,8 @@ class PixelLoader {
         span_((kCount<Floats> - 1) * std::abs(stride_) + job.sources.back() + 1),
         last_whole_(context.src_end - (lowest_ + span_ + kLaneBytes)) {}
 
+  HWY_INLINE int64_t stride() const { return stride_; }
+
 #if HWY_TARGET == HWY_AVX3
   HWY_INLINE IntVec picks(int64_t channel) const {
     return places(hn::Iota(Ints(), 0), channel - lowest_);
@@ -41,11 +43,10 @@ class PixelLoader {
   }
 
   HWY_INLINE hn::Vec<Bytes> load(const std::byte* from) const {
-    std::byte copied[4 * kCount<Floats> + kLaneBytes];
     if (HWY_UNLIKELY(address_of(from) > last_whole_)) {
-      std::memset(copied, 0, sizeof copied);
-      std::memcpy(copied, from + lowest_, span_);
-      from = copied - lowest_;
+      std::byte copied[kMaxPixelStride * kCount<Floats> + kLaneBytes] = {};
+      move_few<kLaneBytes>(from + lowest_, copied, span_);
+      return load_lanes(Bytes(), EvenPlaces{copied + (lowest_in_lane() - lowest_), 4 * stride_});
     }
     return load_lanes(Bytes(), EvenPlaces{from + lowest_in_lane(), 4 * stride_});
   }
@@ -68,13 +69,37 @@ class PixelLoader {
   [[maybe_unused]] uintptr_t last_whole_;
 };
 
+// Writes a stretch of each row in turn.
+template <int64_t kLength, class To, size_t kRows>
+HWY_INLINE void widen_stretch(const PixelLoader& loader, const std::byte* from, std::byte* to,
+                              const int64_t (&rows)[kRows], const IntVec (&picks)[kRows],
+                              const SameScales<Floats> (&scales)[kRows], const Context& context) {
+  constexpr int64_t kSize = sizeof(To);
+  prefetch_ahead(from, context.src_ahead, kLength * kMaxPixelStride);
+  RESTRIDE_UNROLL
+  for (int64_t at = 0; at < kLength * kSize; at += kLineBytes)
+    prefetch_rows(to + at, rows, context.dst_ahead);
+  hn::Vec<Bytes> pixels[kLength / kCount<Floats>];
+  RESTRIDE_UNROLL
+  for (auto& v : pixels) v = loader.load(from), from += kCount<Floats> * loader.stride();
+  RESTRIDE_UNROLL
+  for (size_t row = 0; row < kRows; ++row) {
+    std::byte* out = as_base(to + rows[row]);
+    RESTRIDE_UNROLL
+    for (const auto& v : pixels) {
+      const FloatVec floats = hn::ConvertTo(Floats(), PixelLoader::pick(v, picks[row]));
+      write_floats<To>(multiply(floats, scales[row], 0), out);
+      out += kCount<Floats> * kSize;
+    }
+  }
+}
+
+// A short stretch at each end of a row overlaps the long ones.
 template <class To, int kRows>
 void widen_pixels(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
+  constexpr int64_t kSize = sizeof(To);
   const PixelLoader loader(job, context);
-  const int64_t stride = job.bytes;
-  const int64_t last = job.count - kPixels;
-  const int64_t src_ahead = context.src_ahead;
-  const int64_t dst_ahead = context.dst_ahead;
+  const int64_t count = job.count;
   int64_t rows[kRows];
   IntVec picks[kRows];
   SameScales<Floats> scales[kRows];
@@ -85,22 +110,18 @@ void widen_pixels(const Job& job, const std::byte* src, std::byte* dst, const Co
   for (Position at(job); at.is_within(); at.advance()) {
     for (int row = 0; row < kRows && at.has_new_scales(); ++row)
       scales[row] = {job, context, at.scale + job.scales[row]};
-    for (int64_t x = 0, step = first_step<To>(dst + at.dst, job.count, kPixels);;
-         x = std::min(x + std::exchange(step, kPixels), last)) {
-      const std::byte* from = as_base(src + at.src + x * stride);
-      std::byte* to = as_base(dst + at.dst + x * int64_t{sizeof(To)});
-      prefetch(from, src_ahead);
-      prefetch_rows(to, rows, dst_ahead);
-      RESTRIDE_UNROLL
-      for (int64_t i = 0; i < kPixels; i += kCount<Floats>) {
-        const auto pixels = loader.load(from + i * stride);
-        RESTRIDE_UNROLL
-        for (int row = 0; row < kRows; ++row) {
-          const FloatVec v = hn::ConvertTo(Floats(), PixelLoader::pick(pixels, picks[row]));
-          write_floats<To>(multiply(v, scales[row], 0), to + rows[row] + i * sizeof(To));
-        }
+    const std::byte* const from = src + at.src;
+    std::byte* const to = dst + at.dst;
+    for (int64_t x = 0, step = first_step<To>(to, count, kPixels); x < count;
+         x += std::exchange(step, kPixels)) {
+      for (; step == kPixels && x + kConvertStep <= count; x += kConvertStep) {
+        widen_stretch<kConvertStep, To>(loader, from + x * loader.stride(), to + x * kSize, rows,
+                                        picks, scales, context);
       }
-      if (x == last) break;
+      if (x == count) break;
+      x = std::min(x, count - kPixels);
+      widen_stretch<kPixels, To>(loader, from + x * loader.stride(), to + x * kSize, rows, picks,
+                                 scales, context);
     }
   }
 }

@@ -29,6 +29,7 @@ inline constexpr int kMaxWays = 16;
 // A conversion works on this many elements or pixels at a time, so no row may be shorter.
 inline constexpr int64_t kConvertStep = 32;
 inline constexpr int64_t kPixelStep = 8;
+inline constexpr int64_t kMaxPixelStride = 4;  // Of bytes that are widened.
 
 // A loop that is walked in steps. The last step overlaps the one before, if need be.
 struct Walk : Loop {
