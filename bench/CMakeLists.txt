@@ -4,9 +4,12 @@ restride_target_settings(small_calls)
 
 # The floor and the timing are the command's own.
 add_executable(whole_jobs EXCLUDE_FROM_ALL jobs.cpp)
-target_link_libraries(whole_jobs PRIVATE restride_commands)
-restride_target_settings(whole_jobs)
-restride_use_internals(whole_jobs)
+add_executable(routines EXCLUDE_FROM_ALL routines.cpp)
+foreach(target whole_jobs routines)
+  target_link_libraries(${target} PRIVATE restride_commands)
+  restride_target_settings(${target})
+  restride_use_internals(${target})
+endforeach()
 
 # The loops are compiled as an engine's author would compile them.
 if(RESTRIDE_C)

@@ -3,6 +3,7 @@
 #   make bench-models  jobs around a model from Python, beside NumPy, PyTorch, XLA and oneDNN
 #   make bench-small   what a call costs on small tensors, from C++
 #   make bench-engine  an inference engine's moves from C, against plain loops; ENGINE_FLAGS=--help
+#   make bench-kernels each routine of the CPU back end alone, in L1, for each instruction set
 #   make bench-cliffs  random permutations: the median, and the ten slowest
 #   make bench-peers   races the peers, and rewrites the results in docs/ (Linux; half an hour)
 #
@@ -17,7 +18,8 @@ PEERS = $(foreach name,$(shell $(PEER_LIST) | cut -d' ' -f1),"$(PEER_ENVS)/$(nam
 bench-peers: peer-envs
 endif
 
-.PHONY: bench bench-jobs bench-models bench-small bench-engine bench-cliffs bench-peers peer-envs
+.PHONY: bench bench-jobs bench-models bench-small bench-engine bench-kernels bench-cliffs
+.PHONY: bench-peers peer-envs
 
 bench: all
 	$(BUILD)/restride bench depth models hptt
@@ -37,6 +39,10 @@ bench-small: configure
 bench-engine: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target engine
 	$(BUILD)/bench/engine $(ENGINE_FLAGS)
+
+bench-kernels: configure
+	cmake --build $(BUILD) --parallel $(JOBS) --target routines
+	$(BUILD)/bench/routines
 
 bench-cliffs: all
 	@scripts/need python3:python3
