@@ -199,7 +199,6 @@ restride_status make_plan(const Call& call, DlTensors outs, const restride_optio
     });
     check_result_count(made->outputs().size(), outs.count.value_or(1));
     made->like = *call.input.first;
-    made->converts = {convert_in(options)};
     *plan = made.release();
   });
 }

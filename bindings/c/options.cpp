@@ -1,6 +1,7 @@
 #include "options.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 namespace restride::c {
@@ -48,6 +49,18 @@ void add_convert_to(PlanKey& key, const restride_options* options) {
   key.add(dtype.kind, dtype.size, axis.value_or(0));
   key.add_list(scale);
   key.add_list(bias);
+}
+
+bool is_among(const restride_convert& convert, std::span<const Convert> converts) {
+  const GivenConvert given(convert);
+  const auto same = [](std::span<const float> a, std::span<const float> b) {
+    return a.size() == b.size() &&
+           (a.empty() || std::memcmp(a.data(), b.data(), a.size_bytes()) == 0);
+  };
+  return std::any_of(converts.begin(), converts.end(), [&](const Convert& other) {
+    return given.dtype == other.dtype && given.axis == other.axis &&
+           same(given.scale, other.scale) && same(given.bias, other.bias);
+  });
 }
 
 RunSettings::RunSettings(const restride_options* options) {

@@ -16,6 +16,9 @@ PlanOptions plan_options(DlTensors outs, const restride_options* options);
 
 void add_convert_to(PlanKey& key, const restride_options* options);
 
+// Goes by the numbers, since a struct may have changed, or stand where another stood.
+bool is_among(const restride_convert& convert, std::span<const Convert> converts);
+
 // The options of one run. They may point at the executor in here.
 class RunSettings final : Executor {
  public:

@@ -11,6 +11,7 @@ using namespace restride::c;
 restride_plan::restride_plan(const Op& op, Inputs<TensorSpec> inputs, Arguments arguments,
                              const PlanOptions& options)
     : op_(&op), inputs_(inputs.items.begin(), inputs.items.end()) {
+  if (options.convert) converts = {*options.convert};
   if (op.takes != Takes::Indices) chain_ = chain_of_call(op, inputs, arguments, options.convert);
   if (!can_wait(options)) keep(plan_op(op, inputs, arguments, options));
 }
@@ -33,10 +34,11 @@ restride_plan::restride_plan(std::span<restride_plan* const> firsts, const restr
     std::vector<Value> values;
     for (const TensorSpec& x : first->inputs_) values.push_back(add_input(x));
     middle.push_back(chain_->append(first->chain_to_join(), values));
-    converts.insert(first->converts.begin(), first->converts.end());
+    converts.insert(converts.end(), first->converts.begin(), first->converts.end());
   }
   const Value result = chain_->append(last.chain_to_join(), middle);
   const std::optional<Convert> convert = std::exchange(options.convert, std::nullopt);
+  if (convert) converts.push_back(*convert);
   chain_->set_result(convert ? result.convert(*convert) : result);
   if (!can_wait(options)) keep(plan_fused(*chain_, inputs_, options));
 }
@@ -118,9 +120,7 @@ restride_status restride_plan_join(restride_plan* const* firsts, int count,
                                              required(last, "last"),
                                              plan_options({out, "out"}, options));
     };
-    auto joined = in_call([] { return std::string("join"); }, join);
-    joined->converts.insert(convert_in(options));
-    made = std::move(joined);
+    made = in_call([] { return std::string("join"); }, join);
   });
   if (plan != nullptr) *plan = made.release();
   return status;
@@ -156,7 +156,8 @@ restride_status restride_plan_explain(const restride_plan* plan, const char** te
 // One struct of options may serve both planning and running. Any other conversion would be ignored.
 static const Plan& plan_to_run(const restride_plan* plan, const restride_options* options) {
   const restride_convert* convert = convert_in(options);
-  if (!required(plan, "plan").converts.contains(convert) && convert != nullptr) {
+  const std::vector<Convert>& planned = required(plan, "plan").converts;
+  if (convert != nullptr && !is_among(*convert, planned)) {
     fail("options->convert is not the one that the plan was made with, and a run cannot change it");
   }
   return plan->planned();

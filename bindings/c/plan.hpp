@@ -3,7 +3,6 @@
 
 #include <atomic>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -28,8 +27,7 @@ struct restride_plan {
   bool is_sparse() const { return !chain_; }
 
   DLTensor like{};  // For the first input's device and dtype, as DLPack names them.
-  // Those that it was planned with. Only their addresses are kept, since they may be gone by now.
-  std::set<const restride_convert*> converts;
+  std::vector<restride::Convert> converts;  // Those that it was planned with.
 
  private:
   // Whether planning can wait. A GPU's cannot, since a graph may capture the first run.

@@ -107,6 +107,29 @@ TEST(CRefuses, AConversionThatARunWouldIgnore) {
   for (restride_plan* plan : plans) restride_plan_destroy(plan);
 }
 
+TEST(CRefuses, AConversionThatHasChangedSincePlanning) {
+  const Dl x(tensor_of<float>({1}, {1}));
+  const Dl out(tensor_of<float>({1}, {7}));
+  float scale = 2;
+  restride_convert convert{{kDLFloat, 32, 1}, &scale, 1, nullptr, 0, 0};
+  const restride_convert same = convert;
+  restride_options options{};
+  options.convert = &convert;
+  restride_plan* plan = nullptr;
+  EXPECT_OK(restride_plan_copy(&x, nullptr, &options, &plan));
+  const OwnedPlan owner(plan);
+  scale = 3;
+  EXPECT_FAILS(restride_plan_run(plan, &x, &out, &options), "a run cannot change it");
+  scale = 2;
+  convert.bias = &scale;
+  convert.bias_count = 1;
+  EXPECT_FAILS(restride_plan_run(plan, &x, &out, &options), "a run cannot change it");
+  EXPECT_EQ(values<float>(out.tensor), std::vector<float>{7});
+  options.convert = &same;
+  EXPECT_OK(restride_plan_run(plan, &x, &out, &options));
+  EXPECT_EQ(values<float>(out.tensor), std::vector<float>{2});
+}
+
 TEST(CRefuses, AViewThatRepeatsElementsAsOut) {
   const Dl x(iota({2, 2}));
   const Dl base(iota({3}));
