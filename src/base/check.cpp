@@ -48,8 +48,8 @@ std::string format_arguments(fmt::string_view format, fmt::format_args arguments
 std::string escape(std::string_view user_text) { return take_escaped(user_text, SIZE_MAX); }
 
 std::string quote(std::string_view user_text) {
-  constexpr size_t kLongest = 160;
-  const std::string shown = take_escaped(user_text, kLongest);
+  constexpr size_t kMaxQuoted = 160;
+  const std::string shown = take_escaped(user_text, kMaxQuoted);
   return text("'{}'{}", shown, user_text.empty() ? "" : " (shortened)");
 }
 

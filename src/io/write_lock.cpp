@@ -12,10 +12,10 @@ namespace restride::io {
 namespace {
 
 std::string lock_path(const std::string& target) {
-  constexpr size_t kLongestName = 200;  // File systems take 255 bytes.
+  constexpr size_t kMaxNameBytes = 200;  // File systems take 255 bytes.
   const size_t name_start = target.rfind('/') + 1;
   std::string name = target.substr(name_start);
-  if (name.size() > kLongestName) name = std::to_string(std::hash<std::string>()(name));
+  if (name.size() > kMaxNameBytes) name = std::to_string(std::hash<std::string>()(name));
   return text("{}.restride-{}.lock", target.substr(0, name_start), name);
 }
 

@@ -9,7 +9,7 @@ namespace restride {
 namespace {
 
 // A run this long fills cache lines on its own.
-constexpr int64_t kLongRunBytes = 64;
+constexpr int64_t kAloneBytes = 64;
 
 bool have_same_loops(const CopyPlan& a, const CopyPlan& b) {
   return a.loops.size() == b.loops.size() &&
@@ -27,7 +27,7 @@ Loop step_between(const CopyPlan& a, const CopyPlan& b) {
 size_t count_bundled(std::span<const BoxCopy> boxes) {
   const int64_t run = dst_run_bytes(boxes[0].plan);
   size_t count = 1;
-  for (; run < kLongRunBytes && count < std::min(boxes.size(), kMaxBundled); ++count) {
+  for (; run < kAloneBytes && count < std::min(boxes.size(), kMaxBundled); ++count) {
     const Loop step = step_between(boxes[count - 1].plan, boxes[count].plan);
     if (step.dst_stride != run || boxes[count].destination != boxes[0].destination) break;
     if (boxes[0].lookup || !have_one_shape(boxes[0], boxes[count])) break;

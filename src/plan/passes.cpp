@@ -54,7 +54,7 @@ std::pair<Extents, Extents> merged_axes(const TensorSpec& spec) {
 
 // Whether the boxes read runs of only a few pages, on average.
 bool reads_short_runs(const Mapping& mapping, DType dtype) {
-  constexpr int64_t kShortRunBytes = 16 << 10;
+  constexpr int64_t kShortReadBytes = 16 << 10;
   int64_t runs = 0;
   for (const Box& box : mapping.boxes()) {
     SmallVector<Factor> factors = box.factors;
@@ -69,7 +69,7 @@ bool reads_short_runs(const Mapping& mapping, DType dtype) {
     }
     runs += count;
   }
-  return runs > byte_count(mapping.shape(), dtype) / kShortRunBytes;
+  return runs > byte_count(mapping.shape(), dtype) / kShortReadBytes;
 }
 
 // A scale or a bias that is a tensor.

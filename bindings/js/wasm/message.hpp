@@ -144,15 +144,15 @@ class Request {
 class Reply {
  public:
   // An error's message fits in what is reserved here, so that it can say that memory is full.
-  static constexpr size_t kLongestError = 8192;
-  Reply() { values_.reserve(kLongestError + 2); }
+  static constexpr size_t kMaxErrorBytes = 8192;
+  Reply() { values_.reserve(kMaxErrorBytes + 2); }
 
   // A reply starts with an optional error.
   void start(std::optional<std::string_view> error = {}) {
     values_.clear();
     objects_.clear();
     put(error.has_value());
-    if (error) put_text(error->substr(0, kLongestError));
+    if (error) put_text(error->substr(0, kMaxErrorBytes));
   }
   const double* finish() {
     for (auto& object : objects_) static_cast<void>(object.release());

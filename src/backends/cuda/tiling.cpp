@@ -335,11 +335,11 @@ std::optional<Tiling> plan_tiling(const CopyPlan& plan, int src_address, int dst
 }
 
 std::vector<CopyPlan> split_off_tail(const CopyPlan& plan, const Tiling& whole) {
-  constexpr int64_t kLeastTiles = 64;  // For fewer, a second launch costs more than it saves.
+  constexpr int64_t kMinTiles = 64;  // For fewer, a second launch costs more than it saves.
   const auto width = [](const Tiling& tiling) {
     return tiling.load.access_units * tiling.store.access_units;
   };
-  for (size_t i = 0; i < plan.loops.size() && whole.count >= kLeastTiles; ++i) {
+  for (size_t i = 0; i < plan.loops.size() && whole.count >= kMinTiles; ++i) {
     const Loop& loop = plan.loops[i];
     const int64_t kept = loop.extent / kWidestAccess * kWidestAccess;
     if (kept == loop.extent || kept < 16 * kWidestAccess) continue;
