@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/check.hpp"
+#include "base/thread_spare.hpp"
 #include "geometry/shape.hpp"
 #include "ops/fuse.hpp"
 #include "ops/joining.hpp"
@@ -136,7 +137,9 @@ PreparedCall prepare_once(const Op& op, Inputs<Tensor> inputs, Arguments argumen
   if (std::any_of(arguments.begin(), arguments.end(), is_constant_tensor)) {
     return prepare(op, inputs, arguments, options);
   }
-  PlanKey key;
+  const ThreadSpare<PlanKey> spare;  // A long key would allocate.
+  PlanKey& key = *spare;
+  key.clear();
   key.add(reinterpret_cast<intptr_t>(&op), inputs.is_list ? std::ssize(inputs.items) : -1,
           options.copy ? int{*options.copy} : -1, options.out.has_value());
   for (const Argument& argument : arguments) add_argument(key, argument);

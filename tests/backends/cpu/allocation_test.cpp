@@ -1,4 +1,4 @@
-// A plan allocates nothing after a thread's first run.
+// A plan allocates nothing after a thread's first run, nor does a call that is repeated.
 #include "small_machine.hpp"
 #include "support/allocations.hpp"
 
@@ -34,6 +34,16 @@ TEST(Allocations, AreNoneWhenAPlanRunsAgain) {
     ASSERT_EQ(allocations_in_a_second_run(any_kernel(random)), 0) << seed;
     ASSERT_EQ(allocations_in_a_second_run(any_sparse_op(random)), 0) << seed;
   }
+}
+
+TEST(Allocations, AreNoneWhenACallIsRepeated) {
+  const std::vector<Tensor> rows(40, copy(iota({300}), {.convert = Convert{float32}}));
+  const Options options{.out = Tensor::empty(float16, {300, 40}),
+                        .convert = Convert{float16, std::vector<float>(300, 2), {}, 0}};
+  stack(rows, 1, options);
+  const int64_t before = allocations_on_this_thread();
+  stack(rows, 1, options);
+  EXPECT_EQ(allocations_on_this_thread(), before);
 }
 
 TEST(Allocations, AreNoneToHandWorkToThePool) {
