@@ -17,10 +17,14 @@ using BlockValues = std::array<std::optional<Value>, 2>;
 Value per_block(Value given, std::string_view name, Value x, const Dims& block, bool is_inferred) {
   check_convertible(given.dtype(), float32);
   if (element_count(given.extents()) == 1) return given.reshape(Shape(x.rank(), 1));
+  if (is_inferred && given.rank() != x.rank()) {
+    fail("the {} has shape {}, but without a block it needs {} axes, each of x's size or 1", name,
+         Dims(given.extents()), x.rank());
+  }
   Extents counts;
   for (int axis = 0; axis < x.rank(); ++axis) {
     // An inferred block that spans its axis does so at any size.
-    const bool spans = is_inferred && given.rank() == x.rank() && given.extents()[axis] == 1;
+    const bool spans = is_inferred && given.extents()[axis] == 1;
     counts.push_back(ceil_div(spans ? x.extents()[axis] : x.size(axis).fixed(), block[axis]));
   }
   if (given.extents() == counts) return given;

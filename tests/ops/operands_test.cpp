@@ -137,6 +137,8 @@ TEST(Dequantize, ReadsItsScalesAtEachRunAndHasShortLastBlocks) {
   EXPECT_EQ(values<float>(run_plan(made, {x, scale})), std::vector<float>({0, 2, -2, 6, 8, -5}));
   EXPECT_EQ(count_passes(made), 1U);
   EXPECT_REFUSED(dequantize(x, scale, float32), "the scale has shape [1, 2], but blocks of [2, 1]");
+  EXPECT_REFUSED(dequantize(x, flatten(scale), float32),
+                 "[2], but without a block it needs 2 axes");
   EXPECT_REFUSED(dequantize(x, scale, float32, {2}), "the block has 1 sizes for 2 axes");
   EXPECT_REFUSED(dequantize(x, 1, int32), "int32 is no float");
 }
