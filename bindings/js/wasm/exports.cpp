@@ -5,7 +5,7 @@
 #include "message.hpp"
 #include "ops/fuse.hpp"
 #include "restride/ops.hpp"
-#include "runtime/program.hpp"
+#include "runtime/plan_state.hpp"
 
 namespace restride::js {
 namespace {
@@ -75,17 +75,13 @@ void trace_call(Request& request, Reply& reply) {
 
 void plan_trace(Request& request, Reply& reply) {
   auto& [chain, inputs] = *tracing;
-  const std::vector<Value> results = tracing->take_values(request);
-  chain.set_results(results);
+  chain.set_results(tracing->take_values(request));
   std::vector<TensorSpec> specs;
   specs.reserve(inputs.size());
   for (const Tensor& x : inputs) specs.push_back(x.spec());
-  PlanOptions options;
-  for (const Value result : results) {
-    const auto* out = request.take<const Tensor*>();
-    options.outs.push_back(out != nullptr ? out->spec()
-                                          : TensorSpec(result.dtype(), result.extents(),
-                                                       device_of(chain, chain.results(), specs)));
+  PlanOptions options{.outs = fresh_outputs(chain, specs)};
+  for (TensorSpec& spec : options.outs) {
+    if (const auto* out = request.take<const Tensor*>()) spec = out->spec();
   }
   inputs.erase(inputs.begin(), inputs.begin() + request.take<int>());
   reply.put_object(
