@@ -14,10 +14,16 @@ const FUNCTIONS = [
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
+function show(value: unknown): string {
+  if (typeof value === 'string') return JSON.stringify(value);
+  if (typeof value !== 'object' || value === null) return String(value);
+  if (Array.isArray(value)) return `[${value.slice(0, 8).join(', ')}]`;
+  const kind = Object.prototype.toString.call(value);
+  return kind === '[object Object]' ? `{ ${Object.keys(value).join(', ')} }` : kind;
+}
+
 export function refuse(name: string, wanted: string, value: unknown): never {
-  const shown = Array.isArray(value) ? `[${value.slice(0, 8).join(', ')}]` : String(value);
-  const quoted = typeof value === 'string' ? JSON.stringify(value) : shown;
-  throw new TypeError(`${name} must be ${wanted}, not ${quoted.slice(0, 80)}`);
+  throw new TypeError(`${name} must be ${wanted}, not ${show(value).slice(0, 80)}`);
 }
 
 export function integer(name: string, value: number): number {

@@ -221,7 +221,7 @@ test('what would be ignored is a TypeError, and nothing is written', async () =>
   for (const [call, message] of [
     [() => rs.flip(x, 0, { out }), /flip takes at most 2 arguments, not 3/],
     [() => rs.permute(x, [0], { convert: { dtype: 'uint8' } }), /permute takes at most 2/],
-    [() => rs.flip(x, { out }), /axes must be an array/],
+    [() => rs.flip(x, { out }), /axes must be an array, not { out }/],
     [() => rs.rearrange(x, 'a -> a', { out }), /the size of out must be an integer/],
     [() => rs.rearrange(x, 'a -> a', new Map([['a', 3]])), /sizes must be an object/],
     [() => rs.copy(x, new Map([['out', out]])), /options must be an object/],
