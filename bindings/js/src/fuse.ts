@@ -50,19 +50,24 @@ function takeOut(args: unknown[]): unknown {
 }
 
 /**
- * A last `{ convert }` looks like an option of the call, but goes to the function. So an object
- * that the function neither declares nor reads is an error.
+ * A last `{ convert }` or `{ size, out }` looks like the call's options, but goes to the function.
+ * So an object that it neither declares nor reads is an error, as is an `out` that it leaves unread.
  */
 function apply(work: Work, self: unknown, args: unknown[]): unknown {
   const last = args.at(-1);
-  if (args.length <= work.length || !isPlainObject(last)) return work.apply(self, args);
+  if (!isPlainObject(last)) return work.apply(self, args);
+  const hasOut = typeof last.out === 'object' && last.out !== null;
+  if (args.length <= work.length && !hasOut) return work.apply(self, args);
   let unread = Object.keys(last).filter((key) => last[key] !== undefined);
-  const watched = new Proxy(last, { get: (_, key) => ((unread = []), last[key as string]) });
-  const result = work.call(self, ...args.slice(0, -1), watched);
+  const get = (_: unknown, key: string): unknown => {
+    unread = unread.filter((name) => hasOut && name === 'out' && key !== 'out');
+    return last[key];
+  };
+  const result = work.call(self, ...args.slice(0, -1), new Proxy(last, { get }));
   if (unread.length === 0) return result;
   throw new TypeError(
     `fuse: the function ignores { ${unread.join(', ')} }; a fused call's only option is out, ` +
-      'so give the others to an op inside it',
+      'in a last object of its own, so give the others to an op inside it',
   );
 }
 
@@ -144,8 +149,12 @@ class Traced {
 function plan(runtime: Runtime, work: Work, self: unknown, planned: unknown[]): Work {
   let model: unknown;
   const traced = new Traced(runtime, takeOut(planned), (given) => {
-    const add = (x: unknown): unknown => given[given.push(addInput(runtime, x)) - 1];
-    model = mapLeaves(planned, (x) => (isData(x) || isTypedArray(x) ? add(x) : x));
+    model = mapLeaves(planned, (x) => {
+      if (isData(x) || isTypedArray(x)) return given[given.push(addInput(runtime, x)) - 1];
+      // What a Map or an object of a class holds could change unseen.
+      if (typeof x !== 'object' || x === null) return x;
+      refuse("each object in a plan's arguments", 'a plain one, an array or a tensor', x);
+    });
     return apply(work, self, mapLeaves(model, (x) => x) as unknown[]);
   });
   const run: Work = (...args) => {

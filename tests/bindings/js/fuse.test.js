@@ -175,6 +175,13 @@ test('a plan refuses an argument that has changed since', () => {
   assert.deepEqual(valuesOf(run(iota(3), [1])), [2, 0, 1]);
   shifts[0] = 2;
   assert.throws(() => run(iota(3), shifts), /must be 1, as planned, not 2/);
+  class Frame {
+    pixels = Uint8Array.of(1, 2);
+  }
+  const flipped = rs.fuse((frame) => rs.flip(frame.pixels ?? frame.get('pixels')));
+  for (const frame of [new Frame(), new Map([['pixels', iota(2)]])]) {
+    assert.throws(() => flipped.plan(frame), /each object in a plan's arguments must be a plain/);
+  }
 });
 
 test('a kept plan reads the tensors of each call, and belongs to one function', () => {
@@ -212,6 +219,19 @@ test('a last object is for the function, which may not ignore it', () => {
     assert.throws(call, /the function ignores { convert }/);
   }
   assert.deepEqual(valuesOf(flipped(iota(2), {})), [1, 0]);
+});
+
+test('an out beside values for the function is not lost', () => {
+  const out = new Uint8Array(2);
+  for (const work of [(x, { by }) => rs.roll(x, by), (x, { by } = {}) => rs.roll(x, by)]) {
+    const rolled = rs.fuse(work);
+    for (const call of [rolled, rolled.plan]) {
+      assert.throws(() => call(iota(2), { by: 1, out }), /the function ignores { out }/);
+    }
+    assert.deepEqual([...rolled(iota(2), { by: 1 }, { out })], [1, 0]);
+  }
+  const joined = rs.fuse((weights) => rs.concatenate([weights.qkv, weights.out]));
+  assert.deepEqual(valuesOf(joined({ qkv: iota(1), out: iota(2) })), [0, 0, 1]);
 });
 
 test('a fused function inside another becomes part of its one pass', () => {
