@@ -26,7 +26,7 @@ function showFailure(error: unknown, op?: Op): void {
 
 function show(rs: Restride, id: string, x: Tensor, drawing?: Drawing): void {
   const isDrawn = drawTensor(rs, x, element(id), drawing);
-  say(`${id}-shape`, showList(x.shape) + (isDrawn ? '' : ', which is too long to draw'));
+  say(`${id}-shape`, showList(x.shape) + (isDrawn || !x.size ? '' : ', which is too long to draw'));
 }
 
 /** While the op is traced, its result's size is known and nothing has run. */
