@@ -10,6 +10,7 @@ import numpy as np
 
 from . import _ops as rs
 from ._convert import result_name
+from ._core import dtype_name
 from ._hosts import is_wide
 from ._stand_ins import StandIn, refuse
 
@@ -34,6 +35,17 @@ def indexed(x: Any, index: Any) -> Any:
             x = _pick(x, axis, part)
         axis += spare if part is ... else 1 if part is None else x.ndim - rank + 1
     return x
+
+
+def indexed_in_torch(x: Any, index: Any) -> Any:
+    """The same, but PyTorch reads bytes as a mask, and a list of arrays as a tuple."""
+    if isinstance(index, list) and not all(isinstance(at, (int, np.integer)) for at in index):
+        refuse("a nested list as an index", "write a tuple, or a tensor")
+    for part in index if type(index) is tuple else (index,):
+        for item in part if isinstance(part, list) else (part,):
+            if hasattr(item, "dtype") and str(item.dtype).endswith(("bool", "uint8")):
+                refuse("a mask as an index", "pass indices of int32 or int64")
+    return indexed(x, index)
 
 
 def _pick(x: Any, axis: int, index: Any) -> Any:
@@ -119,7 +131,7 @@ def _squeeze(x: Any, dim: Any = None) -> Any:
 def _pad_numpy(x: Any, pad_width: Any, mode: str = "constant", constant_values: Any = 0) -> Any:
     if np.ndim(constant_values):  # That is no colour to NumPy.
         refuse("several constant_values", "pad once for each")
-    return rs.pad(x, pad_width, mode, constant_values)
+    return rs.pad(x, pad_width, mode, _as_padding(x, constant_values))
 
 
 def _pad_torch(x: Any, pad: Any, mode: str = "constant", value: Any = None) -> Any:
@@ -131,7 +143,18 @@ def _pad_torch(x: Any, pad: Any, mode: str = "constant", value: Any = None) -> A
                 refuse("a negative margin in this mode", "slice first")
             x = rs.slice(x, -axis, max(-before, 0), after if after < 0 else None)
     mode = {"replicate": "edge", "circular": "wrap"}.get(mode, mode)
-    return rs.pad(x, margins, mode, 0 if value is None else value)
+    return rs.pad(x, margins, mode, 0 if value is None else _as_padding(x, value))
+
+
+def _rounds_twice(x: Any, dtype: str) -> bool:
+    """Whether x's library narrows a wide number to that dtype by way of float32."""
+    return dtype.startswith(("bfloat", "float8")) or (type(x), dtype) == (TorchStandIn, "float16")
+
+
+def _as_padding(x: Any, value: Any) -> Any:
+    if value and _rounds_twice(x, dtype_name(x.dtype)) and abs(value) < 2**127:
+        return float(np.float32(value))
+    return value
 
 
 def _cast(x: Any, dtype: Any) -> Any:
@@ -141,8 +164,7 @@ def _cast(x: Any, dtype: Any) -> Any:
     name = result_name(dtype)
     if name not in ("float16", "bfloat16", "float32", "float64"):
         refuse(f"a cast to {name}", f'convert=rs.Convert("{name}") rounds and saturates')
-    # These round twice in their own library.
-    if is_wide(x.dtype) and (name == "bfloat16" or (name == "float16" and type(x) is TorchStandIn)):
+    if is_wide(x.dtype) and _rounds_twice(x, name):
         x = rs.copy(x, convert="float32")
     return rs.copy(x, convert=name)
 
@@ -154,7 +176,6 @@ def _to(x: Any, dtype: Any, non_blocking: bool = False, copy: bool = False) -> A
 
 EITHER: dict[str, Any] = {
     "T": property(_transpose),
-    "__getitem__": indexed,
     "__iter__": lambda x: iter(rs.unstack(x)),
 }
 
@@ -175,9 +196,9 @@ NUMPY: dict[str, Callable[..., Any]] = {
     "pad": _pad_numpy,
     "tile": lambda x, reps: _tile(x, reps),
     "repeat": _repeat,
-    "stack": lambda xs, axis=0: rs.stack(xs, axis),
+    "stack": lambda arrays, axis=0: rs.stack(list(arrays), axis),
     "concatenate": lambda xs, axis=0: rs.concatenate(
-        [rs.flatten(x) for x in xs] if axis is None else xs, axis or 0
+        [rs.flatten(x) if axis is None else x for x in xs], axis or 0
     ),
     "split": lambda x, indices_or_sections, axis=0: (
         _cut(x, indices_or_sections, axis)
@@ -224,26 +245,52 @@ TORCH: dict[str, Callable[..., Any]] = {
 }
 
 
+_ROW_MAJOR = {"order": "C", "memory_format": "torch.contiguous_format"}
+
+
+def _respelt(function: Callable[..., Any], axis: str) -> Callable[..., Any]:
+    """It also takes the array by name, PyTorch's `axis` for `dim`, and row-major order by name."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        for name in tuple(kwargs):
+            if name in ("a", "array", "input", "m"):
+                args = (kwargs.pop(name), *args)
+            elif name == "axis":
+                kwargs[axis] = kwargs.pop(name)
+            elif name in _ROW_MAJOR and str(kwargs[name]) == _ROW_MAJOR[name]:
+                del kwargs[name]
+        return function(*args, **kwargs)
+
+    return call
+
+
 class NumpyStandIn(StandIn):
     """For the arrays of every library but PyTorch, since they have NumPy's methods."""
 
     __slots__ = ()
+    __getitem__ = indexed
 
     def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
         name = function.__name__
-        return (NUMPY.get(name) or refuse(f"np.{name}"))(*args, **kwargs)
+        method = getattr(NumpyStandIn, name) if name in NUMPY else refuse(f"np.{name}")
+        return method(*args, **kwargs)
 
 
 class TorchStandIn(StandIn):
     __slots__ = ()
+    __getitem__ = indexed_in_torch
     mT = property(lambda x: _swap(x, -2, -1))
+
+    def __array_function__(self, function: Any, *_: Any) -> Any:
+        refuse(f"np.{function.__name__} of a tensor", "write PyTorch's call")
 
     @classmethod
     def __torch_function__(cls, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = func.__name__
-        return (TORCH.get(name) or refuse(f"torch.{name}"))(*args, **(kwargs or {}))
+        method = getattr(cls, name) if name in TORCH else refuse(f"torch.{name}")
+        return method(*args, **(kwargs or {}))
 
 
-for _kind, _table in ((NumpyStandIn, NUMPY), (TorchStandIn, TORCH)):
-    for _name, _method in (EITHER | _table).items():
+for _kind, _table, _axis in ((NumpyStandIn, NUMPY, "axis"), (TorchStandIn, TORCH, "dim")):
+    for _name, _method in (EITHER | {n: _respelt(f, _axis) for n, f in _table.items()}).items():
         setattr(_kind, _name, _method)

@@ -12,9 +12,10 @@ from torch_cases import assert_equal
 import restride as rs
 from restride import _calls
 
-# The last number is rounded otherwise by way of float32.
-x = np.arange(96.0).reshape(4, 1, 4, 6) + 1 + 2.0**-11 + 2.0**-40
-x[0, 0, 0, 1] = 1 + 2.0**-8 + 2.0**-40
+# By way of float32, these are rounded otherwise to float16 and to bfloat16.
+TIES = (1 + 2.0**-11 + 2.0**-40, 1 + 2.0**-8 + 2.0**-40)
+x = np.arange(96.0).reshape(4, 1, 4, 6) + TIES[0]
+x[0, 0, 0, 1] = TIES[1]
 
 EITHER = {
     "T": lambda x: [x[0, 0].T, x[0, 0, 0, 0].T],
@@ -50,6 +51,9 @@ NUMPY = {
     "split": lambda x: [*np.split(x, 2), *np.split(x, [1, 4, 3, 9], axis=-1)],
     "take": lambda x: [x.take([95, 0]), np.take(x, [[1], [-1]], axis=2), x.take(1, 0)],
     "broadcast_to": lambda x: [np.broadcast_to(x, (2, 4, 3, 4, 6))],
+    "keywords": lambda x: [np.take(a=x, indices=[1]), x.T.reshape(-1, order="C"), np.rot90(m=x)],
+    "an array as a list": lambda x: [np.concatenate(x, axis=1), np.stack(x, 1)],
+    "a padding value": lambda x: [np.pad(x.astype("bfloat16"), 1, constant_values=TIES[1])],
     "ascontiguousarray": lambda x: [np.ascontiguousarray(x.T), np.ascontiguousarray(x[1]).T],
     "copy": lambda x: [x.copy(), np.copy(x.T, order="C")],
     "astype": lambda x: [x.astype(t) for t in (np.float16, ml_dtypes.bfloat16, "f4", float)],
@@ -88,6 +92,12 @@ TORCH = {
     "pixel_unshuffle": lambda x: [torch.pixel_unshuffle(x, 2)],
     "contiguous": lambda x: [x.mT.contiguous()],
     "to": lambda x: [x.to(torch.bfloat16), x.to(dtype=torch.float32).to(x.dtype)],
+    "keywords": lambda x: [
+        torch.cat([x, x], axis=1),
+        torch.flatten(input=x),
+        x.mT.contiguous(memory_format=torch.contiguous_format),
+    ],
+    "a padding value": lambda x: [functional.pad(x.half(), (1, 1), value=TIES[0])],
     "float": lambda x: [x.float()],
     "half": lambda x: [x.half()],
 }
@@ -136,6 +146,7 @@ REFUSED = {
     r"einops\.reduce": lambda: rs.fuse(einops.reduce)(x, "a ... -> a", "max"),
     "being read for a plan": lambda: rs.fuse(np.ascontiguousarray).plan(x),
     "order": lambda: rs.fuse(lambda x: x.reshape(-1, order="F"))(x),
+    r"np\.transpose of a tensor": lambda: rs.fuse(np.transpose)(torch.ones(1)),
 }
 
 
@@ -143,3 +154,21 @@ REFUSED = {
 def test_what_would_mean_something_else_is_refused(message):
     with pytest.raises(TypeError, match=message):
         REFUSED[message]()
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        torch.tensor([1, 0], dtype=torch.uint8),
+        (..., np.uint8([1, 0])),
+        [np.uint8(1), np.uint8(0)],
+        torch.tensor(True),
+        [[0, 1], [1, 0]],
+        [torch.tensor(0), torch.tensor(1)],
+    ],
+    ids=str,
+)
+def test_an_index_that_pytorch_reads_otherwise_is_refused(index):
+    for call in (rs.fuse(lambda x, _: x[index]), rs.fuse(lambda x, given: x[given])):
+        with pytest.raises(TypeError, match=r"a (mask|nested list) as an index"):
+            call(torch.ones(2, 2), index)

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
 
-from .._calls import TORCH, indexed
+from .._calls import TORCH, indexed_in_torch
 
 
 class NegativeSteps(TorchFunctionMode):
@@ -16,5 +16,5 @@ class NegativeSteps(TorchFunctionMode):
         if name in ("__getitem__", "getitem") and isinstance(args[0], Tensor):
             for part in args[1] if type(args[1]) is tuple else args[1:]:
                 if type(part) is slice and part.step is not None and part.step < 0:
-                    return indexed(*args)
+                    return indexed_in_torch(*args)
         return func(*args, **(kwargs or {}))
