@@ -43,7 +43,8 @@ def indexed_in_torch(x: Any, index: Any) -> Any:
         refuse("a nested list as an index", "write a tuple, or a tensor")
     for part in index if type(index) is tuple else (index,):
         for item in part if isinstance(part, list) else (part,):
-            if hasattr(item, "dtype") and str(item.dtype).endswith(("bool", "uint8")):
+            is_plain = item is None or item is ... or isinstance(item, (slice, int))
+            if not is_plain and str(getattr(item, "dtype", "")).endswith(("bool", "uint8")):
                 refuse("a mask as an index", "pass indices of int32 or int64")
     return indexed(x, index)
 

@@ -6,13 +6,16 @@ import operator
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from types import FunctionType
 from typing import Any
 
 from ._core import Chain, Error, plan_ahead
 from ._dispatch import apply
 from ._libraries import adopted, borrow_out, is_a, is_compiling
-from ._stand_ins import StandIn
+from ._stand_ins import StandIn, run_on_stand_ins
 from ._trace import Trace, run_chain
+
+_CONTAINERS = (tuple, list, dict)
 
 
 def fuse(function: Callable[..., Any]) -> "Fused":
@@ -36,7 +39,8 @@ def fuse(function: Callable[..., Any]) -> "Fused":
         raise TypeError(f"fuse takes a function, not {type(function).__name__}")
     with suppress(ImportError):
         import restride.einops._stand_ins  # noqa: F401
-    fused = Fused(function)
+    code = function.__code__ if isinstance(function, FunctionType) else None
+    fused = (_Method if code and code.co_varnames[:1] == ("self",) else Fused)(function)
     functools.update_wrapper(fused, function, updated=())
     return fused
 
@@ -53,7 +57,7 @@ class Fused:
             given, named = _stand_ins(trace, arguments, keywords)
             if trace.outer is not None:
                 return self._in_outer_trace(trace.outer, arguments, keywords, out)
-            result = self.__wrapped__(*given, **named)
+            result = run_on_stand_ins(self.__wrapped__, given, named)
             if out is None and result is not None and result is trace.last_read:
                 return result
             form = _map(trace.add_result, result)
@@ -74,13 +78,19 @@ class Fused:
                 "call_function", self, arguments, keywords | {"out": out}
             )
         # PyTorch's tracers follow the function itself, so they know what its result depends on.
+        import restride.torch._adapter as adapter
         import restride.torch._indexing as indexing
 
         with indexing.NegativeSteps():
             form = self.__wrapped__(*arguments, **keywords)
-        outs = iter(_outs(form, out) or ())
-        copies = _map(lambda y: apply("copy", y, (), next(outs, None)), form)
-        return copies if out is None else out
+        copies = _map(lambda y: apply("copy", y, ()), form)
+        if out is None:
+            return copies
+        results, outs = zip(*_pairs(copies, out, "out"), strict=True)
+        adapter.check_fit("fuse", outs, results)
+        for y, target in zip(results, outs, strict=True):
+            apply("copy", y, (), target)
+        return out
 
     def plan(
         self, /, *arguments: Any, out: Any = None, tune: bool = False, **keywords: Any
@@ -93,18 +103,36 @@ class Fused:
         """Say how many passes the call would take and why, and with which kernels."""
         return Plan(self.__wrapped__, arguments, keywords, out).explain()
 
-    def __get__(self, instance: object, owner: object = None) -> "Fused":
-        return self if instance is None else Fused(functools.partial(self.__wrapped__, instance))
+    def __set_name__(self, owner: type, name: str) -> None:
+        if isinstance(self.__wrapped__, FunctionType):
+            self.__class__ = _Method
 
     def __reduce__(self) -> tuple[Any, ...]:
-        given = self.__wrapped__
-        function: Any = given.func if isinstance(given, functools.partial) else given
+        function = self.__wrapped__
         with suppress(AttributeError, KeyError):
             # As a decorator, fuse has taken the name by which pickle looks for the function.
             named = operator.attrgetter(function.__qualname__)(sys.modules[function.__module__])
             if isinstance(named, Fused):
                 function.__qualname__ += ".__wrapped__"
-        return fuse, (given,)
+        return fuse, (function,)
+
+
+class _Method(Fused):
+    """Only a method has `__get__`: torch.compile 2.10 fails on an instance's attribute with one."""
+
+    __name__: str
+
+    def __get__(self, instance: object, owner: object = None) -> Fused:
+        return self if instance is None else _Bound(self, instance)
+
+
+class _Bound(Fused):
+    def __init__(self, method: _Method, instance: object) -> None:
+        self.__wrapped__ = functools.partial(method.__wrapped__, instance)
+        self.__name__, self.__doc__ = method.__name__, method.__doc__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self.__wrapped__.args[0], self.__name__)
 
 
 class Plan:
@@ -117,7 +145,7 @@ class Plan:
             if trace.outer is not None:
                 raise Error("fuse: to be planned, the arrays must be in memory, and not traced")
             self._given, count = _map(lambda x: x, (given, named)), len(trace.arrays)
-            self._form = _map(trace.add_result, function(*given, **named))
+            self._form = _map(trace.add_result, run_on_stand_ins(function, given, named))
             self._library, arrays = trace.set_results(trace.results), trace.arrays
         finally:
             trace.close()
@@ -162,7 +190,7 @@ class Plan:
 
 
 def _stand_ins(trace: Trace, arguments: Any, keywords: Any) -> tuple[Any, Any]:
-    given = [_map(trace.stand_in, argument, True) for argument in arguments]
+    given = _map(trace.stand_in, arguments, True)
     named = keywords and _map(trace.stand_in, keywords, True)
     if not trace.arrays and trace.outer is None:
         raise Error("fuse: no argument is an array")
@@ -171,20 +199,24 @@ def _stand_ins(trace: Trace, arguments: Any, keywords: Any) -> tuple[Any, Any]:
 
 def _map(function: Callable[[Any], Any], value: Any, keeps: bool = False) -> Any:
     """Containers of what the function makes of their items. If `keeps`, unchanged ones stay."""
-    if not isinstance(value, (tuple, list, dict)):
+    kind = type(value)
+    if not issubclass(kind, _CONTAINERS):  # isinstance takes twice as long to say no.
         return function(value)
-    old = value.values() if isinstance(value, dict) else value
-    new = [_map(function, item, keeps) for item in old]
+    old = value.values() if issubclass(kind, dict) else value
+    new = [
+        _map(function, item, keeps) if issubclass(type(item), _CONTAINERS) else function(item)
+        for item in old
+    ]
     if keeps and all(map(operator.is_, old, new)):
         return value
-    if isinstance(value, dict):
+    if old is not value:
         return dict(zip(value, new, strict=True))
-    return getattr(value, "_make", type(value))(new)
+    return new if kind is list else getattr(value, "_make", kind)(new)
 
 
 def _pairs(form: Any, value: Any, name: str) -> Iterator[tuple[Any, Any]]:
     """What the containers hold, in the order of `form`."""
-    if not isinstance(form, (tuple, list, dict)):
+    if not isinstance(form, _CONTAINERS):
         yield form, value
         return
     keys = list(form) if isinstance(form, dict) else range(len(form))
@@ -204,5 +236,6 @@ def _outs(form: Any, out: Any) -> list[Any] | None:
 
 
 def _returned(form: Any, arrays: list[Any], out: Any) -> Any:
-    rest = iter(arrays)
-    return _map(lambda _: next(rest), form) if out is None else out
+    if out is not None:
+        return out
+    return arrays[0] if form is None else _map(functools.partial(next, iter(arrays)), form)

@@ -110,10 +110,15 @@ def adopted(library: Library, x: Any) -> Any:
 
     if library_of(x) is library:
         return _numpy.as_array(x) if library is _numpy else x
-    if is_a(x, "torch", "Tensor") and x.requires_grad:
-        raise Error("restride cannot carry a gradient into another library's array; detach it")
-    is_bare = isinstance(x, Producer) and not _numpy.can_convert(x)
-    return library.adopt(np.from_dlpack(x) if is_bare else _numpy.as_array(x))
+    if is_a(x, "torch", "Tensor"):
+        if x.requires_grad:
+            raise Error("restride cannot carry a gradient into another library's array; detach it")
+        if str(x.dtype).startswith(("torch.bfloat", "torch.float8")):  # NumPy cannot take these.
+            x = x.float()
+    converts, is_producer = _numpy.can_convert(x), isinstance(x, Producer)
+    if not (converts or is_producer):
+        raise TypeError(f"a dense array, a list or a number is needed, not {type(x).__name__}")
+    return library.adopt(_numpy.as_array(x) if converts else np.from_dlpack(x))
 
 
 def fill(op: Op, sources: Any, arguments: Arguments, options: Options) -> Any:

@@ -42,10 +42,10 @@ class StandIn:
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._trace.chain.shape(self._node))
 
     def __len__(self) -> int:
-        return (self.shape or refuse("len() without an axis"))[0]
+        return (self._trace.chain.shape(self._node) or refuse("len() without an axis"))[0]
 
     def __repr__(self) -> str:
         return f"<stand-in for {self.dtype} {self.shape}>"
@@ -58,8 +58,14 @@ class StandIn:
         """What reads an array as a scale, a bias or a padding value calls this."""
         refuse("being read as numbers", "pass numbers to a fused function as a list")
 
-    def __getattr__(self, name: str) -> NoReturn:
-        refuse(f".{name}")
+
+def run_on_stand_ins(function: Any, arguments: Any, keywords: Any) -> Any:
+    try:
+        return function(*arguments, **keywords)
+    except AttributeError as error:  # A __getattr__ would slow the reading of every attribute.
+        if isinstance(error.obj, StandIn) and not isinstance(error, _Unsupported):
+            refuse(f".{error.name}")
+        raise
 
 
 def _refusal(name: str) -> Any:

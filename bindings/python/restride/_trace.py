@@ -13,7 +13,14 @@ from ._stand_ins import StandIn, refuse
 from ._types import WITH_OPERANDS, Arguments, Options
 
 _PLAIN = (int, float, str, bytes, np.generic, type, StandIn)
-_libraries: dict[type, Any] = {}  # Finding that an argument is no array takes microseconds.
+_kinds: dict[type, Any] = {}  # Finding that an argument is no array takes microseconds.
+
+
+def _kind_of(value: Any) -> Any:
+    """Its library, if it is an array, and the class of its stand-in."""
+    library = None if isinstance(value, _PLAIN) else library_of(value)
+    kind = TorchStandIn if is_a(value, "torch", "Tensor") else NumpyStandIn
+    return _kinds.setdefault(type(value), (library, kind))
 
 
 class Trace:
@@ -31,16 +38,13 @@ class Trace:
 
     def stand_in(self, value: Any) -> Any:
         """For an array, which becomes the next input. Anything else stays as it is."""
-        if (library := _libraries.get(type(value), ...)) is ...:
-            library = None if isinstance(value, _PLAIN) else library_of(value)
-            _libraries[type(value)] = library
+        library, kind = _kinds.get(type(value)) or _kind_of(value)
         if library is None:
             if isinstance(value, StandIn) or is_a(value, "torch.fx", "Proxy"):
                 self.outer = value
             return value
         array = _numpy.as_array(value) if library is _numpy else value
         dtype, shape = library.describe(array)
-        kind = NumpyStandIn if isinstance(dtype, np.dtype) else TorchStandIn
         if kind is TorchStandIn and not self._is_unwatched:
             if not library.nobody_watches():
                 self.outer = value
@@ -55,7 +59,8 @@ class Trace:
         if options[2] is not None:
             promise(op, x, options)
         if type(x) is list:
-            first, nodes = x[0], self._nodes_of(op, self._all_stand_ins(op, x))
+            xs = self._all_stand_ins(op, x)
+            first, nodes = xs[0], self._nodes_of(op, xs)
         else:
             first, nodes = x, x._node if self.arrays else self._nodes_of(op, [x])
         result = self.chain.add_op(op, nodes, arguments, options, first)
@@ -64,17 +69,15 @@ class Trace:
         return type(first)(self, result, first._source)
 
     def _all_stand_ins(self, op: str, xs: list[Any]) -> list[StandIn]:
-        data = xs[:1] if op in WITH_OPERANDS else xs
-        for i, x in enumerate(data):
-            if not isinstance(x, StandIn):
-                raise Error(f"{op}: input {i} does not come from an argument of fuse")
-        check_alike(op, [x._source[0] for x in data], data)
-        # Other indices and scales are copied, since the function may go on to change them.
-        library = xs[0]._source[0]
-        return [
-            x if isinstance(x, StandIn) else self.stand_in(apply("copy", adopted(library, x), ()))
-            for x in xs
-        ]
+        """Other arrays are copied, since the function may go on to change them."""
+        if op in WITH_OPERANDS:
+            if not isinstance(xs[0], StandIn):  # It may be far larger than what is read of it.
+                raise Error(f"{op}: inside fuse, the array to read must come from an argument")
+            xs = [x if isinstance(x, StandIn) else adopted(xs[0]._source[0], x) for x in xs]
+        xs = [x if isinstance(x, StandIn) else self.stand_in(apply("copy", x, ())) for x in xs]
+        if op not in WITH_OPERANDS:
+            check_alike(op, [x._source[0] for x in xs], xs)
+        return xs
 
     def _nodes_of(self, op: str, xs: list[StandIn]) -> list[int]:
         nodes = [x._node for x in xs if x._trace is self]

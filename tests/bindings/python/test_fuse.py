@@ -37,6 +37,23 @@ class Cropper(torch.nn.Module):
     def forward(self, x):
         return x[self.top :][:2, ::-1]
 
+    @classmethod
+    @rs.fuse
+    def rest(cls, x):
+        return x[cls.top + 1 :]
+
+    last = rs.fuse(lambda _, x: x[-1])
+
+
+class Holder(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.backwards = rs.fuse(lambda x: x[::-1])
+        self.token = torch.nn.Parameter(torch.ones(1))
+
+
+Holder.forward = rs.fuse(lambda self, x: torch.cat([self.token, self.backwards(x)]))
+
 
 def test_padding_before_a_conversion_is_converted():
     assert letterbox(np.zeros((1, 1, 1), "uint8")).ravel().tolist() == [57, 0, 57]
@@ -44,13 +61,15 @@ def test_padding_before_a_conversion_is_converted():
 
 def test_it_stays_a_function():
     assert (letterbox.__name__, letterbox.__doc__) == ("letterbox", "Adds bars.")
+    assert Cropper().forward.__name__ == "forward"
+    assert_same(Cropper().last(x), x[-1])
 
 
 @pytest.mark.parametrize("module", [pickle, cloudpickle])
 def test_it_pickles(module):
     cropper = Cropper()
     cropper.top = 1
-    for fused in (letterbox, letterbox, rs.fuse(rs.flip), cropper.forward):
+    for fused in (letterbox, letterbox, rs.fuse(rs.flip), cropper.forward, Cropper.rest):
         assert_same(module.loads(module.dumps(fused))(x), fused(x))
 
 
@@ -113,6 +132,35 @@ def test_other_indices_are_read_when_the_op_is_called():
         return rs.concatenate([first, rs.take(x, order[0])])
 
     assert_same(rs.fuse(lambda x: twice(x, [np.array([3, 1])]))(x), twice(x, [np.array([3, 1])]))
+
+
+@pytest.mark.parametrize("compiles", [False, True])
+def test_a_module_may_hold_one_and_join_its_own_tensors(compiles):
+    holder = Holder()
+    run = torch.compile(holder, fullgraph=True, backend="aot_eager") if compiles else holder
+    y = run(torch.arange(2.0))
+    assert (y.tolist(), torch.autograd.grad(y.sum(), holder.token)[0]) == ([1, 1, 0], 1)
+
+
+def test_other_arrays_are_read_when_they_are_joined():
+    def framed(x):
+        frame = np.zeros((1, 6, 3), "uint8")
+        y = np.concatenate([frame, x])
+        frame += 1
+        return np.concatenate([y, frame])
+
+    assert_same(rs.fuse(framed)(x), framed(x))
+
+
+def test_compiled_code_writes_all_outs_or_none():
+    both = torch.compile(rs.fuse(lambda x: (x[::-1], x)), backend="aot_eager")
+    given, out = torch.arange(3.0), torch.zeros(3)
+    for outs in [(out, out), (out, out[1:]), (out, out.int())]:
+        with pytest.raises(rs.Error, match="out"):
+            both(given, out=outs)
+    assert not out.any()
+    torch.compiler.reset()
+    assert [y.tolist() for y in both(given, out=(given, out))] == [[2, 1, 0], [0, 1, 2]]
 
 
 def test_a_container_without_arrays_stays_the_callers():
@@ -301,8 +349,8 @@ MISUSES = {
     "beside an integer": lambda x: x[0, :, [0, 1]],
     "indices must be integers": lambda x: x[[True] * 4],
     "an index of type bool": lambda x: x[True],
-    "input 1 does not come from an argument": lambda a: rs.stack([a, x]),
-    "input 0 does not come from an argument": lambda a: rs.stack([x, a]),
+    "must come from an argument": lambda a: rs.take(x, a),
+    "input 1 is a": lambda a: rs.stack([a, torch.from_numpy(x)]),
     "one is a NoneType": lambda x: None,
     "returned no array": lambda x: (),
     "being read as numbers": lambda a: rs.copy(a, convert=rs.Convert("float32", a[0, 0], axis=-1)),

@@ -71,6 +71,18 @@ def test_nothing_is_taken_or_there_to_take(library):
     assert as_numpy(rs.take(DATA[library](x[:0]), [0], fill=4)).tolist() == [[4, 4]]
 
 
+@pytest.mark.parametrize("way", WAYS)
+def test_what_is_no_array_is_named(way):
+    with pytest.raises(TypeError, match="is needed, not NoneType"):
+        WAYS[way](None, x)
+
+
+def test_operands_whose_dtype_the_other_library_lacks():
+    assert rs.take(torch.arange(3), np.array([2], ">i4")).tolist() == [2]
+    for data, scale in [(torch.ones(1), np.ones(1, jnp.bfloat16)), (x, torch.ones(1).bfloat16())]:
+        assert np.array_equal(rs.dequantize(data, scale + scale, "float32"), 2 * data)
+
+
 def test_the_gradient_adds_up():
     tracked = torch.ones(3, requires_grad=True)
     rs.take(tracked, [2, 2, 0]).sum().backward()

@@ -106,7 +106,7 @@ def test_inductor_keeps_the_check():
     assert_refused(writer, FLIPS["flip"], sample((3, 2)))
 
 
-@pytest.mark.parametrize("name", ["flip", "slice", "windows", "broadcast_to"])
+@pytest.mark.parametrize("name", ["flip", "slice", "our view of a flip", "windows", "broadcast_to"])
 def test_what_compiled_code_returns_is_no_out(name):
     view, base = compiled({**FLIPS, **VIEWS}[name], fullgraph=True), sample((3, 2))
     assert_refused(OUTS["our out"], view, base)
@@ -177,6 +177,11 @@ def test_what_is_computed_from_one_is_plain(view):
     ):
         assert_equal(results, expected)
         assert {type(y) for y in results} == {torch.Tensor}
+
+
+@pytest.mark.parametrize("alias", [copy.copy, lambda y: torch.einsum("ab->ba", y)])
+def test_other_aliases_are_read_only_too(alias):
+    assert_refused(increment, lambda t: alias(rs.windows(t, 2)), torch.zeros(3))
 
 
 def test_the_base_stays_writable():

@@ -11,6 +11,7 @@ from .._types import Arguments, Op, Options, Shape, each, items
 from . import _host, _sparse
 from ._read_only import (
     ReadOnlyTensor,
+    is_marked,
     like_source,
     marked,
     marked_with_views,
@@ -21,6 +22,8 @@ from ._read_only import (
 from ._watchers import carries_gradient
 from ._watchers import nobody_watches as nobody_watches
 
+_VIEWS = ("expand_dims", "permute", "slice", "split", "squeeze", "unstack")
+
 
 def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     result = _run(op, x, arguments, options)
@@ -28,7 +31,8 @@ def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
         return read_only(result)
     # The compiler keeps a tensor's attributes, but not the mark on a flip's storage.
     is_compiling = torch.compiler.is_dynamo_compiling()
-    return marked(result) if is_compiling and _flips(op, arguments) else result
+    is_flip = is_compiling and (_flips(op, arguments) or (op in _VIEWS and is_marked(x)))
+    return each(marked, result) if is_flip else result
 
 
 def _flips(op: Op, arguments: Arguments) -> bool:
@@ -81,16 +85,24 @@ def _refuse_gradients(op: Op, tensors: Any) -> None:
         raise Error(f"{op} cannot carry a gradient into out; leave out out, or use no_grad()")
 
 
+def check_fit(op: Op, outs: Any, results: Any) -> None:
+    """Before any of the outs is written."""
+    for i, (out, y) in enumerate(zip(outs, results, strict=True)):
+        if isinstance(out, Tensor) and isinstance(y, Tensor):
+            _check_out(op, out)
+            if out.shape != y.shape or out.device != y.device:
+                raise Error(f"{op}: out must have shape {tuple(y.shape)} and be on {y.device}")
+            if out.dtype != y.dtype:
+                raise Error(f"{op}: out has dtype {out.dtype}, but the result has {y.dtype}")
+            if any(out is other for other in outs[:i]):
+                raise Error(f"{op}: out {i} overlaps another")
+
+
 def _fill(op: Op, out: Any, result: Any) -> Any:
     if out is None:
         return result
-    pairs = list(zip(items(out), items(result), strict=True))
-    for target, y in pairs:
-        if target.shape != y.shape or target.device != y.device:
-            raise Error(f"{op}: out must have shape {tuple(y.shape)} and be on {y.device}")
-        if target.dtype != y.dtype:
-            raise Error(f"{op}: out has dtype {target.dtype}, but the result has {y.dtype}")
-    for target, y in pairs:
+    check_fit(op, items(out), items(result))
+    for target, y in zip(items(out), items(result), strict=True):
         if _host.is_compiled(target):  # The graph may later get a flip, or a view of one.
             torch._assert_async(torch.ops.restride.check_out(target, str(op)), "out is read-only")
         target.copy_(y)
@@ -102,6 +114,8 @@ def describe(x: Tensor) -> tuple[Any, Shape]:
 
 
 def adopt(x: Any) -> Tensor:
+    if not torch.compiler.is_dynamo_compiling():
+        x = x.astype("float32" if x.dtype.isbuiltin == 2 else x.dtype.newbyteorder("="), copy=False)
     return torch.as_tensor(x.copy(), device="cpu")  # It may be read-only, or run backwards.
 
 

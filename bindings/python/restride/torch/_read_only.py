@@ -28,6 +28,9 @@ class ReadOnlyError(Error):
 class ReadOnlyTensor(Tensor):
     """Refuses writes, and so do its views. Whatever else is made from it is a plain tensor."""
 
+    def __copy__(self) -> Tensor:
+        return self.detach().requires_grad_(self.requires_grad)
+
     # Never called. It keeps torch.compile from tracing this class.
     __torch_dispatch__: Any = classmethod(lambda *_, **__: NotImplemented)
 
@@ -45,8 +48,12 @@ class ReadOnlyTensor(Tensor):
             result = func(*args, **kwargs)
         if name in ("numpy", "__array__"):
             result.flags.writeable &= result.flags.owndata
-        is_given = func in torch.overrides.get_default_nowrap_functions()  # As `_base` is.
-        return result if is_given else like_source(result, first)
+        is_held = func in torch.overrides.get_default_nowrap_functions()  # As `_base` is.
+        if is_held or any(result is given for given in args):
+            return result
+        for source in (first, *args[1:]):
+            result = like_source(result, source)
+        return result
 
 
 def _writes(name: str) -> bool:
@@ -94,9 +101,13 @@ def marked_with_views(copy: Tensor) -> Tensor:
     return copy
 
 
+def is_marked(x: Any) -> bool:
+    if type(x) is ReadOnlyTensor or getattr(x, _MARK, False):
+        return True
+    has_storage = not torch.compiler.is_dynamo_compiling() and torch._C._has_storage(x)
+    return has_storage and any(getattr(a, _MARK, False) for a in (x.untyped_storage(), x._base))
+
+
 def refuse_marked(op: object, out: Any) -> None:
-    is_marked = type(out) is ReadOnlyTensor or getattr(out, _MARK, False)
-    if not (is_marked or torch.compiler.is_dynamo_compiling()) and torch._C._has_storage(out):
-        is_marked = any(getattr(x, _MARK, False) for x in (out.untyped_storage(), out._base))
-    if is_marked:
+    if is_marked(out):
         raise ReadOnlyError(f"{op}: as out, a flip, windows and a broadcast are read-only")
