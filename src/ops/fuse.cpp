@@ -54,6 +54,21 @@ void convert_results(Chain& chain, const Convert& convert) {
   chain.set_results(converted);
 }
 
+template <class GivenChain>
+Plan find_or_plan(GivenChain&& chain, std::vector<TensorSpec>& inputs, const PlanOptions& options) {
+  const Dims shape = chain.nodes()[chain.result()].shape;
+  const auto plan = [&] {
+    Chain own = std::forward<GivenChain>(chain);
+    if (options.convert) convert_results(own, *options.convert);
+    return plan_chain("fuse", std::move(own), std::move(inputs), options, PastLimit::AddPass);
+  };
+  return in_call([&] { return text("fuse, with a result of {}", shape); },
+                 [&] {
+                   check_input_count(inputs.size());
+                   return std::get<Plan>(find_or_prepare(key_of(chain, inputs, options), plan));
+                 });
+}
+
 }  // namespace
 
 bool is_stand_in(const Tensor& x) { return &x.device() == stand_in_device.load(); }
@@ -109,17 +124,12 @@ Plan Trace::plan(Tensors results, const PlanOptions& options) {
   return plan_fused(*std::exchange(chain_, std::nullopt), std::move(inputs_), options);
 }
 
-Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options) {
-  const Dims shape = chain.nodes()[chain.result()].shape;
-  const auto plan = [&] {
-    if (options.convert) convert_results(chain, *options.convert);
-    return plan_chain("fuse", std::move(chain), std::move(inputs), options, PastLimit::AddPass);
-  };
-  return in_call([&] { return text("fuse, with a result of {}", shape); },
-                 [&] {
-                   check_input_count(inputs.size());
-                   return std::get<Plan>(find_or_prepare(key_of(chain, inputs, options), plan));
-                 });
+Plan plan_fused(Chain&& chain, std::vector<TensorSpec> inputs, const PlanOptions& options) {
+  return find_or_plan(std::move(chain), inputs, options);
+}
+
+Plan plan_fused(const Chain& chain, std::vector<TensorSpec> inputs, const PlanOptions& options) {
+  return find_or_plan(chain, inputs, options);
 }
 
 Plan plan::fuse(const std::vector<TensorSpec>& inputs,

@@ -15,7 +15,9 @@ namespace restride {
 
 // The cache of plans knows the plan by the chain's content. It is never refused for its boxes. A
 // Convert in the options applies to each result.
-Plan plan_fused(Chain chain, std::vector<TensorSpec> inputs, const PlanOptions& options);
+Plan plan_fused(Chain&& chain, std::vector<TensorSpec> inputs, const PlanOptions& options);
+// This one copies the chain only if its plan is not in the cache.
+Plan plan_fused(const Chain& chain, std::vector<TensorSpec> inputs, const PlanOptions& options);
 
 // Whether a tensor stands for a value of a trace. It then lies on a device that holds no data.
 bool is_stand_in(const Tensor& x);
