@@ -13,9 +13,7 @@ from ._core import Chain, Error, plan_ahead
 from ._dispatch import apply
 from ._libraries import adopted, borrow_out, is_a, is_compiling
 from ._stand_ins import StandIn, run_on_stand_ins
-from ._trace import Trace, run_chain
-
-_CONTAINERS = (tuple, list, dict)
+from ._trace import CONTAINERS, Trace, refilled, run_chain
 
 
 def fuse(function: Callable[..., Any]) -> "Fused":
@@ -60,11 +58,9 @@ class Fused:
             result = run_on_stand_ins(self.__wrapped__, given, named)
             if out is None and result is not None and result is trace.last_read:
                 return result
-            form = _map(trace.add_result, result)
-            library = trace.set_results(trace.results)
-            return _returned(
-                form, run_chain(trace.chain, library, trace.arrays, _outs(form, out)), out
-            )
+            results: list[StandIn] = []
+            form = trace.form_of(result, results)
+            return _run(trace.chain, trace.set_results(results), trace.arrays, form, out)
         finally:
             trace.close()
 
@@ -145,16 +141,16 @@ class Plan:
             if trace.outer is not None:
                 raise Error("fuse: to be planned, the arrays must be in memory, and not traced")
             self._given, count = _map(lambda x: x, (given, named)), len(trace.arrays)
-            self._form = _map(trace.add_result, run_on_stand_ins(function, given, named))
-            self._library, arrays = trace.set_results(trace.results), trace.arrays
+            results: list[StandIn] = []
+            self._form = trace.form_of(run_on_stand_ins(function, given, named), results)
+            self._library, arrays = trace.set_results(results), trace.arrays
         finally:
             trace.close()
         self._types, self._constants = list(map(type, arrays)), arrays[count:]
         self._chain = self._planned(trace.chain, arrays, out, tunes=False)
 
     def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
-        arrays, outs = self._arrays(arguments, keywords), _outs(self._form, out)
-        return _returned(self._form, run_chain(self._chain, self._library, arrays, outs), out)
+        return _run(self._chain, self._library, self._arrays(arguments, keywords), self._form, out)
 
     def tune(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> "Plan":
         """Time a few schedules on these arrays, and return the fastest as a new plan.
@@ -190,33 +186,24 @@ class Plan:
 
 
 def _stand_ins(trace: Trace, arguments: Any, keywords: Any) -> tuple[Any, Any]:
-    given = _map(trace.stand_in, arguments, True)
-    named = keywords and _map(trace.stand_in, keywords, True)
+    given = [trace.stand_in(argument) for argument in arguments]
+    named = keywords and trace.stand_in(keywords)
     if not trace.arrays and trace.outer is None:
         raise Error("fuse: no argument is an array")
     return given, named
 
 
-def _map(function: Callable[[Any], Any], value: Any, keeps: bool = False) -> Any:
-    """Containers of what the function makes of their items. If `keeps`, unchanged ones stay."""
-    kind = type(value)
-    if not issubclass(kind, _CONTAINERS):  # isinstance takes twice as long to say no.
+def _map(function: Callable[[Any], Any], value: Any) -> Any:
+    """Containers of what the function makes of their items."""
+    if not isinstance(value, CONTAINERS):
         return function(value)
-    old = value.values() if issubclass(kind, dict) else value
-    new = [
-        _map(function, item, keeps) if issubclass(type(item), _CONTAINERS) else function(item)
-        for item in old
-    ]
-    if keeps and all(map(operator.is_, old, new)):
-        return value
-    if old is not value:
-        return dict(zip(value, new, strict=True))
-    return new if kind is list else getattr(value, "_make", kind)(new)
+    items = value.values() if isinstance(value, dict) else value
+    return refilled(value, [_map(function, item) for item in items])
 
 
 def _pairs(form: Any, value: Any, name: str) -> Iterator[tuple[Any, Any]]:
     """What the containers hold, in the order of `form`."""
-    if not isinstance(form, _CONTAINERS):
+    if not isinstance(form, CONTAINERS):
         yield form, value
         return
     keys = list(form) if isinstance(form, dict) else range(len(form))
@@ -235,7 +222,13 @@ def _outs(form: Any, out: Any) -> list[Any] | None:
     return None if out is None else [array for _, array in _pairs(form, out, "out")]
 
 
-def _returned(form: Any, arrays: list[Any], out: Any) -> Any:
+def _run(chain: Chain, library: Any, arrays: list[Any], form: Any, out: Any) -> Any:
     if out is not None:
+        run_chain(chain, library, arrays, _outs(form, out))
         return out
-    return arrays[0] if form is None else _map(functools.partial(next, iter(arrays)), form)
+    results = run_chain(chain, library, arrays, None)
+    if form is None:
+        return results[0]
+    if type(form) in (tuple, list) and form.count(None) == len(form):
+        return type(form)(results)
+    return _map(functools.partial(next, iter(results)), form)

@@ -28,9 +28,9 @@ class StandIn:
     """A node of a trace's chain, with the library and the dtype of the array that it comes from."""
 
     __slots__ = ("_node", "_source", "_trace")
-
-    def __init__(self, trace: Any, node: int, source: tuple[Any, Any]) -> None:
-        self._trace, self._node, self._source = trace, node, source
+    _node: int
+    _source: tuple[Any, Any]
+    _trace: Any
 
     @property
     def shape(self) -> tuple[int, ...]:

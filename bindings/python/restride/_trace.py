@@ -1,5 +1,6 @@
 """One run of a fused function: its ops become the steps of a chain, which the core then plans."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,46 +13,59 @@ from ._libraries import adopted, check_alike, is_a, library_of
 from ._stand_ins import StandIn, refuse
 from ._types import WITH_OPERANDS, Arguments, Options
 
+CONTAINERS = (tuple, list, dict)
 _PLAIN = (int, float, str, bytes, np.generic, type, StandIn)
 _kinds: dict[type, Any] = {}  # Finding that an argument is no array takes microseconds.
 
 
 def _kind_of(value: Any) -> Any:
     """Its library, if it is an array, and the class of its stand-in."""
-    library = None if isinstance(value, _PLAIN) else library_of(value)
+    library = None if isinstance(value, (*_PLAIN, *CONTAINERS)) else library_of(value)
     kind = TorchStandIn if is_a(value, "torch", "Tensor") else NumpyStandIn
     return _kinds.setdefault(type(value), (library, kind))
 
 
 class Trace:
+    """This runs at every call, so it spares calls of functions: each costs a tenth of an op."""
+
+    __slots__ = ("_is_unwatched", "arrays", "chain", "last_read", "may_read", "outer")
+
     def __init__(self, may_read: bool) -> None:
-        self.chain, self.may_read, self.last_read = Chain(), may_read, None
+        self.chain, self.may_read, self._is_unwatched = Chain(), may_read, False
         self.arrays: list[Any] = []
-        self.results: list[StandIn] = []
+        self.last_read: Any = None
         # An argument of another trace: a stand-in, or a tensor or proxy of PyTorch's tracers.
         self.outer: Any = None
-        self._is_unwatched = False
 
     def close(self) -> None:
         """Stand-ins may be kept, and refer to the trace."""
-        self.arrays, self.results, self.last_read = [], [], None
+        self.arrays, self.last_read = [], None
 
     def stand_in(self, value: Any) -> Any:
-        """For an array, which becomes the next input. Anything else stays as it is."""
+        """For an array, which becomes the next input, and for those in a container."""
         library, kind = _kinds.get(type(value)) or _kind_of(value)
         if library is None:
-            if isinstance(value, StandIn) or is_a(value, "torch.fx", "Proxy"):
-                self.outer = value
-            return value
+            return self._in_place_of(value)
         array = _numpy.as_array(value) if library is _numpy else value
-        dtype, shape = library.describe(array)
         if kind is TorchStandIn and not self._is_unwatched:
             if not library.nobody_watches():
                 self.outer = value
                 return value
             self._is_unwatched = True
+        dtype, shape = library.describe(array)
         self.arrays.append(array)
-        return kind(self, self.chain.add_input(dtype, shape), (library, dtype))
+        x = kind()
+        x._trace, x._node, x._source = self, self.chain.add_input(dtype, shape), (library, dtype)
+        return x
+
+    def _in_place_of(self, value: Any) -> Any:
+        if isinstance(value, CONTAINERS):
+            old = value.values() if isinstance(value, dict) else value
+            new = [self.stand_in(item) for item in old]
+            return value if all(map(operator.is_, old, new)) else refilled(value, new)
+        if isinstance(value, StandIn) or is_a(value, "torch.fx", "Proxy"):
+            self.outer = value
+        return value
 
     def apply(self, op: str, x: Any, arguments: Arguments, options: Options) -> Any:
         if options[0] is not None:
@@ -60,13 +74,18 @@ class Trace:
             promise(op, x, options)
         if type(x) is list:
             xs = self._all_stand_ins(op, x)
-            first, nodes = xs[0], self._nodes_of(op, xs)
+            x, nodes = xs[0], self._nodes_of(op, xs)
         else:
-            first, nodes = x, x._node if self.arrays else self._nodes_of(op, [x])
-        result = self.chain.add_op(op, nodes, arguments, options, first)
-        if type(result) is list:
-            return [type(first)(self, part, first._source) for part in result]
-        return type(first)(self, result, first._source)
+            nodes = x._node if self.arrays else self._nodes_of(op, [x])
+        result = self.chain.add_op(op, nodes, arguments, options, x)
+        if type(result) is int:
+            y = type(x)()
+            y._trace, y._node, y._source = self, result, x._source
+            return y
+        parts = [type(x)() for _ in result]
+        for y, node in zip(parts, result, strict=True):
+            y._trace, y._node, y._source = self, node, x._source
+        return parts
 
     def _all_stand_ins(self, op: str, xs: list[Any]) -> list[StandIn]:
         """Other arrays are copied, since the function may go on to change them."""
@@ -74,37 +93,52 @@ class Trace:
             if not isinstance(xs[0], StandIn):  # It may be far larger than what is read of it.
                 raise Error(f"{op}: inside fuse, the array to read must come from an argument")
             xs = [x if isinstance(x, StandIn) else adopted(xs[0]._source[0], x) for x in xs]
-        xs = [x if isinstance(x, StandIn) else self.stand_in(apply("copy", x, ())) for x in xs]
-        if op not in WITH_OPERANDS:
-            check_alike(op, [x._source[0] for x in xs], xs)
-        return xs
+        return [x if isinstance(x, StandIn) else self.stand_in(apply("copy", x, ())) for x in xs]
 
     def _nodes_of(self, op: str, xs: list[StandIn]) -> list[int]:
-        nodes = [x._node for x in xs if x._trace is self]
-        if len(nodes) < len(xs) or not self.arrays:
+        """Only indices and scales may be of another library."""
+        library = xs[0]._source[0]
+        nodes = [x._node for x in xs if x._trace is self and x._source[0] is library]
+        if len(nodes) == len(xs) and self.arrays:
+            return nodes
+        if any(x._trace is not self for x in xs) or not self.arrays:
             raise Error(f"{op}: a stand-in was kept from another run of a fused function")
-        return nodes
+        if op not in WITH_OPERANDS:
+            check_alike(op, [x._source[0] for x in xs], xs)
+        return [x._node for x in xs]
 
-    def add_result(self, value: Any) -> None:
-        x = value if isinstance(value, StandIn) else self.stand_in(value)
-        if not isinstance(x, StandIn):
+    def form_of(self, value: Any, results: list[StandIn]) -> Any:
+        """The function's result, with None for each array, which it adds to `results`."""
+        if isinstance(value, StandIn):
+            results.append(value)
+        elif isinstance(value, CONTAINERS):
+            items = value.values() if isinstance(value, dict) else value
+            return refilled(value, [self.form_of(item, results) for item in items])
+        elif isinstance(x := self.stand_in(value), StandIn):
+            results.append(x)
+        else:
             raise Error(f"fuse: the function must return arrays, but one is a {type(x).__name__}")
-        self.results.append(x)
 
     def set_results(self, results: list[StandIn]) -> Any:
         """Returns their library."""
         if not results:
             raise Error("fuse: the function returned no array")
-        libraries = [x._source[0] for x in results]
-        check_alike("the results of fuse", libraries, results)
-        self.chain.set_results(self._nodes_of("fuse", results))
-        return libraries[0]
+        self.chain.set_results(self._nodes_of("the results of fuse", results))
+        return results[0]._source[0]
 
     def read(self, x: StandIn) -> Any:
         if not self.may_read:
             refuse("being read for a plan", "leave out np.ascontiguousarray and np.asarray")
         self.last_read = run_chain(self.chain, self.set_results([x]), self.arrays, None)[0]
         return self.last_read
+
+
+def refilled(container: Any, items: list[Any]) -> Any:
+    if type(container) is list:
+        return items
+    if isinstance(container, dict):
+        return dict(zip(container, items, strict=True))
+    return getattr(container, "_make", type(container))(items)
 
 
 def run_chain(chain: Chain, library: Any, arrays: list[Any], outs: list[Any] | None) -> list[Any]:

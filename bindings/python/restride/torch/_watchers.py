@@ -18,7 +18,8 @@ def is_transformed() -> bool:
 
 def nobody_watches() -> bool:
     """Whether no tracer, transform or dispatch mode is at work. Compilers run ops under one."""
-    return not (_dispatch_modes() or _is_tracing() or is_transformed())
+    is_dual = _forward_state["_current_level"] >= 0
+    return not (is_dual or _dispatch_modes() or _is_tracing() or _has_transforms())
 
 
 def needs_gradient(x: Tensor) -> bool:
