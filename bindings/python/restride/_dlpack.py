@@ -31,9 +31,13 @@ def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     if out is not None:
         return fill(op, sources, arguments, options)
 
+    results = call(op, sources, arguments, options, True)
+    has_views = type(results) is not tuple and any(y.is_view for y in items(results))
+    is_hidden_copy = has_views and not _lends(x, sources)
+
     def returned(result: Buffer) -> Any:
         if result.is_view:
-            if not _lends(x, sources):
+            if is_hidden_copy:
                 refuse_copy(op, x, copy)
                 result = _read_only(result)
             # A library may abort the process on a negative stride, so none is offered one.
@@ -44,7 +48,7 @@ def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
             result = _read_only(call("copy", result, (), NO_OPTIONS, True))
         return hand_over(op, result, items(x)[0])
 
-    return each(returned, call(op, sources, arguments, options, True))
+    return each(returned, results)
 
 
 def _lends(x: Any, memory: Buffer) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ._core import Error, call
 from ._libraries import fill, refuse_out
-from ._types import Arguments, Op, Options, Shape, each
+from ._types import Arguments, Op, Options, Shape, each, items
 
 
 @runtime_checkable
@@ -56,14 +56,14 @@ def apply(op: Op, x: Any, arguments: Arguments, options: Options) -> Any:
     if out is not None:
         return fill(op, array, arguments, options)
 
-    def returned(result: Any) -> Any:
-        is_view = type(x) is not list and np.may_share_memory(result, array)
-        if is_view and (copy is False or result.flags.writeable) and not _lends(x, array):
-            refuse_copy(op, x, copy)
-            result.flags.writeable = False  # A write would never reach x.
-        return result
-
-    return each(returned, call(op, array, arguments, options, True))
+    result = call(op, array, arguments, options, True)
+    parts = () if type(x) is list or type(result) is tuple else items(result)
+    views = [y for y in parts if np.may_share_memory(y, array)]
+    if views and (copy is False or array.flags.writeable) and not _lends(x, array):
+        refuse_copy(op, x, copy)
+        for view in views:
+            view.flags.writeable = False  # A write would never reach x.
+    return result
 
 
 def _lends(x: Any, array: Any) -> bool:

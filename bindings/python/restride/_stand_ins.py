@@ -47,6 +47,9 @@ class StandIn:
     def __len__(self) -> int:
         return (self._trace.chain.shape(self._node) or refuse("len() without an axis"))[0]
 
+    def __getitem__(self, index: Any) -> Any:
+        refuse("the indices of a data frame, a series or a matrix", "pass np.asarray(x) instead")
+
     def __repr__(self) -> str:
         return f"<stand-in for {self.dtype} {self.shape}>"
 

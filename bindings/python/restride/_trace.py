@@ -21,7 +21,9 @@ _kinds: dict[type, Any] = {}  # Finding that an argument is no array takes micro
 def _kind_of(value: Any) -> Any:
     """Its library, if it is an array, and the class of its stand-in."""
     library = None if isinstance(value, (*_PLAIN, *CONTAINERS)) else library_of(value)
-    kind = TorchStandIn if is_a(value, "torch", "Tensor") else NumpyStandIn
+    kind: type[StandIn] = TorchStandIn if is_a(value, "torch", "Tensor") else NumpyStandIn
+    if isinstance(value, np.matrix) or hasattr(type(value), "iloc"):
+        kind = StandIn  # Its indices and methods do not mean what an array's do.
     return _kinds.setdefault(type(value), (library, kind))
 
 
@@ -78,11 +80,12 @@ class Trace:
         else:
             nodes = x._node if self.arrays else self._nodes_of(op, [x])
         result = self.chain.add_op(op, nodes, arguments, options, x)
+        kind = TorchStandIn if type(x) is TorchStandIn else NumpyStandIn
         if type(result) is int:
-            y = type(x)()
+            y = kind()
             y._trace, y._node, y._source = self, result, x._source
             return y
-        parts = [type(x)() for _ in result]
+        parts = [kind() for _ in result]
         for y, node in zip(parts, result, strict=True):
             y._trace, y._node, y._source = self, node, x._source
         return parts

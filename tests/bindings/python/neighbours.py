@@ -21,8 +21,9 @@ def test_what_a_gradient_tape_watches_is_refused(make):
         if make is tf.constant:
             tape.watch(x)
         for watched in (x, x * 2):
-            with pytest.raises(rs.Error, match="TensorFlow's gradients"):
-                rs.flip(watched)
+            for flip in (rs.flip, rs.fuse(rs.flip)):
+                with pytest.raises(rs.Error, match="TensorFlow's gradients"):
+                    flip(watched)
 
 
 def test_forward_mode_is_refused():
@@ -56,6 +57,14 @@ def test_an_arrow_array_is_no_out():
         with pytest.raises(rs.Error, match="read-only"):
             rs.copy(np.zeros(2), out=out)
     assert x.to_pylist() == [1, 2]
+
+
+def test_fuse_takes_no_label_for_a_place():
+    frame = pd.DataFrame([[1, 2], [3, 4]])
+    assert rs.fuse(lambda x: rs.flip(x)[0])(frame).tolist() == [4, 3]
+    for function in (lambda x: x[0], lambda x: x.take([0]), list):
+        with pytest.raises(rs.Error, match="does not support"):
+            rs.fuse(function)(frame)
 
 
 def test_a_write_reaches_xarray():

@@ -65,6 +65,12 @@ def test_a_store_is_read_once(monkeypatch):
     assert reads == [1]
 
 
+def test_parts_do_not_each_ask_for_a_copy():
+    reads = []
+    parts = rs.unstack(Predates(lambda: reads.append(1) or np.zeros((9, 2))))
+    assert (len(reads), any(part.flags.writeable for part in parts)) == (2, False)
+
+
 @pytest.mark.parametrize("lend", [memoryview, lambda a: Predates(lambda: a), np.matrix.view])
 def test_a_write_reaches_what_lends_its_memory(lend):
     base = np.zeros((1, 3), int).view(np.matrix)

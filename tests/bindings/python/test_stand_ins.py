@@ -145,6 +145,7 @@ REFUSED = {
     "a move to a device": lambda: rs.fuse(lambda x: x.to("meta"))(torch.ones(1)),
     r"einops\.reduce": lambda: rs.fuse(einops.reduce)(x, "a ... -> a", "max"),
     "being read for a plan": lambda: rs.fuse(np.ascontiguousarray).plan(x),
+    "or a matrix": lambda: rs.fuse(lambda x: x[0])(np.eye(2).view(np.matrix)),
     "order": lambda: rs.fuse(lambda x: x.reshape(-1, order="F"))(x),
     r"np\.transpose of a tensor": lambda: rs.fuse(np.transpose)(torch.ones(1)),
 }
