@@ -132,6 +132,7 @@ class Chain {
 
   explicit Chain(Sizing sizing = Sizing::Concrete);
 
+  void reserve(int nodes) { nodes_.reserve(nodes); }
   Value add_input(DType dtype, const Extents& shape);
   Value add(Step&& step, NodeIds operands, DType dtype, Extents&& shape);
   // Adds the steps of another chain, which must be concrete, and returns its result.

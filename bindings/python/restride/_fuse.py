@@ -12,7 +12,7 @@ from typing import Any
 from ._core import Chain, Error, plan_ahead
 from ._dispatch import apply
 from ._libraries import adopted, borrow_out, is_a, is_compiling
-from ._stand_ins import StandIn, run_on_stand_ins
+from ._stand_ins import StandIn
 from ._trace import CONTAINERS, Trace, refilled, run_chain
 
 
@@ -52,15 +52,19 @@ class Fused:
             return self._in_outer_trace(None, arguments, keywords, out)
         trace = Trace(may_read=True)
         try:
-            given, named = _stand_ins(trace, arguments, keywords)
-            if trace.outer is not None:
+            form = trace.follow(self.__wrapped__, arguments, keywords)
+            if form is NotImplemented and trace.outer is not None:
                 return self._in_outer_trace(trace.outer, arguments, keywords, out)
-            result = run_on_stand_ins(self.__wrapped__, given, named)
-            if out is None and result is not None and result is trace.last_read:
-                return result
-            results: list[StandIn] = []
-            form = trace.form_of(result, results)
-            return _run(trace.chain, trace.set_results(results), trace.arrays, form, out)
+            if form is trace.last_read and form is not None and out is None:
+                return form
+            leaves = trace.leaves(form)
+            outs = None if out is None else _outs(form, out)
+            results = run_chain(trace.chain, trace.set_results(leaves), trace.arrays, outs)
+            if out is not None:
+                return out
+            if leaves is not form:
+                return _filled(form, results)
+            return results if type(form) is list else tuple(results)
         finally:
             trace.close()
 
@@ -135,22 +139,28 @@ class Plan:
     """A fused function as it was traced once. It takes the same arguments, but for new data."""
 
     def __init__(self, function: Any, arguments: Any, keywords: Any, out: Any) -> None:
-        trace = Trace(may_read=False)
+        trace, count = Trace(may_read=False), 0
+
+        def noting(*given: Any, **named: Any) -> Any:
+            nonlocal count
+            self._given, count = _map(lambda x: x, (given, named)), len(trace.arrays)
+            return function(*given, **named)
+
         try:
-            given, named = _stand_ins(trace, arguments, keywords)
+            form = trace.follow(noting, arguments, keywords)
             if trace.outer is not None:
                 raise Error("fuse: to be planned, the arrays must be in memory, and not traced")
-            self._given, count = _map(lambda x: x, (given, named)), len(trace.arrays)
-            results: list[StandIn] = []
-            self._form = trace.form_of(run_on_stand_ins(function, given, named), results)
-            self._library, arrays = trace.set_results(results), trace.arrays
+            self._library, arrays = trace.set_results(trace.leaves(form)), trace.arrays
         finally:
             trace.close()
+        self._form = _map(lambda _: None, form)
         self._types, self._constants = list(map(type, arrays)), arrays[count:]
         self._chain = self._planned(trace.chain, arrays, out, tunes=False)
 
     def __call__(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> Any:
-        return _run(self._chain, self._library, self._arrays(arguments, keywords), self._form, out)
+        arrays, outs = self._arrays(arguments, keywords), _outs(self._form, out)
+        results = run_chain(self._chain, self._library, arrays, outs)
+        return _filled(self._form, results) if out is None else out
 
     def tune(self, /, *arguments: Any, out: Any = None, **keywords: Any) -> "Plan":
         """Time a few schedules on these arrays, and return the fastest as a new plan.
@@ -185,14 +195,6 @@ class Plan:
         return plan_ahead(chain, sources, outs and [borrow_out("fuse", x) for x in outs], tunes)
 
 
-def _stand_ins(trace: Trace, arguments: Any, keywords: Any) -> tuple[Any, Any]:
-    given = [trace.stand_in(argument) for argument in arguments]
-    named = keywords and trace.stand_in(keywords)
-    if not trace.arrays and trace.outer is None:
-        raise Error("fuse: no argument is an array")
-    return given, named
-
-
 def _map(function: Callable[[Any], Any], value: Any) -> Any:
     """Containers of what the function makes of their items."""
     if not isinstance(value, CONTAINERS):
@@ -222,13 +224,7 @@ def _outs(form: Any, out: Any) -> list[Any] | None:
     return None if out is None else [array for _, array in _pairs(form, out, "out")]
 
 
-def _run(chain: Chain, library: Any, arrays: list[Any], form: Any, out: Any) -> Any:
-    if out is not None:
-        run_chain(chain, library, arrays, _outs(form, out))
-        return out
-    results = run_chain(chain, library, arrays, None)
-    if form is None:
-        return results[0]
-    if type(form) in (tuple, list) and form.count(None) == len(form):
-        return type(form)(results)
-    return _map(functools.partial(next, iter(results)), form)
+def _filled(form: Any, arrays: list[Any]) -> Any:
+    if not isinstance(form, CONTAINERS):
+        return arrays[0]
+    return _map(functools.partial(next, iter(arrays)), form)

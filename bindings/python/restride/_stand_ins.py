@@ -62,15 +62,6 @@ class StandIn:
         refuse("being read as numbers", "pass numbers to a fused function as a list")
 
 
-def run_on_stand_ins(function: Any, arguments: Any, keywords: Any) -> Any:
-    try:
-        return function(*arguments, **keywords)
-    except AttributeError as error:  # A __getattr__ would slow the reading of every attribute.
-        if isinstance(error.obj, StandIn) and not isinstance(error, _Unsupported):
-            refuse(f".{error.name}")
-        raise
-
-
 def _refusal(name: str) -> Any:
     return lambda *arguments, **keywords: refuse(name)
 

@@ -1,6 +1,7 @@
 """One run of a fused function: its ops become the steps of a chain, which the core then plans."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ._stand_ins import StandIn, refuse
 from ._types import WITH_OPERANDS, Arguments, Options
 
 CONTAINERS = (tuple, list, dict)
+_STAND_INS = frozenset((NumpyStandIn, TorchStandIn))
 _PLAIN = (int, float, str, bytes, np.generic, type, StandIn)
 _kinds: dict[type, Any] = {}  # Finding that an argument is no array takes microseconds.
 
@@ -42,6 +44,21 @@ class Trace:
     def close(self) -> None:
         """Stand-ins may be kept, and refer to the trace."""
         self.arrays, self.last_read = [], None
+
+    def follow(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        """What the function returns for stand-ins, or NotImplemented within an outer trace."""
+        given = [self.stand_in(argument) for argument in arguments]
+        named = keywords and self.stand_in(keywords)
+        if self.outer is not None:
+            return NotImplemented
+        if not self.arrays:
+            raise Error("fuse: no argument is an array")
+        try:
+            return function(*given, **named)
+        except AttributeError as error:  # A __getattr__ would slow the reading of every attribute.
+            if isinstance(error.obj, StandIn) and not isinstance(error, Error):
+                refuse(f".{error.name}")
+            raise
 
     def stand_in(self, value: Any) -> Any:
         """For an array, which becomes the next input, and for those in a container."""
@@ -98,7 +115,7 @@ class Trace:
             xs = [x if isinstance(x, StandIn) else adopted(xs[0]._source[0], x) for x in xs]
         return [x if isinstance(x, StandIn) else self.stand_in(apply("copy", x, ())) for x in xs]
 
-    def _nodes_of(self, op: str, xs: list[StandIn]) -> list[int]:
+    def _nodes_of(self, op: str, xs: Sequence[StandIn]) -> list[int]:
         """Only indices and scales may be of another library."""
         library = xs[0]._source[0]
         nodes = [x._node for x in xs if x._trace is self and x._source[0] is library]
@@ -110,19 +127,20 @@ class Trace:
             check_alike(op, [x._source[0] for x in xs], xs)
         return [x._node for x in xs]
 
-    def form_of(self, value: Any, results: list[StandIn]) -> Any:
-        """The function's result, with None for each array, which it adds to `results`."""
-        if isinstance(value, StandIn):
-            results.append(value)
-        elif isinstance(value, CONTAINERS):
-            items = value.values() if isinstance(value, dict) else value
-            return refilled(value, [self.form_of(item, results) for item in items])
-        elif isinstance(x := self.stand_in(value), StandIn):
-            results.append(x)
-        else:
-            raise Error(f"fuse: the function must return arrays, but one is a {type(x).__name__}")
+    def leaves(self, result: Any) -> Sequence[StandIn]:
+        """The arrays in a function's result. A plain list or tuple of them stays itself."""
+        if isinstance(result, StandIn):
+            return [result]
+        if type(result) in (list, tuple) and _STAND_INS.issuperset(map(type, result)):
+            return result
+        if isinstance(result, CONTAINERS):
+            items = result.values() if isinstance(result, dict) else result
+            return [x for item in items for x in self.leaves(item)]
+        if isinstance(x := self.stand_in(result), StandIn):
+            return [x]
+        raise Error(f"fuse: the function must return arrays, but one is a {type(x).__name__}")
 
-    def set_results(self, results: list[StandIn]) -> Any:
+    def set_results(self, results: Sequence[StandIn]) -> Any:
         """Returns their library."""
         if not results:
             raise Error("fuse: the function returned no array")

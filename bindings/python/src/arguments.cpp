@@ -207,7 +207,7 @@ const Op& to_op(nb::handle name, bool is_list) {
 
 std::vector<Argument> ArgumentReader::read(const Op& op, const nb::tuple& values) const {
   std::vector<Argument> arguments;
-  arguments.reserve(kMaxParameters);
+  arguments.reserve(Py_SIZE(values.ptr()));
   int operands = 0;
   for (const nb::handle value : items_in(values)) {
     const Parameter& parameter = op.slots.at(arguments.size());

@@ -13,6 +13,9 @@ namespace {
 
 using Kind = Expression::Kind;
 
+// Growing to so many costs as much as tracing an op.
+constexpr int kUsualNodes = 32;
+
 Size to_size(TracedChain& self, nb::handle value, std::string_view name) {
   const nb::object now = self.hint.is_none() ? nb::none() : self.hint(value);
   if (now.is_none()) return to_integer(value, name);
@@ -33,27 +36,30 @@ nb::list list_of(const Range& items, const Each& each) {
 }
 
 // From the number of a node, or a list of them.
-std::vector<Value> values_in(TracedChain& self, nb::handle ids) {
+SmallVector<Value> values_in(TracedChain& self, nb::handle ids) {
   if (!PyList_Check(ids.ptr())) return {Value(self.chain, nb::cast<int>(ids))};
-  std::vector<Value> values;
-  for (const nb::handle id : ids) values.emplace_back(self.chain, nb::cast<int>(id));
+  SmallVector<Value> values;
+  const nb::tuple held(ids);
+  for (const nb::handle id : items_in(held)) values.push_back({self.chain, nb::cast<int>(id)});
   return values;
 }
 
 nb::object add_op(TracedChain& self, nb::handle name, nb::handle x, const nb::tuple& values,
                   const nb::tuple& options, nb::handle like) {
-  const Op& op = to_op(name, PyList_Check(x.ptr()));
-  const bool is_list = PyList_Check(x.ptr()) && !has_operands(op);
-  const std::vector<Value> inputs = values_in(self, x);
+  const bool is_several = PyList_Check(x.ptr());
+  const Op& op = to_op(name, is_several);
+  const bool is_list = is_several && !has_operands(op);
+  const SmallVector<Value> inputs = values_in(self, x);
+  check_input_count(inputs.size());
   const std::optional<Convert> convert = to_convert(options[1]);
   const ArgumentReader reader{
-      inputs.at(0).rank(), convert ? Py_None : like,
+      inputs[0].rank(), convert ? Py_None : like,
       [&](nb::handle value, std::string_view what) { return to_size(self, value, what); }};
   const std::vector<Argument> arguments = reader.read(op, values);
   if (op.list_steps != nullptr) {
     return list_of(add_list_call(op, inputs[0], arguments), [](Value part) { return part.id(); });
   }
-  return nb::int_(add_call(op, {inputs, is_list}, arguments, convert).id());
+  return nb::int_(add_call(op, {Values(inputs), is_list}, arguments, convert).id());
 }
 
 // What the caller may rely on, after the refusals that do not depend on the input.
@@ -206,7 +212,11 @@ void bind_chain(nb::module_& module) {
     return c.chain.nodes().at(id);
   };
   nb::class_<TracedChain>(module, "Chain")
-      .def("__init__", [](TracedChain* self) { new (self) TracedChain{Chain()}; })
+      .def("__init__",
+           [](TracedChain* self) {
+             new (self) TracedChain{Chain()};
+             self->chain.reserve(kUsualNodes);
+           })
       .def_static("symbolic",
                   [](const nb::object& hint) {
                     return TracedChain{Chain(Chain::Sizing::Symbolic), hint};
