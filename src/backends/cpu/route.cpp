@@ -95,8 +95,10 @@ class RoutePlanner {
     int64_t bytes = dst_bytes_;
     for (int i = loops_.size() - 1; i >= 0; --i) {
       Loop& loop = loops_[i];
-      const bool repeats = loop.src_stride == 0 && loop.scale_stride == 0 && loop.table_stride == 0 &&
-          run_bytes(std::span(staged).subspan(i + 1), &Loop::dst_stride, dst_bytes_) >= 4 * kLineBytes;
+      const bool repeats = loop.src_stride == 0 && loop.scale_stride == 0 &&
+                           loop.table_stride == 0 &&
+                           run_bytes(std::span(staged).subspan(i + 1), &Loop::dst_stride,
+                                     dst_bytes_) >= 4 * kLineBytes;
       staged[i].src_stride = repeats ? 0 : bytes;
       loop.dst_stride = bytes;
       if (repeats) loop.extent = 1;

@@ -53,7 +53,8 @@ Settings default_settings(const Traffic& pass, const Tuning& tuning, bool stream
   settings.src_run = settings.dst_run = 4 * kLineBytes;
   // While a stage fills scratch memory, only its prefetches keep main memory busy. So a tile that
   // is streamed should be small, as long as it is worth a call for each box.
-  settings.tile = std::max(tuning.l1_bytes / (streams ? 8 : 2), std::min<int64_t>(boxes, 64) * 1024);
+  settings.tile =
+      std::max(tuning.l1_bytes / (streams ? 8 : 2), std::min<int64_t>(boxes, 64) * 1024);
   // Reads from main memory gain up to a whole page. Streamed writes need less.
   settings.src_block = (streams ? 64 : 16) * kLineBytes;
   settings.dst_block = (streams ? 8 : 16) * kLineBytes;
@@ -127,7 +128,8 @@ class Scheduler {
       const Group group = find_group(boxes, streams_, gathering);
       // Small blocks keep a thin box in step with the others.
       const int64_t in_band = written_by(group.boxes) / ceil_div(bytes, band_bytes);
-      if (!add_part(group, written_by(group.boxes) == bytes, bytes <= band_bytes ? band_bytes : std::max(in_band, kLineBytes)))
+      if (!add_part(group, written_by(group.boxes) == bytes,
+                    bytes <= band_bytes ? band_bytes : std::max(in_band, kLineBytes)))
         return false;
       boxes = boxes.subspan(group.boxes.size());
     }
