@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/check.hpp"
+#include "runtime/registry.hpp"
 
 namespace restride::cpu {
 namespace {
@@ -56,7 +57,7 @@ Settings parse_settings(std::string_view words) {
       parse_setting(word.substr(0, equals), word.substr(equals + 1), settings);
     } else if (!word.empty()) {
       if (word.data() != start) fail("{} is no setting, such as stream=1", quote(word));
-      settings.kernel = word;
+      settings.kernel = named_kernel(host(), word).name;
     }
   }
   return settings;

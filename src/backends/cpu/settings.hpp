@@ -19,7 +19,7 @@ struct Settings {
   // The same for a block. Its tiles follow each other, on one thread.
   int64_t src_block = -1;
   int64_t dst_block = -1;
-  // How far ahead each side is prefetched, if at all.
+  // How far ahead each side is prefetched, if at all. If both are, the further counts for both.
   int64_t src_ahead = -1;
   int64_t dst_ahead = -1;
   int64_t pack = -1;    // Whether a tile's source is first copied to scratch memory as it lies.
@@ -27,7 +27,7 @@ struct Settings {
   int64_t tasks = -1;   // For each thread.
 };
 
-// Refuses an unknown word. The kernel's name refers to the text.
+// Refuses an unknown word.
 Settings parse_settings(std::string_view words);
 
 // The words for those that are set, without the kernel.
