@@ -31,7 +31,7 @@ enum Place : uint8_t {
 };
 
 // Each part of scratch memory holds this much, and a step of a conversion beyond it.
-inline constexpr int64_t kScratchBytes = 256 << 10;
+inline constexpr int64_t kScratchBytes = 288 << 10;
 
 // Elements of so many bytes, in loops that are simplified.
 struct Nest {

@@ -106,8 +106,8 @@ class Tiler {
     return false;
   }
 
-  // The most elements that scratch memory is sure to hold, in a last tile and as any type on the
-  // way.
+  // The most elements that scratch memory is sure to hold, as any type on the way. A last tile may
+  // be 1.5 x 1.5 times as large, and have two scales laid out for each element.
   int64_t room_in_scratch() const {
     int64_t bytes = std::max(src_bytes_, dst_bytes_);
     for (const BoxCopy& box : group_.boxes) {
@@ -116,7 +116,7 @@ class Tiler {
       bytes = std::max(bytes,
                        dst_bytes_ / to.size * arithmetic_type(box.plan.conversion->from, to).size);
     }
-    return kScratchBytes / 4 / bytes;
+    return kScratchBytes * 2 / 9 / bytes;
   }
 
   void cut(int64_t max_block_bytes) {
@@ -128,9 +128,10 @@ class Tiler {
       if (looks_up_tiles_ && loop.table_stride != 0) loop.extent = 1;
     }
     Extents& tile = tiling_.tile;
-    const int64_t greatest =
-        std::min({std::max(2 * settings.tile, kRoomForRuns) / widest, room_in_scratch(), max_block_bytes / dst_bytes_});
-    const bool is_one_tile = element_count(growing) <= std::min(greatest, 2 * settings.tile / widest);
+    const int64_t greatest = std::min({std::max(2 * settings.tile, kRoomForRuns) / widest,
+                                       room_in_scratch(), max_block_bytes / dst_bytes_});
+    const bool is_one_tile =
+        element_count(growing) <= std::min(greatest, 2 * settings.tile / widest);
     for (const Loop& loop : growing) tile.push_back(is_one_tile ? loop.extent : 1);
     if (is_one_tile && !looks_up_tiles_) return;
     grow(growing,

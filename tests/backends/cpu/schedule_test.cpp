@@ -1,4 +1,6 @@
 // Whatever the schedule, the result is the same.
+#include <algorithm>
+
 #include "small_machine.hpp"
 #include "support/passes.hpp"
 #include "support/schedules.hpp"
@@ -80,6 +82,25 @@ TEST(ForcedSchedules, AreWhatExplainShows) {
   EXPECT_PRED_FORMAT2(IsSubstring, "3 tasks each", explain_transpose("tasks=3"));
   EXPECT_PRED_FORMAT2(IsSubstring, "cpu.runs from source to scratch", explain_transpose("pack=1"));
   EXPECT_EQ(streams(explain_transpose("stream=1")), can_stream());
+}
+
+TEST(ForcedSchedules, OutliveTheirWords) {
+  std::string words = "cpu.convert tile=2048";
+  const Plan plan =
+      plan::copy(TensorSpec(uint8, {64, 64}), {.convert = Convert{float32}, .kernel = words});
+  std::ranges::fill(words, '?');
+  EXPECT_EQ(plan.kernels(), std::vector<std::string_view>{"cpu.convert"});
+}
+
+// Both cuts leave a last tile of 1.5 times the others, and each row's scales are laid out twice.
+TEST(ForcedSchedules, LeaveRoomForTheScalesOfTheLargestTile) {
+  const OtherMachine one_thread({cpu::tuning().simd, 32 * kKiB, 512 * kKiB, INT64_MAX, 1 << 30});
+  const Tensor x = permute(copy(iota({48, 24, 2, 16}), {.convert = Convert{int16}}), {1, 0, 2, 3});
+  const Tensor scale = copy(iota({24, 48, 1, 16}), {.convert = Convert{float32}});
+  const auto result = [&](std::string_view words) {
+    return values<float>(dequantize(x, scale, float32, {}, 0, {.kernel = words}));
+  };
+  EXPECT_EQ(result("tile=65536 src_run=2048 dst_run=4096"), result("reference"));
 }
 
 TEST(ForcedSchedules, RefuseUnknownWords) {
