@@ -31,24 +31,9 @@ constinit std::atomic<int> thread_count = 0;  // 0 until it is first needed.
 constinit std::atomic<bool> is_chosen = false;
 constinit std::atomic<ThreadPool*> current_pool = nullptr;
 
-int allowed_cpus() {
-  const size_t count = process_cpus().size();
-  return static_cast<int>(count > 0 ? count : std::thread::hardware_concurrency());
-}
-
-// Threads beyond a container's quota would spend it on spinning, and then all would be stopped.
-int usable_cpus() {
-#ifdef __linux__
-  if (const std::optional<int64_t> quota = cpu_quota()) {
-    return static_cast<int>(std::min<int64_t>(*quota, allowed_cpus()));
-  }
-#endif
-  return allowed_cpus();
-}
-
 int default_thread_count() {
   const std::optional<int> given = number_in("RESTRIDE_THREADS", 1, kMaxThreads);
-  if (!given) return std::clamp(usable_cpus(), 1, kMaxThreads);
+  if (!given) return usable_cpus();
   is_chosen = true;
   return *given;
 }
@@ -77,6 +62,16 @@ class DefaultExecutor final : public Executor {
 };
 
 }  // namespace
+
+int usable_cpus() {
+  auto count = static_cast<int64_t>(process_cpus().size());
+  if (count == 0) count = std::thread::hardware_concurrency();
+#ifdef __linux__
+  // Threads beyond a container's quota would spend it on spinning, and then all would be stopped.
+  count = std::min(count, cpu_quota().value_or(count));
+#endif
+  return static_cast<int>(std::clamp<int64_t>(count, 1, kMaxThreads));
+}
 
 Executor& default_executor() {
   // Never destroyed, so that it still works while the program exits.

@@ -1,9 +1,12 @@
-// What a binding needs of the built-in pool, in order to follow its host's threads.
+// What schedules, and bindings that follow their host's threads, need of the built-in pool.
 #pragma once
 
 #include "restride/executor.hpp"
 
 namespace restride {
+
+// How many threads the process can keep busy.
+int usable_cpus();
 
 // Whether the user gave the number of threads, by set_num_threads or RESTRIDE_THREADS.
 bool has_chosen_thread_count();

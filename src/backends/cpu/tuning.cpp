@@ -4,11 +4,11 @@
 #include <cstdio>
 #include <cstdlib>
 #include <iterator>
-#include <thread>
 #include <vector>
 
 #include "base/check.hpp"
 #include "base/once.hpp"
+#include "runtime/default_executor.hpp"
 
 // clang-cl has __builtin_cpu_supports, but not the library that it needs.
 #if defined(RESTRIDE_SIMD_X86) && defined(_MSC_VER)
@@ -112,7 +112,7 @@ Tuning detect() {
           .l2_bytes = l2_bytes,
           .stream_bytes = std::min(l3_bytes / 4 * 3, is_xeon() ? 10 * l2_bytes : INT64_MAX),
           .thread_bytes = 128 * kKiB,
-          .threads = std::max<int64_t>(std::thread::hardware_concurrency(), 1)};
+          .threads = usable_cpus()};
 }
 
 }  // namespace
