@@ -1,8 +1,11 @@
 #include "backends/cpu/scheduled_pass.hpp"
 
+#include <algorithm>
+
 #include "backends/cpu/executor.hpp"
 #include "backends/reference/reference.hpp"
 #include "base/check.hpp"
+#include "plan/simplify.hpp"
 
 namespace restride::cpu {
 namespace {
@@ -61,8 +64,10 @@ class ScheduledPass final : public PreparedPass {
     std::string lines =
         text("\n  kernel {}\n  {} of {} in {}, each through:", last.kernel, counted(tiles, "tile"),
              extents.empty() ? "1" : extents, counted(tiling.block_count, "block"));
-    // Of many boxes that are gathered, the first stands for all.
-    const Copy& first = schedule_.copies[tiling.first_copy];
+    // Of many boxes that are gathered, the largest stands for all.
+    const auto bytes = [](const BoxCopy& box) { return dst_bytes(box.plan); };
+    const auto largest = std::ranges::max_element(part.boxes, {}, bytes) - part.boxes.begin();
+    const Copy& first = schedule_.copies[tiling.first_copy + largest];
     for (const Copy* copy : {&first, &last}) {
       for (int i = copy->routes[0].first; i < copy->routes[0].end; ++i)
         lines += describe_stage(schedule_.stages[i]);
