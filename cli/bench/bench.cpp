@@ -3,7 +3,6 @@
 #include <cstring>
 #include <set>
 
-#include "backends/cpu/settings.hpp"
 #include "bench/cases.hpp"
 #include "bench/floor.hpp"
 #include "bench/timing.hpp"
@@ -70,7 +69,6 @@ std::vector<CaseGroup> choose_cases(const Request& request) {
 void check_kernel_words(const Device& device, const std::string& words) {
   try {
     check_forced(device, words);
-    if (&device == &host()) cpu::parse_settings(words);
   } catch (const Error& error) {
     throw UsageError(error.what());
   }

@@ -4,6 +4,7 @@
 
 #include "base/check.hpp"
 #include "runtime/plan_cache.hpp"
+#include "runtime/prepared_pass.hpp"
 
 namespace restride {
 namespace {
@@ -87,8 +88,11 @@ const Kernel& named_kernel(const Device& device, std::string_view words) {
 }
 
 void check_forced(const Device& device, std::string_view words) {
-  const bool has_no_name = &device == &host() && words.find('=') < words.find(' ');
-  if (!words.empty() && !has_no_name) named_kernel(device, words);
+  if (&device == &host() && words.find_first_of(" =") != std::string_view::npos) {
+    device.prepare({}, words);  // Only the back end knows its settings.
+  } else if (!words.empty()) {
+    named_kernel(device, words);
+  }
 }
 
 void fail_to_choose(const Device& device, std::string_view forced, const std::string& plan) {
