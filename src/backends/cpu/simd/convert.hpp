@@ -19,7 +19,7 @@ using Arithmetic = std::conditional_t<std::is_same_v<From, double>, Doubles, Flo
 // One scale and one bias, for a whole row.
 template <class D>
 struct SameScales {
-  SameScales() = default;
+  HWY_INLINE SameScales() : scales(hn::Zero(D())), biases(hn::Zero(D())) {}
   HWY_INLINE SameScales(const Job& job, const Context& context, int64_t index) {
     hn::TFromD<D> numbers[] = {1, 0};
     for (int which = 0; which < 2 && job.formula != Formula::Cast; ++which) {
