@@ -86,8 +86,8 @@ TEST(ForcedSchedules, AreWhatExplainShows) {
 
 TEST(ForcedSchedules, OutliveTheirWords) {
   std::string words = "cpu.convert tile=2048";
-  const Plan plan =
-      plan::copy(TensorSpec(uint8, {64, 64}), {.convert = Convert{float32}, .kernel = words});
+  const Plan plan = plan::rearrange(TensorSpec(uint8, {64, 64}), "a b -> b a", {},
+                                    {.convert = Convert{float32}, .kernel = words});
   std::ranges::fill(words, '?');
   EXPECT_EQ(plan.kernels(), std::vector<std::string_view>{"cpu.convert"});
 }
