@@ -27,6 +27,11 @@ struct Job {
   std::function<void(const T* const* xs, T* y)> loop;
 };
 
+struct Plane {
+  int64_t h;
+  int64_t w;
+};
+
 // Draws sizes, for a result of about `elements`.
 struct Sizes {
   std::mt19937& random;
@@ -40,8 +45,8 @@ struct Sizes {
     return one_of(choices);
   }
 
-  // A height and a width, if the result has `depth` elements for each pixel.
-  std::pair<int64_t, int64_t> plane(int64_t depth) const {
+  // For a result that has `depth` elements for each pixel.
+  Plane plane(int64_t depth) const {
     const auto side = static_cast<int64_t>(std::sqrt(elements / depth));
     const int64_t width = side + static_cast<int64_t>(random() % (side / 3 + 1));
     return {elements / depth / width, width};
@@ -104,9 +109,9 @@ template <class T>
 Job<T> shuffle_nchw(Sizes sizes) {
   const int64_t r = sizes.one_of({2, 2, 3, 4});
   const int64_t c = sizes.channels({r * r, 3 * r * r, 16 * r * r}) / (r * r);
-  const auto [h, w] = sizes.plane(c * r * r);
-  return {{{1, c * r * r, h, w}}, {depth_to_space(r, "NCHW", "CRD")}, [=](auto xs, T* y) {
-            loops::pixel_shuffle(xs[0], y, c, h, w, r);
+  const Plane p = sizes.plane(c * r * r);
+  return {{{1, c * r * r, p.h, p.w}}, {depth_to_space(r, "NCHW", "CRD")}, [=](auto xs, T* y) {
+            loops::pixel_shuffle(xs[0], y, c, p.h, p.w, r);
           }};
 }
 
@@ -114,9 +119,9 @@ template <class T>
 Job<T> shuffle_nhwc(Sizes sizes) {
   const int64_t r = sizes.one_of({2, 2, 3, 4});
   const int64_t c = sizes.channels({3 * r * r, 16 * r * r, 32 * r * r}) / (r * r);
-  const auto [h, w] = sizes.plane(c * r * r);
-  return {{{1, h, w, c * r * r}}, {depth_to_space(r, "NHWC", "DCR")}, [=](auto xs, T* y) {
-            loops::depth_to_space_nhwc(xs[0], y, c, h, w, r);
+  const Plane p = sizes.plane(c * r * r);
+  return {{{1, p.h, p.w, c * r * r}}, {depth_to_space(r, "NHWC", "DCR")}, [=](auto xs, T* y) {
+            loops::depth_to_space_nhwc(xs[0], y, c, p.h, p.w, r);
           }};
 }
 
@@ -127,26 +132,26 @@ inline int64_t feature_channels(Sizes sizes) {
 template <class T>
 Job<T> to_nhwc(Sizes sizes) {
   const int64_t c = feature_channels(sizes);
-  const auto [h, w] = sizes.plane(c);
-  return {{{1, c, h, w}}, {rearrange("n c h w -> n h w c")}, [=](auto xs, T* y) {
-            loops::transpose(xs[0], y, c, h * w);
+  const Plane p = sizes.plane(c);
+  return {{{1, c, p.h, p.w}}, {rearrange("n c h w -> n h w c")}, [=](auto xs, T* y) {
+            loops::transpose(xs[0], y, c, p.h * p.w);
           }};
 }
 
 template <class T>
 Job<T> to_nchw(Sizes sizes) {
   const int64_t c = feature_channels(sizes);
-  const auto [h, w] = sizes.plane(c);
-  return {{{1, h, w, c}}, {rearrange("n h w c -> n c h w")}, [=](auto xs, T* y) {
-            loops::transpose(xs[0], y, h * w, c);
+  const Plane p = sizes.plane(c);
+  return {{{1, p.h, p.w, c}}, {rearrange("n h w c -> n c h w")}, [=](auto xs, T* y) {
+            loops::transpose(xs[0], y, p.h * p.w, c);
           }};
 }
 
 template <class T>
 Job<T> transpose(Sizes sizes) {
-  const auto [h, w] = sizes.plane(1);
-  return {{{h, w}}, {rearrange("h w -> w h")}, [=](auto xs, T* y) {
-            loops::transpose(xs[0], y, h, w);
+  const Plane p = sizes.plane(1);
+  return {{{p.h, p.w}}, {rearrange("h w -> w h")}, [=](auto xs, T* y) {
+            loops::transpose(xs[0], y, p.h, p.w);
           }};
 }
 
@@ -154,9 +159,9 @@ template <class T>
 Job<T> pad_nchw(Sizes sizes) {
   const int64_t c = feature_channels(sizes);
   const int64_t m = sizes.one_of({1, 1, 2});
-  const auto [h, w] = sizes.plane(c);
-  return {{{1, c, h - 2 * m, w - 2 * m}}, {pad({0, 0, 0, 0, m, m, m, m})}, [=](auto xs, T* y) {
-            loops::pad(xs[0], y, c, h - 2 * m, w - 2 * m, m, m);
+  const Plane p = sizes.plane(c);
+  return {{{1, c, p.h - 2 * m, p.w - 2 * m}}, {pad({0, 0, 0, 0, m, m, m, m})}, [=](auto xs, T* y) {
+            loops::pad(xs[0], y, c, p.h - 2 * m, p.w - 2 * m, m, m);
           }};
 }
 
@@ -164,9 +169,9 @@ template <class T>
 Job<T> pad_nhwc(Sizes sizes) {
   const int64_t c = feature_channels(sizes);
   const int64_t m = sizes.one_of({1, 1, 2});
-  const auto [h, w] = sizes.plane(c);
-  return {{{1, h - 2 * m, w - 2 * m, c}}, {pad({0, 0, m, m, m, m, 0, 0})}, [=](auto xs, T* y) {
-            loops::pad(xs[0], y, 1, h - 2 * m, (w - 2 * m) * c, m, m * c);
+  const Plane p = sizes.plane(c);
+  return {{{1, p.h - 2 * m, p.w - 2 * m, c}}, {pad({0, 0, m, m, m, m, 0, 0})}, [=](auto xs, T* y) {
+            loops::pad(xs[0], y, 1, p.h - 2 * m, (p.w - 2 * m) * c, m, m * c);
           }};
 }
 
@@ -174,23 +179,23 @@ template <class T, bool kChannelsLast>
 Job<T> join(Sizes sizes) {
   const int64_t a = feature_channels({sizes.random, sizes.elements / 2});
   const int64_t b = feature_channels({sizes.random, sizes.elements / 2});
-  const auto [h, w] = sizes.plane(a + b);
+  const Plane p = sizes.plane(a + b);
   if (kChannelsLast) {
-    return {{{1, h, w, a}, {1, h, w, b}}, {concatenate(3)}, [=](auto xs, T* y) {
-              loops::concatenate(xs[0], xs[1], y, h * w, a, b);
+    return {{{1, p.h, p.w, a}, {1, p.h, p.w, b}}, {concatenate(3)}, [=](auto xs, T* y) {
+              loops::concatenate(xs[0], xs[1], y, p.h * p.w, a, b);
             }};
   }
-  return {{{1, a, h, w}, {1, b, h, w}}, {concatenate(1)}, [=](auto xs, T* y) {
-            loops::concatenate(xs[0], xs[1], y, 1, a * h * w, b * h * w);
+  return {{{1, a, p.h, p.w}, {1, b, p.h, p.w}}, {concatenate(1)}, [=](auto xs, T* y) {
+            loops::concatenate(xs[0], xs[1], y, 1, a * p.h * p.w, b * p.h * p.w);
           }};
 }
 
 template <class T, int64_t kBlock>
 Job<T> channel_blocks(Sizes sizes, int64_t c) {
-  const auto [h, w] = sizes.plane((c + kBlock - 1) / kBlock * kBlock);
-  const Shape shape{1, c, h, w};
+  const Plane p = sizes.plane((c + kBlock - 1) / kBlock * kBlock);
+  const Shape shape{1, c, p.h, p.w};
   return {{shape}, blocked(shape, 1, kBlock, "n (c b) h w -> n c h w b"), [=](auto xs, T* y) {
-            loops::block_rows<kBlock>(xs[0], y, c, h * w);
+            loops::block_rows<kBlock>(xs[0], y, c, p.h * p.w);
           }};
 }
 
@@ -206,17 +211,17 @@ Job<T> image_blocks(Sizes sizes) {
 
 template <class T, int64_t kBlock>
 Job<T> row_panels(Sizes sizes) {
-  const auto [m, k] = sizes.plane(1);
-  return {{{m, k}}, blocked({m, k}, 0, kBlock, "(m b) k -> m k b"), [=](auto xs, T* y) {
-            loops::block_rows<kBlock>(xs[0], y, m, k);
+  const Plane p = sizes.plane(1);
+  return {{{p.h, p.w}}, blocked({p.h, p.w}, 0, kBlock, "(m b) k -> m k b"), [=](auto xs, T* y) {
+            loops::block_rows<kBlock>(xs[0], y, p.h, p.w);
           }};
 }
 
 template <class T, int64_t kBlock>
 Job<T> column_panels(Sizes sizes) {
-  const auto [k, n] = sizes.plane(1);
-  return {{{k, n}}, blocked({k, n}, 1, kBlock, "k (n b) -> n k b"), [=](auto xs, T* y) {
-            loops::block_columns<kBlock>(xs[0], y, k, n);
+  const Plane p = sizes.plane(1);
+  return {{{p.h, p.w}}, blocked({p.h, p.w}, 1, kBlock, "k (n b) -> n k b"), [=](auto xs, T* y) {
+            loops::block_columns<kBlock>(xs[0], y, p.h, p.w);
           }};
 }
 
@@ -224,11 +229,12 @@ template <class T>
 Job<T> im2col(Sizes sizes) {
   const int64_t stride = sizes.one_of({1, 1, 2});
   const int64_t c = feature_channels({sizes.random, sizes.elements / 9});
-  const auto [h, w] = sizes.plane(c * 9);
-  return {{{1, c, h * stride, w * stride}},
-          {pad({0, 0, 0, 0, 1, 1, 1, 1}), windows({3, 3}, stride),
-           rearrange("n c h w p q -> n (c p q) (h w)")},
-          [=](auto xs, T* y) { loops::im2col(xs[0], y, c, h * stride, w * stride, 3, stride); }};
+  const Plane p = sizes.plane(c * 9);
+  return {
+      {{1, c, p.h * stride, p.w * stride}},
+      {pad({0, 0, 0, 0, 1, 1, 1, 1}), windows({3, 3}, stride),
+       rearrange("n c h w p q -> n (c p q) (h w)")},
+      [=](auto xs, T* y) { loops::im2col(xs[0], y, c, p.h * stride, p.w * stride, 3, stride); }};
 }
 
 template <class T>

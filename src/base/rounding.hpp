@@ -29,7 +29,7 @@ RESTRIDE_ANYWHERE To saturate(From x) {
     // Where a float cannot hold the highest integer, that rounds up to the first that is too high.
     if (x >= static_cast<From>(kHighest<To>)) return kHighest<To>;
     if (x <= static_cast<From>(kLowest<To>)) return kLowest<To>;
-    return x == x ? static_cast<To>(std::rint(x)) : To{0};
+    return std::isnan(x) ? To{0} : static_cast<To>(std::rint(x));
   } else {
     if constexpr (std::is_signed_v<From>) {
       constexpr auto kLeast = static_cast<int64_t>(kLowest<To>);  // NOLINT(*-signed-char-misuse)

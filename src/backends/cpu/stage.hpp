@@ -88,7 +88,7 @@ void offer_runs(const Nest& nest, const Simd* simd, Stage& best);
 void offer_fill(const Nest& nest, const Simd* simd, Stage& best);
 void offer_interleave(const Nest& nest, const Simd* simd, Stage& best);
 void offer_deinterleave(const Nest& nest, const Simd* simd, Stage& best);
-void offer_transpose(const Nest& nest, const Simd* simd, Stage& best);
+void offer_transpose(const Nest& whole, const Simd* simd, Stage& best);
 void offer_shuffle(const Nest& nest, const Simd* simd, Stage& best);
 
 inline constexpr MoveKernel kMoveKernels[] = {

@@ -10,7 +10,7 @@ namespace restride::cpu {
 inline constexpr std::string_view kConvertKernel = "cpu.convert";
 
 // Adds the one stage that converts between rows and pixels of bytes, if the loops are such.
-bool add_pixel_conversion(const BoxCopy& box, const Loops& loops, const Simd* simd, Place from,
+bool add_pixel_conversion(const BoxCopy& box, const Loops& all, const Simd* simd, Place from,
                           Place to, std::vector<Stage>& stages);
 
 // How many elements lie end to end on both sides, in the same order.
