@@ -3,7 +3,7 @@
 #   make               the library, and the command as build/restride
 #   make demo          cuts a photo into tiles, one op at a time and then fused, beside memcpy
 #   make test          the tests of the library and the command
-#   make test-arm      the library's tests, cross-built for AArch64 and emulated
+#   make test-arm      the tests of ops and kernels, cross-built for AArch64 and emulated
 #   make test-old-x86  a short run on emulated processors without AVX2, and without SSE4
 #   make lint          clang-format, clang-tidy, and each source file compiled alone
 #   make format        applies clang-format
@@ -25,7 +25,7 @@ CPP_FILES = git ls-files -z --cached --others --exclude-standard \
 
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-arm test-old-x86 lint format configure configure-tests
+.PHONY: all demo test test-arm test-old-x86 lint format configure configure-tests configure-arm
 
 all: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target restride restride_cli
@@ -50,14 +50,15 @@ test: configure-tests
 	cmake --build $(BUILD) --parallel $(JOBS)
 	$(CTEST) --test-dir $(BUILD)
 
-# ALL_ON_ARM=ON adds the command and the scalar routines, whose code is the same as on x86.
-test-arm:
+configure-arm:
 	@scripts/need $(TOOLS) $(LIBRARIES) googletest qemu-user:qemu-aarch64 \
 	  g++-aarch64-linux-gnu:aarch64-linux-gnu-g++
-	$(CONFIGURE) -B $(BUILD)/arm -DRESTRIDE_TESTS=ON -DRESTRIDE_CLI=$(or $(ALL_ON_ARM),OFF) \
+	$(CONFIGURE) -B $(BUILD)/arm -DRESTRIDE_TESTS=ON -DRESTRIDE_CLI=ON \
 	  --toolchain $(CURDIR)/cmake/aarch64-linux-gnu.toolchain.cmake
-	cmake --build $(BUILD)/arm --parallel $(JOBS)
-	$(CTEST) --test-dir $(BUILD)/arm $(if $(ALL_ON_ARM),,-E cpu_tests_scalar)
+
+test-arm: configure-arm
+	cmake --build $(BUILD)/arm --parallel $(JOBS) --target core_tests cpu_tests
+	$(CTEST) --test-dir $(BUILD)/arm -R '^(core|cpu)_tests$$'
 
 # The emulator faults on any instruction that the named processor lacks.
 test-old-x86: configure-tests

@@ -6,7 +6,8 @@
 #     test-newest-gcc    conda-forge's g++; NEWEST_GCC=PREFIX names another
 #     test-newest-clang  conda-forge's clang with libc++; NEWEST_CLANG=PREFIX names another
 #     test-windows       MinGW-w64 and Wine; the command needs POSIX, and is left out
-#     test-arm-all       AArch64, with the command too
+#     test-arm-all       every test on AArch64, the command's too
+#     test-asan-all      the sanitizers on every instruction set
 #     test-firefox, test-python-neighbours
 #     test-transformers  the recipes for whole models; TRANSFORMERS_PYTHON=... names an interpreter
 
@@ -20,7 +21,7 @@ PACKAGES_OF_gcc := gxx
 PACKAGES_OF_clang := clangxx libcxx-devel fmt=12.1
 
 OTHER_PLATFORMS := test-headers test-clang-shared test-avx2-only test-new-highway \
-                   test-newest-gcc test-newest-clang test-windows test-arm-all
+                   test-newest-gcc test-newest-clang test-windows test-arm-all test-asan-all
 .PHONY: test-all test-transformers $(OTHER_PLATFORMS)
 
 # $(call build_tests,NAME,CMAKE_OPTIONS), and test_build also runs them.
@@ -78,8 +79,12 @@ test-windows:
 	WINEPATH="$(WINEPREFIX)/..;$(call folder_of_dll,libstdc++-6.dll);$(call folder_of_dll,libwinpthread-1.dll)" \
 	  $(CTEST) --test-dir $(BUILD)/windows
 
-test-arm-all:
-	$(MAKE) test-arm ALL_ON_ARM=ON
+test-arm-all: configure-arm
+	cmake --build $(BUILD)/arm --parallel $(JOBS)
+	$(CTEST) --test-dir $(BUILD)/arm
+
+test-asan-all:
+	$(MAKE) test-asan 'SANITIZED_ISAS=sse4;avx2;avx512'
 
 test-headers:
 	@scripts/need $(TOOLS) clang:clang++ libdlpack-dev

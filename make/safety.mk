@@ -1,10 +1,12 @@
 #   make test-asan   the tests under AddressSanitizer and UBSan, and a short run of each fuzzer
 #   make test-tsan   the tests of threads under ThreadSanitizer
 #   make fuzz        each fuzzer for FUZZ_SECONDS; FUZZERS="npy tns" picks some
+#                    These three compile AVX2 alone, unless SANITIZED_ISAS lists other sets.
 #   make test-large  more than 2^32 elements through each kernel; needs 9 GB of memory
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.cpp)))
 FUZZ_SECONDS ?= 600
+SANITIZED_ISAS ?= avx2
 CLANG := clang:clang++ libclang-rt-dev
 WITH_CLANG := -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++
 
@@ -18,7 +20,7 @@ test-tsan: export TSAN_OPTIONS := halt_on_error=1 die_after_fork=0
 configure-address configure-thread: configure-%:
 	@scripts/need $(TOOLS) $(CLANG) ninja-build:ninja $(LIBRARIES) googletest
 	$(CONFIGURE) -B $(BUILD)/$* -G Ninja $(WITH_CLANG) -DCMAKE_BUILD_TYPE=None \
-	  -DRESTRIDE_TESTS=ON -DRESTRIDE_SANITIZER=$*
+	  -DRESTRIDE_TESTS=ON -DRESTRIDE_SANITIZER=$* '-DRESTRIDE_X86_ISAS=$(SANITIZED_ISAS)'
 
 test-asan: configure-address
 	cmake --build $(BUILD)/address --parallel $(JOBS)

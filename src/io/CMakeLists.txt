@@ -26,8 +26,10 @@ endif()
 
 # Full optimisation doubles the time to compile, and only pays in code that sees every element.
 function(restride_optimise_only target)
-  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  set_property(SOURCE ${ARGN} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>
+                         $<$<BOOL:${RESTRIDE_SANITIZER}>:-O0>)
+  set_property(SOURCE ${ARGN} PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>
+               $<$<BOOL:${RESTRIDE_SANITIZER}>:-O1>)
 endfunction()
 
 restride_optimise_only(restride_io line_reader.cpp matrix_market.cpp sparse_line.cpp sparse_text.cpp)
