@@ -1,4 +1,4 @@
-"""Jobs around a model. Each call allocates its result, and takes new indices or lengths."""
+"""Jobs around a model. Each call makes a contiguous result, and takes new indices or lengths."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -127,10 +127,10 @@ def gather_pages() -> Job:
         return lambda x, table: rs.rearrange(rs.take(x, table), "p n h d -> h (p n) d")
 
     def in_numpy(xp: Any) -> Function:
-        return lambda x, table: x[table].transpose(2, 0, 1, 3).reshape(8, -1, 128)
+        return lambda x, table: packed(xp, x[table].transpose(2, 0, 1, 3)).reshape(8, -1, 128)
 
     forms: list[Function] = [
-        lambda x, table: x.index_select(0, table).permute(2, 0, 1, 3).reshape(8, -1, 128),
+        lambda x, table: x.index_select(0, table).movedim(2, 0).contiguous().view(8, -1, 128),
         lambda x, table: x.permute(2, 0, 1, 3).index_select(1, table).reshape(8, -1, 128),
     ]
     cache = noise(np.float16, 4096, 16, 8, 128)
