@@ -102,10 +102,10 @@ class Trace:
             y = kind()
             y._trace, y._node, y._source = self, result, x._source
             return y
-        parts = [kind() for _ in result]
-        for y, node in zip(parts, result, strict=True):
+        for i, node in enumerate(result):
+            y = result[i] = kind()
             y._trace, y._node, y._source = self, node, x._source
-        return parts
+        return result
 
     def _all_stand_ins(self, op: str, xs: list[Any]) -> list[StandIn]:
         """Other arrays are copied, since the function may go on to change them."""
