@@ -67,14 +67,6 @@ function jobsFor(height, width) {
   };
 }
 
-/** What `rs.tensor` and `dataSync` take, for the same bytes in and out. */
-function copiesOf(input, result, out) {
-  return () => {
-    rs.tensor(input).dispose();
-    result.dataSync(out);
-  };
-}
-
 function timeJob([loop, fused, [input, ...rest], out, expected], tiny, repeats) {
   fused(input, ...rest, { out });
   checkEqual(out.data ?? out, expected.data ?? expected);
@@ -86,8 +78,9 @@ function timeJob([loop, fused, [input, ...rest], out, expected], tiny, repeats) 
     restride: () => fused(input, ...rest, { out }),
     planned: () => plan(input, ...rest, { out }),
     binding: () => fused(...tiny[2], { out: tiny[3] }),
-    copies: copiesOf(input, y, out),
+    'copy in': () => rs.tensor(input).dispose(),
     kernel: () => plan(x, ...rest, { out: y }),
+    'copy out': () => y.dataSync(out),
   };
   const times = medians(Object.values(calls), { rounds: ROUNDS, repeats });
   plan.dispose();
