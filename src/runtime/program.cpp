@@ -182,15 +182,12 @@ std::string Program::explain(size_t input_count) const {
     stage.prepared->report(copies);
     size_t count = 0;
     for (const CopyReport& copy : copies) count += copy.boxes.size();
-    if (count > 1 || stages_.size() > 1) {
-      lines += text("pass {} of {}: {} {}", &stage - stages_.data() + 1, stages_.size(), count,
-                    count == 1 ? "box" : "boxes");
-      if (const Pass& pass = stage.outline; !pass.reason.empty()) {
-        lines +=
-            text(" into a temporary of {} bytes, because {}", pass.temporary_bytes, pass.reason);
-      }
-      lines += "\n";
+    lines += text("pass {} of {}: {} {}", &stage - stages_.data() + 1, stages_.size(), count,
+                  count == 1 ? "box" : "boxes");
+    if (const Pass& pass = stage.outline; !pass.reason.empty()) {
+      lines += text(" into a temporary of {} bytes, because {}", pass.temporary_bytes, pass.reason);
     }
+    lines += "\n";
     if (count > 0) lines += describe_boxes(*stage.prepared, input_count);
   }
   return lines;

@@ -72,6 +72,7 @@ TEST(Plan, ExplainsItsLoopsAndItsKernel) {
   const Plan plan = plan::rearrange({uint8, {40, 50, 3}}, "h w c -> w h c");
   ASSERT_EQ(plan.kernels().size(), 1U);
   const std::string kernel(plan.kernels()[0]);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "pass 1 of 1: 1 box\n", plan.explain());
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "3-byte elements", plan.explain());
   EXPECT_PRED_FORMAT2(testing::IsSubstring, "kernel " + kernel, plan.explain());
 }
