@@ -184,9 +184,13 @@ class Plan:
                 is_alike = type(given) is self._types[len(arrays)]
                 arrays.append(given if is_alike else adopted(library, given))
                 if (found := library.describe(arrays[-1])) != (dtype, planned.shape):
-                    raise Error(f"the plan was made for {dtype} {planned.shape}, not {found}")
+                    other = " ".join(map(str, found))
+                    raise Error(f"the plan was made for {dtype} {planned.shape}, not {other}")
             elif given is not planned and (type(given) is not type(planned) or given != planned):
-                raise Error(f"the plan was made for the argument {planned!r}, not {given!r}")
+                raise Error(
+                    f"the plan was made for the value {planned!r}, not {given!r}; "
+                    "only the elements of arrays may change"
+                )
         return arrays + self._constants
 
     def _planned(self, chain: Chain, arrays: list[Any], out: Any, tunes: bool) -> Chain:

@@ -260,9 +260,9 @@ def test_a_tuned_plan_gives_the_same_bits(wrap):
 def test_a_plan_refuses_other_arguments():
     plan = letterbox.plan(x, 2)
     for message, call in {
-        "made for the argument 2, not 3": lambda: plan(x, 3),
+        "made for the value 2, not 3; only the elements of arrays": lambda: plan(x, 3),
         "the arguments must have": lambda: plan(x),
-        r"made for uint8 \(4, 6, 3\)": lambda: plan(x[1:], 2),
+        r"made for uint8 \(4, 6, 3\), not uint8 \(3, 6, 3\)": lambda: plan(x[1:], 2),
     }.items():
         with pytest.raises(rs.Error, match=message):
             call()
