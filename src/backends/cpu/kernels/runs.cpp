@@ -10,8 +10,6 @@ namespace restride::cpu {
 namespace {
 
 constexpr int64_t kMaxShortRun = 32;
-// From here on memcpy is worth its call. It may have ways to write lines without reading them.
-constexpr int64_t kLongRun = 1024;
 
 // A width of 0 stands for any length.
 template <int64_t kWidth, bool kIsExact>
@@ -117,8 +115,7 @@ Routine runs_routine(int64_t bytes, bool is_indexed) {
 void offer_runs(const Nest& nest, const Simd* simd, Stage& best) {
   const auto uses_table = [](const Loop& loop) { return loop.table_stride != 0; };
   const bool is_indexed = std::any_of(nest.loops.begin(), nest.loops.end(), uses_table);
-  const bool has_vectors =
-      nest.bytes > kMaxShortRun && nest.bytes < kLongRun && simd != nullptr && !is_indexed;
+  const bool has_vectors = nest.bytes > kMaxShortRun && simd != nullptr && !is_indexed;
   const int64_t width = std::min<int64_t>(
       static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(nest.bytes))),
       nest.bytes > kMaxShortRun && simd != nullptr ? simd->vector_bytes : kLaneBytes);

@@ -10,6 +10,9 @@ namespace restride::cpu::HWY_NAMESPACE {
 // Past its first line, a long run is written in whole lines.
 HWY_INLINE void copy_long_run(const std::byte* src, std::byte* dst, int64_t bytes,
                               int64_t src_ahead, int64_t dst_ahead) {
+  // memcpy may have ways to write lines without reading them, but cannot look ahead.
+  constexpr int64_t kWorthACall = 1024;
+  if (bytes >= kWorthACall && src_ahead == 0) return void(std::memcpy(dst, src, bytes));
   const int64_t last = bytes - kLineBytes;
   copy_line(src, dst);
   int64_t at = kLineBytes - static_cast<int64_t>(address_of(dst) % kLineBytes);
