@@ -66,7 +66,7 @@ template <bool kInterleaves, class T, int kRows>
 void move_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
   const TwoLanes<T> d;
   constexpr int64_t kVector = kBytes<decltype(d)>;
-  const int64_t last = job.bytes - kVector;
+  const int64_t bytes = job.bytes;
   const Loop inner = job.inner;
   const int64_t rows_ahead = kInterleaves ? context.src_ahead : context.dst_ahead;
   const int64_t pixels_ahead = kInterleaves ? context.dst_ahead : context.src_ahead;
@@ -78,13 +78,12 @@ void move_rows(const Job& job, const std::byte* src, std::byte* dst, const Conte
     for (int64_t i = 0; i < inner.extent; ++i) {
       const std::byte* in = from + i * inner.src_stride;
       std::byte* out = to + i * inner.dst_stride;
-      for (int64_t x = 0;; x = std::min(x + kVector, last)) {
-        if ((rows_ahead | pixels_ahead) != 0 && x % kLineBytes < kVector) {
+      for (int64_t x = 0; x < bytes; x += kVector) {
+        if ((rows_ahead | pixels_ahead) != 0 && x % kLineBytes == 0) {
           prefetch_rows((kInterleaves ? in : out) + x, rows, rows_ahead);
           prefetch_ahead((kInterleaves ? out : in) + x * kRows, pixels_ahead, kRows * kLineBytes);
         }
-        move_vectors<kInterleaves>(d, rows, x, in, out);
-        if (x == last) break;
+        move_vectors<kInterleaves>(d, rows, std::min(x, bytes - kVector), in, out);
       }
     }
   }

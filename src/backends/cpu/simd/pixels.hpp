@@ -218,15 +218,15 @@ void narrow_to_pixels(const Job& job, const std::byte* src, std::byte* dst,
   for (Position at(job); at.is_within(); at.advance()) {
     for (int row = 0; row < kRows && at.has_new_scales(); ++row)
       scales[row] = {job, context, at.scale + job.scales[row]};
-    for (int64_t x = 0;; x = std::min(x + kPixels, last)) {
+    for (int64_t next = 0; next < last + kPixels; next += kPixels) {
+      const int64_t x = std::min(next, last);
       const std::byte* from = as_base(src + at.src + x * kSize);
       std::byte* to = as_base(dst + at.dst + x * kRows);
-      if (x * kSize % kLineBytes < kPixels * kSize) prefetch_rows(from, rows, src_ahead);
+      if (next * kSize % kLineBytes == 0) prefetch_rows(from, rows, src_ahead);
       if (kPixels * kSize > kLineBytes) prefetch_rows(from + kLineBytes, rows, src_ahead);
       prefetch_ahead(to, dst_ahead, kPixels * kRows);
       if constexpr (kHalf > 0) narrow_vector<false, From>(from, rows, scales, to);
       narrow_vector<true, From>(from + kHalf * kSize, rows, scales, to + kHalf * kRows);
-      if (x == last) break;
     }
   }
 }
