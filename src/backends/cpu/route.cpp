@@ -25,7 +25,7 @@ int64_t src_run_length(const Loops& loops, int64_t element_bytes) {
 bool crowds_a_cache_set(const Nest& nest) {
   constexpr int64_t kSetStride = 4096;
   constexpr int64_t kSets = kSetStride / kLineBytes;
-  constexpr int64_t kWays = 16;
+  constexpr int64_t kWays = 12;
   int64_t lines = 1;
   int64_t sets = 1;
   int64_t used = nest.bytes;  // Of each line.
