@@ -53,6 +53,7 @@ Settings default_settings(const Traffic& pass, const Tuning& tuning, bool stream
   settings.src_run = settings.dst_run = 4 * kLineBytes;
   // While a stage fills scratch memory, only its prefetches keep main memory busy. So a tile that
   // is streamed should be small, as long as it is worth a call for each box.
+  if (streams) settings.src_run = std::clamp(tuning.l1_bytes / 256, kLineBytes, settings.src_run);
   settings.tile =
       std::max(tuning.l1_bytes / (streams ? 8 : 2), std::min<int64_t>(boxes, 64) * 1024);
   // Reads from main memory gain up to a whole page. Streamed writes need less.
