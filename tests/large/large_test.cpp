@@ -127,7 +127,7 @@ TEST(Large, EachCopyKernel) {
   copies.check(planes, {.convert = Convert{int8, {}, {-128}}});
   // A kernel that was chosen for none of these is forced on the first that it accepts.
   for (const Kernel& kernel : list_kernels()) {
-    if (kernel.prepare_copy == nullptr || kernel.name == "cpu.tiny") continue;
+    if (kernel.prepare_copy == nullptr) continue;
     for (const Tensor& x : views) {
       if (!copies.has_used(kernel.name))
         error_of([&] { copies.check(x, {.kernel = kernel.name}); });

@@ -101,7 +101,7 @@ std::optional<Loops> loops_in(const Loops& outer, const BoxCopy& box) {
 Group find_group(std::span<const BoxCopy> boxes, bool streams, std::optional<Gathering> forced) {
   // Turning a byte takes about a fifth of a move, and needs this many pixels to work on.
   constexpr int64_t kBytesPerMove = 5;
-  constexpr int64_t kLeastPixels = 32;
+  constexpr int64_t kMinPixels = 32;
   const std::vector<Loop>& loops = boxes[0].plan.loops;
   if (boxes.size() == 1 || forced == Gathering::None) return {boxes.first(1)};
   for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
@@ -118,7 +118,7 @@ Group find_group(std::span<const BoxCopy> boxes, bool streams, std::optional<Gat
       return dst_run_bytes(box.plan) < kThinRunBytes;
     });
     const bool pays = pixel.moves * kBytesPerMove > pixel.bytes &&
-                      element_count(outer) >= kLeastPixels && pixel.bytes <= kThinRunBytes;
+                      element_count(outer) >= kMinPixels && pixel.bytes <= kThinRunBytes;
     if (can_turn && (forced ? forced == Gathering::Planes : pays))
       return {own, Gathering::Planes, pixel.bytes, unit, outer};
     if (forced ||
