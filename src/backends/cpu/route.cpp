@@ -107,9 +107,14 @@ class RoutePlanner {
     return staged;
   }
 
+  // That conversion reads the source in order, as packing would.
+  bool narrows_first() const {
+    return dst_bytes_ < src_bytes_ && src_run_length(loops_, src_bytes_) >= kConvertStep;
+  }
+
   bool wants_packing() const {
     if (uses_table()) return tile_.converted != nullptr;
-    if (settings_.pack >= 0 || tile_.from != kSource) return settings_.pack == 1;
+    if (settings_.pack >= 0 || tile_.from != kSource || narrows_first()) return settings_.pack == 1;
     const Nest nest(src_bytes_, loops_);
     return nest.bytes < kLaneBytes && crowds_a_cache_set(nest) &&
            src_run_length(loops_, src_bytes_) * src_bytes_ >= kLineBytes;
@@ -176,9 +181,7 @@ class RoutePlanner {
       kernel_ = kConvertKernel;
       return true;
     }
-    const bool narrows_first =
-        dst_bytes_ < src_bytes_ && src_run_length(loops_, src_bytes_) >= kConvertStep;
-    if (!(narrows_first ? convert_then_move(forced) : move_then_convert(forced))) return false;
+    if (!(narrows_first() ? convert_then_move(forced) : move_then_convert(forced))) return false;
     if (!settings_.kernel.empty()) kernel_ = settings_.kernel;
     return true;
   }
