@@ -134,8 +134,10 @@ class Tiler {
         element_count(growing) <= std::min(greatest, 2 * settings.tile / widest);
     for (const Loop& loop : growing) tile.push_back(is_one_tile ? loop.extent : 1);
     if (is_one_tile && !looks_up_tiles_) return;
+    // A conversion's move has the narrower type.
+    const int64_t moved = std::min(src_bytes_, dst_bytes_);
     grow(growing,
-         {ceil_div(settings.src_run, src_bytes_), ceil_div(settings.dst_run, dst_bytes_),
+         {ceil_div(settings.src_run, moved), ceil_div(settings.dst_run, moved),
           settings.tile / widest, greatest},
          tile);
     looks_up_tiles_ = box_.lookup && !has_several_indices(tile);
