@@ -156,7 +156,8 @@ template <class From, class To, template <class> class Scales>
 void convert_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
   const Formula formula = job.formula;
   const int64_t count = job.count;
-  const int64_t src_ahead = context.src_ahead;
+  // Even from the last cache, a long row gains by a prefetch along it.
+  const int64_t src_ahead = context.src_ahead != 0 ? context.src_ahead : 32 * kLineBytes;
   const int64_t dst_ahead = context.dst_ahead;
   for (Position at(job); at.is_within(); at.advance()) {
     const Scales<Arithmetic<From>> scales(job, context, at.scale);
