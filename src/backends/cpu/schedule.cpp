@@ -206,6 +206,7 @@ std::vector<std::string> alternatives_to(const Schedule& schedule) {
   std::vector<std::string> words;
   if (schedule.parts.size() == 1 && schedule.parts[0].boxes.size() == 1) {
     words = {uses("cpu.transpose") ? "cpu.shuffle" : "cpu.transpose"};
+    if (uses("cpu.shuffle")) words.emplace_back("cpu.runs");
   } else {
     words = {schedule.tilings[0].settings.gather == 0 ? "gather=1" : "gather=0", "gather=2"};
   }
