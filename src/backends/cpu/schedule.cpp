@@ -55,7 +55,8 @@ Settings default_settings(const Traffic& pass, const Tuning& tuning, bool stream
   // is streamed should be small, as long as it is worth a call for each box.
   if (streams) settings.src_run = std::clamp(tuning.l1_bytes / 256, kLineBytes, settings.src_run);
   settings.tile =
-      std::max(tuning.l1_bytes / (streams ? 8 : 2), std::min<int64_t>(boxes, 64) * 1024);
+      std::max(streams ? std::min(tuning.l1_bytes / 8, 48 * kLineBytes) : tuning.l1_bytes / 2,
+               std::min<int64_t>(boxes, 64) * 1024);
   // Reads from main memory gain up to a whole page. Streamed writes need less.
   settings.src_block = (streams ? 64 : 16) * kLineBytes;
   settings.dst_block = (streams ? 8 : 16) * kLineBytes;

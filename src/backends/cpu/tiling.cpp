@@ -138,7 +138,7 @@ class Tiler {
     const int64_t moved = std::min(src_bytes_, dst_bytes_);
     grow(growing,
          {ceil_div(settings.src_run, moved), ceil_div(settings.dst_run, moved),
-          settings.tile / widest, greatest},
+          settings.tile / (settings.stream == 1 ? dst_bytes_ : widest), greatest},
          tile);
     looks_up_tiles_ = box_.lookup && !has_several_indices(tile);
     Extents block = tile;
