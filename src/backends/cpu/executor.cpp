@@ -96,7 +96,7 @@ class Worker {
         run_bands(*region, band, std::min(band + step, last), count);
       }
     }
-    if (schedule_.streams) scratch_->finish_streaming(*schedule_.simd);
+    if (schedule_.streams) scratch_->finish_streaming(*schedule_.tuning.simd);
   }
 
  private:
@@ -229,8 +229,8 @@ void run_schedule(const Schedule& schedule, const PassArgs& args) {
     const ThreadSpare<Scratch> scratch;
     Worker(schedule, args, &*scratch).run(begin, end);
   };
-  const int64_t shares =
-      schedule.bytes < 2 * schedule.thread_bytes ? 1 : schedule.bytes / schedule.thread_bytes;
+  const int64_t least = schedule.tuning.thread_bytes;
+  const int64_t shares = schedule.bytes < 2 * least ? 1 : schedule.bytes / least;
   parallelize(args.executor, schedule.bytes, shares, schedule.tasks, run);
 }
 

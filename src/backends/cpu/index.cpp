@@ -80,7 +80,7 @@ class IndexRewriter {
                 {kIndexBatch, dst.index_bytes, dst.entry_stride},
                 {dst.index_bytes, 1, 1}};
     if (dst.entry_stride > dst.axis_stride) std::swap(batch[0], batch[1]);
-    add_route({nullptr, batch, 0, kGathered, kDestination}, simd_, {.stream = streams ? 1 : 0},
+    add_route({nullptr, batch, 0, kGathered, kDestination}, tuning(), {.stream = streams ? 1 : 0},
               writes_);
     streams_ = streams;
   }

@@ -21,11 +21,10 @@ int64_t src_run_length(const Loops& loops, int64_t element_bytes) {
 
 // Lines that lie a multiple of 4096 bytes apart share a set of the L1 cache. A kernel that goes
 // along the destination comes back to each line of the source, so too many of those push each other
-// out.
-bool crowds_a_cache_set(const Nest& nest) {
+// out. From one and a half times the set's ways, that costs more than packing does.
+bool crowds_a_cache_set(const Nest& nest, int64_t l1_bytes) {
   constexpr int64_t kSetStride = 4096;
   constexpr int64_t kSets = kSetStride / kLineBytes;
-  constexpr int64_t kWays = 12;
   int64_t lines = 1;
   int64_t sets = 1;
   int64_t used = nest.bytes;  // Of each line.
@@ -41,15 +40,16 @@ bool crowds_a_cache_set(const Nest& nest) {
     sets *= std::min({loop.extent, 1 + loop.extent * drift / kLineBytes,
                       kSetStride / std::gcd(drift, kSetStride)});
   }
-  return lines > kWays * std::min(sets, kSets);
+  return 2 * lines > 3 * std::max<int64_t>(l1_bytes / kSetStride, 8) * std::min(sets, kSets);
 }
 
 class RoutePlanner {
  public:
-  RoutePlanner(Tile tile, const Simd* simd, const Settings& settings, std::vector<Stage>& stages)
+  RoutePlanner(Tile tile, const Tuning& tuning, const Settings& settings,
+               std::vector<Stage>& stages)
       : tile_(std::move(tile)),
         loops_(tile_.loops),
-        simd_(simd),
+        tuning_(tuning),
         settings_(settings),
         stages_(stages) {
     const BoxCopy* box = tile_.converted;
@@ -116,7 +116,7 @@ class RoutePlanner {
     if (uses_table()) return tile_.converted != nullptr;
     if (settings_.pack >= 0 || tile_.from != kSource || narrows_first()) return settings_.pack == 1;
     const Nest nest(src_bytes_, loops_);
-    return nest.bytes < kLaneBytes && crowds_a_cache_set(nest) &&
+    return nest.bytes < kLaneBytes && crowds_a_cache_set(nest, tuning_.l1_bytes) &&
            src_run_length(loops_, src_bytes_) * src_bytes_ >= kLineBytes;
   }
 
@@ -228,7 +228,8 @@ class RoutePlanner {
 
   Tile tile_;
   Loops& loops_;  // From where the tile is now.
-  const Simd* simd_;
+  const Tuning& tuning_;
+  const Simd* simd_ = tuning_.simd;
   const Settings& settings_;
   std::vector<Stage>& stages_;
   int64_t src_bytes_;
@@ -240,10 +241,10 @@ class RoutePlanner {
 
 }  // namespace
 
-std::string_view add_route(Tile tile, const Simd* simd, const Settings& settings,
+std::string_view add_route(Tile tile, const Tuning& tuning, const Settings& settings,
                            std::vector<Stage>& stages) {
   const size_t before = stages.size();
-  const std::string_view kernel = RoutePlanner(std::move(tile), simd, settings, stages).plan();
+  const std::string_view kernel = RoutePlanner(std::move(tile), tuning, settings, stages).plan();
   if (kernel.empty()) stages.resize(before);
   return kernel;
 }

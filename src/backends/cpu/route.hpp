@@ -8,6 +8,7 @@
 
 #include "backends/cpu/settings.hpp"
 #include "backends/cpu/stage.hpp"
+#include "backends/cpu/tuning.hpp"
 #include "plan/pass.hpp"
 
 namespace restride::cpu {
@@ -23,7 +24,7 @@ struct Tile {
 
 // Returns the kernel that does the main work. If that cannot be the forced one, it adds no stage
 // and returns nothing.
-std::string_view add_route(Tile tile, const Simd* simd, const Settings& settings,
+std::string_view add_route(Tile tile, const Tuning& tuning, const Settings& settings,
                            std::vector<Stage>& stages);
 
 }  // namespace restride::cpu

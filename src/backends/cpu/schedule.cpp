@@ -78,8 +78,7 @@ class Scheduler {
     const bool can_stream = tuning.simd != nullptr && tuning.simd->stream != nullptr;
     streams_ =
         can_stream && (forced.stream >= 0 ? forced.stream == 1 : outgrows_cache(pass, tuning));
-    schedule_.simd = tuning.simd;
-    schedule_.thread_bytes = tuning.thread_bytes;
+    schedule_.tuning = tuning;
     constexpr int64_t kSharesPerTask = 16;
     schedule_.tasks =
         forced.tasks > 0

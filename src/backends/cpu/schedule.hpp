@@ -67,9 +67,8 @@ struct Schedule {
     int64_t band_bytes;
   };
 
-  const Simd* simd = nullptr;
+  Tuning tuning;
   int64_t bytes = 0;  // That it writes.
-  int64_t thread_bytes = 0;
   int64_t tasks = 0;  // At most, for each thread.
   bool uses_scratch = false;
   bool streams = false;

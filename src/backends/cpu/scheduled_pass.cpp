@@ -34,7 +34,7 @@ class ScheduledPass final : public PreparedPass {
       const Copy& last = schedule_.copies[tiling.first_copy + tiling.copy_count - 1];
       copies.push_back({part.boxes, last.kernel, [&] { return describe(tiling, last, part); }});
     }
-    const int64_t threads = schedule_.bytes / schedule_.thread_bytes;
+    const int64_t threads = schedule_.bytes / schedule_.tuning.thread_bytes;
     if (threads < 2) return "one task, on the calling thread\n";
     return text("{} each for up to {} threads\n", counted(schedule_.tasks, "task"), threads);
   }

@@ -250,11 +250,11 @@ class Tiler {
       sort_few(std::span(tile.loops),
                [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
     }
-    std::string_view kernel = add_route(tile, schedule_.simd, tiling_.settings, schedule_.stages);
+    std::string_view kernel = add_route(tile, schedule_.tuning, tiling_.settings, schedule_.stages);
     if (kernel.empty() && !is_main) {
       Settings free = tiling_.settings;
       free.kernel = {};
-      kernel = add_route(tile, schedule_.simd, free, schedule_.stages);
+      kernel = add_route(tile, schedule_.tuning, free, schedule_.stages);
     }
     if (!kernel.empty()) schedule_.stages.back().start.dst += start;
     return kernel;
