@@ -64,6 +64,7 @@ class RoutePlanner {
       stream(loops_);
       return kMoveKernels[0].name;
     }
+    if (streams && transpose_and_stream()) return kernel_;
     const Loops staged = streams ? stage_for_stream() : Loops();
     if (!streams) end_ = tile_.to;
     if (wants_packing()) pack();
@@ -86,6 +87,24 @@ class RoutePlanner {
     if (!settings_.kernel.empty() && settings_.kernel != kMoveKernels[0].name) return false;
     const int64_t bytes = Nest(1, loops_).bytes;
     return bytes >= 8 * kLineBytes || bytes % kLineBytes == 0;
+  }
+
+  // Whether the direct route ends in a transposition that can stream its own rows. Those that
+  // follow each other in the destination must also come in that order.
+  bool transpose_and_stream() {
+    const size_t before = stages_.size();
+    Settings direct = settings_;
+    direct.stream = 0;
+    kernel_ = add_route(tile_, tuning_, direct, stages_);
+    if (!kernel_.empty() && stages_.back().kernel == "cpu.transpose") {
+      Job& job = stages_.back().job;
+      job.streams = job.bytes >= kLineBytes && job.bytes <= PartialLines::kRowBytes &&
+                    (job.destinations[1] == job.bytes ||
+                     run_bytes(loops_, &Loop::dst_stride, dst_bytes_) == job.bytes);
+      if (job.streams) return true;
+    }
+    stages_.resize(before);
+    return false;
   }
 
   // Sends the tile to scratch memory, and returns the loops from there. A long run that is repeated

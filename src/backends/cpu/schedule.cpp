@@ -95,8 +95,8 @@ class Scheduler {
     }
     for (const Stage& stage : schedule_.stages) {
       schedule_.uses_scratch =
-          schedule_.uses_scratch || stage.to != kDestination || stage.kernel == "stream";
-      schedule_.streams = schedule_.streams || stage.kernel == "stream";
+          schedule_.uses_scratch || stage.to != kDestination || stage.job.streams;
+      schedule_.streams = schedule_.streams || stage.job.streams;
     }
     return std::move(schedule_);
   }

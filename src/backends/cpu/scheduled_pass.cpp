@@ -18,7 +18,9 @@ std::string describe_stage(const Stage& stage) {
   constexpr std::array<std::string_view, kPlaceCount> kPlaces{"source",  "destination", "scale",
                                                               "bias",    "scratch",     "scratch",
                                                               "scratch", "scratch",     "gathered"};
-  return text("\n    {} from {} to {}", stage.kernel, kPlaces.at(stage.from), kPlaces.at(stage.to));
+  const bool does_both = stage.job.streams && stage.kernel != "stream";
+  return text("\n    {}{} from {} to {}", stage.kernel, does_both ? " and stream" : "",
+              kPlaces.at(stage.from), kPlaces.at(stage.to));
 }
 
 class ScheduledPass final : public PreparedPass {

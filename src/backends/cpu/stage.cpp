@@ -124,6 +124,7 @@ void choose_stream(const Nest& nest, const Simd& simd, Stage& stage) {
   std::reverse(inner_first.begin(), inner_first.end());
   stage.kernel = "stream";
   stage.routine = simd.stream;
+  stage.job.streams = true;
   stage.start = nest.start;
   stage.job.bytes = nest.bytes;
   stage.job.count = run_bytes(nest.loops, &Loop::dst_stride, nest.bytes) / nest.bytes;

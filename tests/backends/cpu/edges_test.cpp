@@ -29,6 +29,27 @@ TEST(Edges, StreamToEveryPlaceInACacheLine) {
   }
 }
 
+TEST(Edges, StreamTheRowsOfATransposition) {
+  Checker checker(host(), Kernels::Chosen);
+  cpu::Tuning streaming = cpu::tuning();
+  streaming.stream_bytes = 0;
+  const OtherMachine machine(streaming);
+  for (const DType dtype : {uint8, float16, float32, int64}) {
+    // Rows that a tile holds whole, and rows that it cuts. The last column overlaps the one before.
+    for (const int64_t row_bytes : {80, 256, 1000}) {
+      const Dims shape{row_bytes / dtype.size, 600 / dtype.size};
+      const std::string text = plan::rearrange({dtype, shape}, "a b -> b a").explain();
+      EXPECT_EQ(text.find("cpu.transpose and stream") != std::string::npos, can_stream()) << text;
+      for (const int64_t leading : {0, 16, 41}) {
+        Case c = permute_case(dtype, shape, {1, 0});
+        c.output = strided({shape[1], shape[0]}, {row_bytes, dtype.size}, dtype.size, leading,
+                           cpu::kLineBytes - leading);
+        ASSERT_EQ(checker.check(c), "");
+      }
+    }
+  }
+}
+
 // Each step chooses 32-bit or 64-bit arithmetic from the highest number that it can meet.
 TEST(Edges, RewriteIndicesAround32Bits) {
   constexpr int64_t kEntries = 2 * cpu::kIndexBatch;

@@ -78,15 +78,17 @@ void offer_transpose(const Nest& whole, const Simd* simd, Stage& best) {
   if (std::min(rows.length, columns.length) < side) return;
   const Cost before = best.cost;
   for (int64_t vector = simd->vector_bytes; vector >= kLaneBytes; vector /= 2) {
-    if (rows.length * nest.bytes < vector) continue;
-    const int64_t vectors = ceil_div(rows.length * nest.bytes, vector) * side;
+    const int64_t wide = column_bytes(vector) / nest.bytes;
+    if (rows.length * nest.bytes < vector || columns.length < wide) continue;
+    const int64_t vectors = ceil_div(rows.length * nest.bytes, vector) * wide;
     const Cost each = 2 + static_cast<Cost>(std::countr_zero(static_cast<uint64_t>(side))) +
-                      2 * static_cast<Cost>(vector) / kLaneBytes;
+                      2 * static_cast<Cost>(vector / column_bytes(vector)) + (wide > side ? 1 : 0);
     const Cost column = 10 + static_cast<Cost>(vectors) * each;
-    const Offer offer(nest.loops, 10 + static_cast<Cost>(ceil_div(columns.length, side)) * column);
+    const Offer offer(nest.loops, 10 + static_cast<Cost>(ceil_div(columns.length, wide)) * column);
     offer.beats(best, simd->transpose(nest.bytes, vector), nest.start);
   }
   if (best.cost >= before) return;
+  best.job.bytes = rows.length * nest.bytes;
   list_offsets(rows.loops, &Loop::src_stride, best.job.sources);
   list_offsets(columns.loops, &Loop::dst_stride, best.job.destinations);
 }

@@ -1,6 +1,7 @@
 // The routines of one instruction set, and the plain data that they work from.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -31,6 +32,12 @@ inline constexpr int64_t kConvertStep = 32;
 inline constexpr int64_t kPixelStep = 8;
 inline constexpr int64_t kMaxPixelStride = 4;  // Of bytes that are widened.
 
+// What a transposition loads of each row at a time. Vectors of four lanes would need too many
+// loads.
+constexpr int64_t column_bytes(int64_t vector_bytes) {
+  return std::max(kLaneBytes, vector_bytes / 2);
+}
+
 // A loop that is walked in steps. The last step overlaps the one before, if need be.
 struct Walk : Loop {
   int64_t step = 1;
@@ -59,6 +66,7 @@ struct Job {
   DType from;
   DType to;
   Formula formula = Formula::Cast;
+  bool streams = false;
   // Where the scale or the bias is a single number, 0. Otherwise 1.
   std::array<int64_t, 2> is_indexed = {};
 };
@@ -104,10 +112,12 @@ struct PartialLine {
 };
 struct PartialLines {
   static constexpr int64_t kCount = 2048;
+  static constexpr int64_t kRowBytes = 8 * kLineBytes;
 
   int64_t used = 0;
   std::byte* ends[kCount] = {};
   PartialLine lines[kCount];
+  std::byte rows[2 * kLaneBytes * kRowBytes];  // That a transposition is about to stream.
 
   // Writes what waits with ordinary stores.
   void flush(int64_t slot);

@@ -36,6 +36,22 @@ HWY_INLINE int64_t finish_line(const std::byte* from, std::byte* to, PartialLine
   return kLineBytes - split;
 }
 
+// A piece of at least a line. Its last bytes wait in the slot for the piece that goes on from it.
+HWY_INLINE void stream_piece(const std::byte* from, std::byte* to, int64_t bytes,
+                             PartialLines& partial, int64_t slot, int64_t src_ahead) {
+  int64_t at = finish_line(from, to, partial, slot);
+  if (at > 0) prefetch_ahead(from, src_ahead);
+  for (; at + kLineBytes <= bytes; at += kLineBytes) {
+    prefetch_ahead(from + at, src_ahead);
+    stream_line(from + at, to + at);
+  }
+  if (at == bytes) return;
+  prefetch_ahead(from + bytes - 1, src_ahead);
+  copy_line(from + bytes - kLineBytes, partial.lines[slot].bytes);
+  partial.ends[slot] = to + bytes;
+  partial.used = std::max(partial.used, slot + 1);
+}
+
 inline void stream_runs(const Job& job, const std::byte* src, std::byte* dst,
                         const Context& context) {
   const int64_t bytes = job.bytes;
@@ -43,21 +59,9 @@ inline void stream_runs(const Job& job, const std::byte* src, std::byte* dst,
   PartialLines& partial = *context.partial;
   int64_t slot = context.slot;
   for (int i = 0; i < job.sources.size(); slot = (slot + 1) % PartialLines::kCount) {
-    partial.used = std::max(partial.used, slot + 1);
-    for (const int64_t end = i + job.count; i < end; ++i) {
-      const std::byte* from = src + job.sources[i];
-      std::byte* to = dst + job.destinations[i];
-      int64_t at = finish_line(from, to, partial, slot);
-      if (at > 0) prefetch_ahead(from, src_ahead);
-      for (; at + kLineBytes <= bytes; at += kLineBytes) {
-        prefetch_ahead(from + at, src_ahead);
-        stream_line(from + at, to + at);
-      }
-      if (at == bytes) continue;
-      prefetch_ahead(from + bytes - 1, src_ahead);
-      copy_line(from + bytes - kLineBytes, partial.lines[slot].bytes);
-      partial.ends[slot] = to + bytes;
-    }
+    for (const int64_t end = i + job.count; i < end; ++i)
+      stream_piece(src + job.sources[i], dst + job.destinations[i], bytes, partial, slot,
+                   src_ahead);
   }
 }
 
