@@ -81,8 +81,9 @@ void offer_transpose(const Nest& whole, const Simd* simd, Stage& best) {
     const int64_t wide = column_bytes(vector) / nest.bytes;
     if (rows.length * nest.bytes < vector || columns.length < wide) continue;
     const int64_t vectors = ceil_div(rows.length * nest.bytes, vector) * wide;
-    const Cost each = 2 + static_cast<Cost>(std::countr_zero(static_cast<uint64_t>(side))) +
-                      2 * static_cast<Cost>(vector / column_bytes(vector)) + (wide > side ? 1 : 0);
+    const int64_t loads = vector / column_bytes(vector);
+    const int shuffles = std::countr_zero(static_cast<uint64_t>(wide));
+    const auto each = static_cast<Cost>(2 + shuffles + 2 * loads);
     const Cost column = 10 + static_cast<Cost>(vectors) * each;
     const Offer offer(nest.loops, 10 + static_cast<Cost>(ceil_div(columns.length, wide)) * column);
     offer.beats(best, simd->transpose(nest.bytes, vector), nest.start);
