@@ -1,11 +1,11 @@
 #   make bench         the workloads of bench/workloads.json against a plain copy
 #   make bench-jobs    whole jobs, each a fused chain of ops, and conversions, against a plain copy
-#   make bench-models  jobs around a model from Python, beside NumPy, PyTorch, XLA and oneDNN
 #   make bench-small   what a call costs on small tensors, from C++
 #   make bench-engine  an inference engine's moves from C, against plain loops; ENGINE_FLAGS=--help
 #   make bench-kernels each routine of the CPU back end alone, in L1, for each instruction set
 #   make bench-cliffs  random permutations: the median, and the ten slowest
-#   make bench-peers   races the peers, and rewrites the results in docs/ (Linux; half an hour)
+#   make bench-peers   races the peers, and rewrites the results in docs/ (Linux; half an hour).
+#                      PEER_FLAGS='--only chains' takes a few minutes
 #
 # The last gets the peers from conda-forge, into the user's cache folder. Without a conda, install
 # any of them with pip and name the interpreters: PEERS="env1/bin/python env2/bin/python".
@@ -18,7 +18,7 @@ PEERS = $(foreach name,$(shell $(PEER_LIST) | cut -d' ' -f1),"$(PEER_ENVS)/$(nam
 bench-peers: peer-envs
 endif
 
-.PHONY: bench bench-jobs bench-models bench-small bench-engine bench-kernels bench-cliffs
+.PHONY: bench bench-jobs bench-small bench-engine bench-kernels bench-cliffs
 .PHONY: bench-peers peer-envs
 
 bench: all
@@ -27,10 +27,6 @@ bench: all
 bench-jobs: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target whole_jobs
 	$(BUILD)/bench/whole_jobs
-
-bench-models: all python-wheel
-	PYTHONPATH="$(PYTHON_BUILD)/site" "$(PYTHON)" -B bench/peers/compare.py $(BUILD)/restride \
-	  --only models $(PEER_FLAGS)
 
 bench-small: configure
 	cmake --build $(BUILD) --parallel $(JOBS) --target small_calls

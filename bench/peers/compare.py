@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import report
+from image_jobs import IMAGE_JOBS
 from jobs import JOBS
 from model_jobs import MODEL_JOBS, SMALL_JOBS
 from report import Row
@@ -32,8 +33,8 @@ def pinned(threads: int) -> list[str]:
 
 
 class Worker:
-    def __init__(self, who: str, python: str, threads: int, warm_heap: bool) -> None:
-        settings = {"OMP_NUM_THREADS": str(threads), "KMP_BLOCKTIME": "5"}
+    def __init__(self, who: str, python: str, threads: int, warm_heap: bool, isa: str = "") -> None:
+        settings = {"OMP_NUM_THREADS": str(threads), "KMP_BLOCKTIME": "5", "RESTRIDE_ISA": isa}
         settings |= {"TF_CPP_MIN_LOG_LEVEL": "3", "GLIBC_TUNABLES": WARM_HEAP * warm_heap}
         self.process = subprocess.Popen(
             [*pinned(threads), python, "-B", HERE / "worker.py", who],
@@ -69,24 +70,50 @@ def start(names: list[str], pythons: list[str], threads: int, warm: bool) -> dic
     return workers
 
 
+def bench(restride: str, threads: int, isa: str, *arguments: str) -> Any:
+    command = [*pinned(threads), restride, "bench", f"--threads={threads}", "--json", *arguments]
+    return json.loads(subprocess.check_output(command, env=os.environ | {"RESTRIDE_ISA": isa}))
+
+
+def copy_of(size: int) -> list[str]:
+    return ["copy", "--dtype=uint8", f"--shape={size}"]
+
+
+def only_case(results: Any) -> Any:
+    return results["groups"][0]["cases"][0]
+
+
+def instruction_sets(restride: str) -> list[str]:
+    """AVX2, which most processors have, and this one's best."""
+    found = (bench(restride, 1, isa, *copy_of(1))["description"] for isa in ("avx2", ""))
+    return list(dict.fromkeys(found))
+
+
 def medians(rounds: list[dict[str, Any]]) -> dict[str, float]:
     return {who: statistics.median(r[who] for r in rounds) for who in rounds[0] if rounds[0][who]}
 
 
-def race_case(case: dict[str, Any], workers: dict[str, Worker], command: list[str]) -> Row:
+def row_of(name: str, size: int, floor: float, seconds: dict[str, float], sets: list[str]) -> Row:
+    shares = {who: floor / s for who, s in seconds.items()}
+    print(name, *(f"{who} {share:.0%}" for who, share in shares.items()), sep="  ", flush=True)
+    return Row(name, size, floor, {isa: shares.pop(isa) for isa in sets}, shares)
+
+
+def race_case(
+    case: dict[str, Any], workers: dict[str, Worker], restride: str, threads: int, sets: list[str]
+) -> Row:
     """The contestants take turns, so that a busy minute on the machine slows them all."""
     for worker in workers.values():
         worker.ask(case)
     rounds = []
+    runs: list[Any] = []
     for _ in range(ROUNDS):
-        result = json.loads(subprocess.check_output([*command, case["name"], "--json"]))
-        ours = result["groups"][0]["cases"][0]
-        seconds = {"restride": ours["seconds"]} | {who: w.ask(None) for who, w in workers.items()}
-        rounds.append({who: s and ours["floor_seconds"] / s for who, s in seconds.items()})
-    row = Row(case["name"], ours["bytes"], medians(rounds))
-    print(row.name, *(f"{who} {share:.0%}" for who, share in row.shares.items()), sep="  ")
-    sys.stdout.flush()
-    return row
+        ours = {isa: only_case(bench(restride, threads, isa, case["name"])) for isa in sets}
+        runs += ours.values()
+        seconds = {isa: run["seconds"] for isa, run in ours.items()}
+        rounds.append(seconds | {who: worker.ask(None) for who, worker in workers.items()})
+    floor = statistics.median(run["floor_seconds"] for run in runs)
+    return row_of(case["name"], runs[0]["bytes"], floor, medians(rounds), sets)
 
 
 def race_job(name: str, workers: dict[str, Worker]) -> dict[str, float]:
@@ -97,35 +124,27 @@ def race_job(name: str, workers: dict[str, Worker]) -> dict[str, float]:
 
 def race_workloads(restride: str, workers: dict[str, Worker], threads: int) -> report.Groups:
     workloads = json.loads((HERE.parent / "workloads.json").read_text())
-    command = [*pinned(threads), restride, "bench", "--threads", str(threads)]
+    sets = instruction_sets(restride)
     return {
-        group: [race_case(case, workers, command) for case in workloads[group][::every]]
+        group: [race_case(c, workers, restride, threads, sets) for c in workloads[group][::every]]
         for group, every in EVERY.items()
     }
 
 
-def race_models(restride: str, workers: dict[str, Worker], threads: int, words: str) -> None:
-    """Prints a table. A job's floor copies the mean of what it reads and writes."""
-    command = [*pinned(threads), restride, "bench", "copy", "--dtype", "uint8", "--json"]
-    peers, shares = [who for who in workers if who != "restride"], []
-    print(report.table(["job, ms", "restride", *peers, "times as fast", "% of the floor"], []))
-    for name, make in (MODEL_JOBS | SMALL_JOBS).items():
-        if words not in name:
-            continue
-        size = ["--shape", str(make().moved_bytes), "--threads", str(threads)]
-        seconds = race_job(name, workers)
-        copy = json.loads(subprocess.check_output([*command, *size]))["groups"][0]["cases"][0]
-        ours, share = seconds.pop("restride"), ""
-        if name in MODEL_JOBS:
-            shares.append(copy["floor_seconds"] / ours)
-            share = report.percent(shares[-1])
-        others = [f"{1e3 * seconds[who]:.3g}" if who in seconds else "" for who in peers]
-        cells = [name, f"{1e3 * ours:.3g}", *others, f"{min(seconds.values()) / ours:.2f}", share]
-        print(f"| {' | '.join(cells)} |", flush=True)
-    print(
-        f"\nGeometric mean: {report.percent(*shares)}% of the floor.",
-        report.listed(finish(workers)),
-    )
+def race_chains(restride: str, pythons: list[str], threads: int) -> None:
+    """A job's floor copies the mean of what it reads and writes."""
+    sets = instruction_sets(restride)
+    ours = {isa: Worker("restride", sys.executable, threads, True, isa) for isa in sets}
+    peers = start(["NumPy", "PyTorch", "torch.compile", "XLA", "oneDNN"], pythons, threads, True)
+    rows = {}
+    for name, make in (IMAGE_JOBS | MODEL_JOBS | SMALL_JOBS).items():
+        size, seconds = make().moved_bytes, race_job(name, ours | peers)
+        copies = [only_case(bench(restride, threads, "", *copy_of(size))) for _ in range(ROUNDS)]
+        floor = statistics.median(copy["floor_seconds"] for copy in copies)
+        rows[name] = row_of(name, size, floor, seconds, sets)
+    finish(ours)
+    small = [rows.pop(name) for name in SMALL_JOBS]
+    report.write_chains(list(rows.values()), small, finish(peers))
 
 
 def finish(workers: dict[str, Worker]) -> dict[str, str]:
@@ -139,23 +158,20 @@ def main() -> None:
     parser.add_argument("restride", help="the command")
     parser.add_argument("pythons", nargs="*", help="interpreters that have peers installed")
     parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--only", choices=["workloads", "jobs", "models"])
-    parser.add_argument("--job", default="", help="with --only models: words of the jobs' names")
+    parser.add_argument("--only", choices=["workloads", "chains", "jobs"])
     args = parser.parse_args()
     pythons = [*args.pythons, sys.executable]
 
-    if args.only == "models":
-        names = ["restride", "NumPy", "PyTorch", "torch.compile", "XLA", "oneDNN"]
-        workers = start(names, pythons, args.threads, warm=True)
-        return race_models(args.restride, workers, args.threads, args.job)
-    if args.only != "jobs":
+    if args.only in (None, "chains"):
+        race_chains(args.restride, pythons, args.threads)
+    if args.only in (None, "workloads"):
         results = {}
         for threads in dict.fromkeys([args.threads, 1]):
             workers = start(list(WAYS), pythons, threads, warm=True)
             results[threads] = race_workloads(args.restride, workers, threads)
             versions = finish(workers)
         report.write_workloads(results, args.threads, versions)
-    if args.only != "workloads":
+    if args.only in (None, "jobs"):
         peers = ["NumPy", "PyTorch", "TensorFlow", "OpenCV", "SciPy"]
         workers = start(["restride"], [sys.executable], args.threads, warm=False)
         workers |= start(peers, pythons, args.threads, warm=False)

@@ -7,6 +7,7 @@ from html import escape
 from pathlib import Path
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
+SETS = {"avx2": "AVX2", "avx512": "AVX-512"}
 LEVEL = 0.9  # Within a tenth of the fastest peer counts as level with it.
 
 
@@ -14,15 +15,22 @@ LEVEL = 0.9  # Within a tenth of the fastest peer counts as level with it.
 class Row:
     name: str
     size: int
-    shares: dict[str, float]
+    floor_seconds: float
+    ours: dict[str, float]  # Shares of the floor, for each instruction set,
+    peers: dict[str, float]  # and for each peer that can do the job.
 
     @property
-    def ours(self) -> float:
-        return self.shares["restride"]
+    def lesser(self) -> float:
+        """Ours with the first instruction set."""
+        return next(iter(self.ours.values()))
 
     @property
-    def best_peer(self) -> float:
-        return max(share for who, share in self.shares.items() if who != "restride")
+    def best_peer(self) -> str:
+        return max(self.peers, key=self.peers.__getitem__)
+
+    @property
+    def best(self) -> float:
+        return self.peers[self.best_peer]
 
 
 Groups = dict[str, list[Row]]
@@ -45,38 +53,41 @@ def percent(*shares: float) -> str:
     return f"{100 * statistics.geometric_mean(shares):.0f}" if shares else ""
 
 
-def share_cells(rows: list[Row], alone: list[Row], peers: list[str]) -> list[str]:
-    return [
-        f"**{percent(*(row.ours for row in rows))}**",
-        *(percent(*(row.shares[who] for row in rows if who in row.shares)) for who in peers),
-        percent(*(row.best_peer for row in rows)),
-        f"**{percent(*(row.ours for row in alone))}**",
-        percent(*(row.best_peer for row in alone)),
-    ]
+def share_cells(rows: list[Row]) -> list[str]:
+    ours = [f"**{percent(*(row.ours[isa] for row in rows))}**" for isa in rows[0].ours]
+    return [*ours, percent(*(row.best for row in rows))]
 
 
-def shares_table(first: list[str], lines: list[list[str]], peers: list[str]) -> str:
-    alone = ["restride, 1 thread", "best peer, 1 thread"]
-    return table([*first, "restride", *peers, "best peer", *alone], lines)
+def share_heads(row: Row, alone: bool) -> list[str]:
+    heads = [*(SETS.get(isa, isa) for isa in row.ours), "best peer"]
+    return heads + [f"1 thread: {heads[0]}", *heads[1:]] * alone
 
 
-def group_table(group: str, rows: list[Row], alone: list[Row], peers: list[str]) -> str:
+def group_table(group: str, rows: list[Row], alone: list[Row]) -> str:
     lines = [
-        [row.name, f"{row.size / 1e6:.1f}", *share_cells([row], [single], peers)]
+        [row.name, f"{row.size / 1e6:.1f}", *share_cells([row]), *share_cells([single])]
         for row, single in zip(rows, alone, strict=True)
     ]
-    return shares_table([f"`{group}`", "MB"], lines, peers)
+    return table([f"`{group}`", "MB", *share_heads(rows[0], alone=True)], lines)
 
 
-def means_table(groups: Groups, alone: Groups, peers: list[str]) -> str:
-    """A peer that cannot do every case has no mean."""
-    every = [row for rows in groups.values() for row in rows]
-    peers = [who for who in peers if all(who in row.shares for row in every)]
+def means_table(groups: Groups, alone: Groups) -> str:
     lines = [
-        [f"`{group}`", str(len(rows)), *share_cells(rows, alone[group], peers)]
+        [f"`{group}`", str(len(rows)), *share_cells(rows), *share_cells(alone[group])]
         for group, rows in groups.items()
     ]
-    return shares_table(["geometric mean", "cases"], lines, peers)
+    return table(["geometric mean", "cases", *share_heads(groups["depth"][0], alone=True)], lines)
+
+
+def peers_table(groups: Groups, peers: list[str]) -> str:
+    """A peer that cannot do every case has no mean."""
+    every = [row for rows in groups.values() for row in rows]
+    peers = [who for who in peers if all(who in row.peers for row in every)]
+    lines = [
+        [f"`{group}`", *(percent(*(row.peers[who] for row in rows)) for who in peers)]
+        for group, rows in groups.items()
+    ]
+    return table(["each peer", *peers], lines)
 
 
 def losses(results: dict[int, Groups]) -> str:
@@ -85,7 +96,7 @@ def losses(results: dict[int, Groups]) -> str:
         for threads, groups in results.items()
         for rows in groups.values()
         for row in rows
-        if row.ours < LEVEL * row.best_peer
+        if min(row.ours.values()) < LEVEL * row.best
     ]
     return f"Cases where a peer is more than a tenth faster: {', '.join(lost) or 'none'}."
 
@@ -116,27 +127,39 @@ def chart(groups: Groups) -> str:
         marks.append(f'<path d="M{x + scale} 50v{pitch * len(rows)}" stroke="#bbb"/>')
         for number, row in enumerate(rows):
             y = 52 + pitch * number
-            ours, theirs = (scale * min(share, 1.05) for share in (row.ours, row.best_peer))
+            ours, theirs = (scale * min(share, 1.05) for share in (row.lesser, row.best))
             marks += [
                 f'<text x="{x - 5}" y="{y + 11}" text-anchor="end">{escape(row.name)}</text>',
                 f'<path d="M{x} {y + 4}h{ours:.0f}" stroke="#0b62c4" stroke-width="9"/>',
                 f'<path d="M{x} {y + 12}h{theirs:.0f}" stroke="#e08a2e" stroke-width="5"/>',
-                f'<text x="{x + ours + 3:.0f}" y="{y + 8}">{percent(row.ours)}</text>',
+                f'<text x="{x + ours + 3:.0f}" y="{y + 8}">{percent(row.lesser)}</text>',
             ]
     frame = f'viewBox="0 0 {panel * len(groups)} {height}" font-family="sans-serif" font-size="11"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *marks, "</svg>\n"])
 
 
 def write_workloads(results: dict[int, Groups], threads: int, versions: dict[str, str]) -> None:
-    tables = [
-        group_table(group, rows, results[1][group], list(versions))
-        for group, rows in results[threads].items()
-    ]
+    groups, alone = results[threads], results[1]
+    tables = [group_table(group, rows, alone[group]) for group, rows in groups.items()]
     title = f"Percent of the floor on {threads} threads of {processor()}; {listed(versions)}."
-    means = means_table(results[threads], results[1], list(versions))
-    replace_section("means", "\n\n".join([title, means, losses(results)]))
+    means = [means_table(groups, alone), peers_table(groups, list(versions))]
+    replace_section("means", "\n\n".join([title, *means, losses(results)]))
     replace_section("workloads", "\n\n".join(tables))
-    (DOCS / "peers.svg").write_text(chart(results[threads]))
+    (DOCS / "peers.svg").write_text(chart(groups))
+
+
+def write_chains(rows: list[Row], small: list[Row], versions: dict[str, str]) -> None:
+    def line(row: Row, shares: list[str]) -> list[str]:
+        milliseconds, ratio = 1e3 * row.floor_seconds / row.lesser, row.lesser / row.best
+        return [row.name, *shares, row.best_peer, f"{milliseconds:.3g}", f"{ratio:.2f}"]
+
+    head = share_heads(rows[0], alone=False)
+    mean = statistics.geometric_mean(row.lesser / row.best for row in rows)
+    lines = [line(row, share_cells([row])) for row in rows]
+    lines.append(["**geometric mean**", *share_cells(rows), "", "", f"{mean:.2f}"])
+    lines += [line(row, [""] * len(head)) for row in small]
+    head = ["job", *head, "which is", f"{head[0]}, ms", "times as fast"]
+    replace_section("chains", f"{table(head, lines)}\n\nVersions: {listed(versions)}.")
 
 
 def write_jobs(jobs: dict[str, dict[str, float]], versions: dict[str, str]) -> None:

@@ -7,6 +7,7 @@ a case or a job's name makes it get ready, and null makes it time its fastest wa
 import ctypes
 import importlib
 import json
+import resource
 import statistics
 import sys
 import time
@@ -14,6 +15,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from image_jobs import IMAGE_JOBS
 from jobs import JOBS, Job
 from layout import Layout, make_layout
 from model_jobs import MODEL_JOBS, SMALL_JOBS
@@ -46,6 +48,16 @@ def flat(result: Any) -> Any:
     return array.astype(np.float32) if array.dtype.name == "bfloat16" else array
 
 
+def warm_up(way: Callable[[], Any]) -> None:
+    """Aligned results make the heap grow for many calls, and fresh pages are slow."""
+    for _ in range(16):
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        for _ in range(5):
+            way()
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss == before:
+            return
+
+
 def checked_ways(who: str, work: Job | Layout) -> list[Callable[[], Any]]:
     if isinstance(work, Job):
         ways, wanted, out = list(work.ways(who)), flat(work.expected), np.empty(0)
@@ -62,6 +74,8 @@ def checked_ways(who: str, work: Job | Layout) -> list[Callable[[], Any]]:
             np.allclose(found, wanted, 0, slack) if may_differ else np.array_equal(found, wanted)
         ):
             sys.exit(f"{who} gives a wrong result")
+        if isinstance(work, Job):
+            warm_up(way)
     return ways
 
 
@@ -82,7 +96,7 @@ def serve(who: str) -> None:
         if task is not None:
             # Kept until the next task, since some peers hold bare pointers into it.
             work = (
-                (JOBS | MODEL_JOBS | SMALL_JOBS)[task]()
+                (JOBS | IMAGE_JOBS | MODEL_JOBS | SMALL_JOBS)[task]()
                 if isinstance(task, str)
                 else make_layout(task)
             )
