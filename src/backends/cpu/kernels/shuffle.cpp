@@ -152,7 +152,7 @@ class LanePlanner {
     const int rounds = std::countr_zero(static_cast<unsigned>(ways_));
     const Cost shuffles = ways_ == 1 ? 1 : ways_ * (2 + rounds);
     if (lane_ == kLineBytes)
-      return {std::move(walks), 6 + 1.5 * (shuffles + ways_) + 4 * stores_, inner, 10};
+      return {std::move(walks), 6 + 1.5 * (shuffles + ways_) + 6 * stores_, inner, 10};
     const Cost lanes = simd_.vector_bytes > kLaneBytes ? 2 : 1;
     const Cost each = (4 + shuffles) / lanes + 1.5 * ways_ + 2.5 * stores_;
     const Cost exact = 10 + kExactStore * stores_;
