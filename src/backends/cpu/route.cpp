@@ -89,8 +89,8 @@ class RoutePlanner {
     return bytes >= 8 * kLineBytes || bytes % kLineBytes == 0;
   }
 
-  // Whether the direct route ends in a transposition that can stream its own rows. Those that
-  // follow each other in the destination must also come in that order.
+  // Whether the direct route ends in a transposition that can stream its own rows. That pays only
+  // if those that follow each other in the destination come in that order, and so share lines.
   bool transpose_and_stream() {
     const size_t before = stages_.size();
     Settings direct = settings_;

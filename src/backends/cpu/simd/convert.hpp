@@ -156,7 +156,7 @@ template <class From, class To, template <class> class Scales>
 void convert_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
   const Formula formula = job.formula;
   const int64_t count = job.count;
-  // Even from the last cache, a long row gains by a prefetch along it.
+  // With no tile to prefetch, it prefetches along the row. That gains even in the last cache.
   const int64_t src_ahead = context.src_ahead != 0 ? context.src_ahead : 32 * kLineBytes;
   const int64_t dst_ahead = context.dst_ahead;
   for (Position at(job); at.is_within(); at.advance()) {

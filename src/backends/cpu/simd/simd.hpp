@@ -32,7 +32,7 @@ inline constexpr int64_t kConvertStep = 32;
 inline constexpr int64_t kPixelStep = 8;
 inline constexpr int64_t kMaxPixelStride = 4;  // Of bytes that are widened.
 
-// What a transposition loads of each row at a time. Vectors of four lanes would need too many
+// What a transposition loads of each row at a time. AVX-512 takes two lanes, which halves its
 // loads.
 constexpr int64_t column_bytes(int64_t vector_bytes) {
   return std::max(kLaneBytes, vector_bytes / 2);
