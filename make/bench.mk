@@ -47,10 +47,11 @@ bench-cliffs: all
 peer-envs:
 	@[ -n "$(CONDA)" ] || { echo 'No conda was found: name interpreters with PEERS="..."'; exit 1; }
 	@set -f; $(PEER_LIST) | while read -r name packages; do \
-	  [ -x "$(PEER_ENVS)/$$name/bin/python" ] && continue; \
+	  list="$(PEER_ENVS)/$$name/packages.txt"; \
+	  echo $$packages | cmp -s - "$$list" && continue; \
 	  echo "Installing in $(PEER_ENVS)/$$name: $$packages"; \
 	  "$(CONDA)" create -y -q -p "$(PEER_ENVS)/$$name" --override-channels -c conda-forge \
-	    $$packages </dev/null || exit 1; \
+	    $$packages </dev/null && echo $$packages >"$$list" || exit 1; \
 	done
 
 bench-peers: all python-wheel
