@@ -41,7 +41,7 @@ void measure_call(const rs::Dims& shape) {
 }
 
 void measure_calls() {
-  std::puts("| float32 input | bytes | `memcpy`, ns | `plan.run`, ns | plan and run, ns |");
+  std::puts("| float32 input | bytes | `memcpy`, ns | `plan.run`, ns | the plain call, ns |");
   std::puts("| --- | --: | --: | --: | --: |");
   for (const rs::Dims& shape : {rs::Dims{1, 8, 2, 3}, rs::Dims{1, 4, 5, 5}, rs::Dims{1, 4, 8, 8},
                                 rs::Dims{1, 12, 16, 16}, rs::Dims{1, 12, 64, 64}}) {

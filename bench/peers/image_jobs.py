@@ -49,7 +49,9 @@ def shuffle_to_pixels() -> Job:
 
     def in_numpy(xp: Any) -> Function:
         def run(x: Any) -> Any:
-            y = xp.rint(x.astype(np.float32) * 255).clip(0, 255).astype(np.uint8)
+            y = x.astype(np.float32) * 255
+            in_place = {"out": y} if xp is np else {}
+            y = xp.clip(xp.rint(y, **in_place), 0, 255, **in_place).astype(np.uint8)
             y = y.reshape(3, 2, 2, 720, 1280).transpose(3, 1, 4, 2, 0)
             return packed(xp, y).reshape(1440, 2560, 3)
 
@@ -83,7 +85,8 @@ def shifted_windows() -> Job:
 
         return [run]
 
-    return job(ours, in_numpy, in_torch, [noise(np.float16, 6, 100, 150, 128)])
+    maps = noise(np.float16, 6, 100, 150, 128)
+    return job(ours, in_numpy, in_torch, [maps], read_bytes=maps.nbytes)
 
 
 def skip_connection() -> Job:

@@ -20,7 +20,7 @@ class Row:
     peers: dict[str, float]  # and for each peer that can do the job.
 
     @property
-    def lesser(self) -> float:
+    def first(self) -> float:
         """Ours with the first instruction set."""
         return next(iter(self.ours.values()))
 
@@ -115,10 +115,11 @@ def processor() -> str:
 def chart(groups: Groups) -> str:
     left, scale, pitch, panel = 135, 150, 19, 320
     height = 66 + pitch * max(map(len, groups.values()))
+    isa = share_heads(groups["depth"][0], alone=False)[0]
     marks = [
         '<rect width="100%" height="100%" fill="#fff"/>',
         '<text x="10" y="18">Percent of a plain copy\'s speed (the line): '
-        '<tspan fill="#0b62c4" font-weight="bold">restride</tspan>, and '
+        f'<tspan fill="#0b62c4" font-weight="bold">restride on {isa}</tspan>, and '
         '<tspan fill="#a85400" font-weight="bold">the fastest peer on that case</tspan></text>',
     ]
     for column, (group, rows) in enumerate(groups.items()):
@@ -127,12 +128,12 @@ def chart(groups: Groups) -> str:
         marks.append(f'<path d="M{x + scale} 50v{pitch * len(rows)}" stroke="#bbb"/>')
         for number, row in enumerate(rows):
             y = 52 + pitch * number
-            ours, theirs = (scale * min(share, 1.05) for share in (row.lesser, row.best))
+            ours, theirs = (scale * min(share, 1.05) for share in (row.first, row.best))
             marks += [
                 f'<text x="{x - 5}" y="{y + 11}" text-anchor="end">{escape(row.name)}</text>',
                 f'<path d="M{x} {y + 4}h{ours:.0f}" stroke="#0b62c4" stroke-width="9"/>',
                 f'<path d="M{x} {y + 12}h{theirs:.0f}" stroke="#e08a2e" stroke-width="5"/>',
-                f'<text x="{x + ours + 3:.0f}" y="{y + 8}">{percent(row.lesser)}</text>',
+                f'<text x="{x + ours + 3:.0f}" y="{y + 8}">{percent(row.first)}</text>',
             ]
     frame = f'viewBox="0 0 {panel * len(groups)} {height}" font-family="sans-serif" font-size="11"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {frame}>', *marks, "</svg>\n"])
@@ -150,11 +151,11 @@ def write_workloads(results: dict[int, Groups], threads: int, versions: dict[str
 
 def write_chains(rows: list[Row], small: list[Row], versions: dict[str, str]) -> None:
     def line(row: Row, shares: list[str]) -> list[str]:
-        milliseconds, ratio = 1e3 * row.floor_seconds / row.lesser, row.lesser / row.best
+        milliseconds, ratio = 1e3 * row.floor_seconds / row.first, row.first / row.best
         return [row.name, *shares, row.best_peer, f"{milliseconds:.3g}", f"{ratio:.2f}"]
 
     head = share_heads(rows[0], alone=False)
-    mean = statistics.geometric_mean(row.lesser / row.best for row in rows)
+    mean = statistics.geometric_mean(row.first / row.best for row in rows)
     lines = [line(row, share_cells([row])) for row in rows]
     lines.append(["**geometric mean**", *share_cells(rows), "", "", f"{mean:.2f}"])
     lines += [line(row, [""] * len(head)) for row in small]
