@@ -50,7 +50,7 @@ def table(head: list[str], rows: list[list[str]]) -> str:
 
 
 def percent(*shares: float) -> str:
-    return f"{100 * statistics.geometric_mean(shares):.0f}" if shares else ""
+    return f"{100 * statistics.geometric_mean(shares):.0f}"
 
 
 def share_cells(rows: list[Row]) -> list[str]:
