@@ -65,20 +65,35 @@ void ask_for_huge_pages([[maybe_unused]] uintptr_t start, [[maybe_unused]] int64
 
 uintptr_t address_of(nb::handle x) { return nb::cast<uintptr_t>(invoke(x.attr(torch->data_ptr))); }
 
-// For real numbers on the CPU, in a tenth of the time that the tensor's attributes take.
+// Null where there is no back end. The GIL guards the table.
+const Device* device_at(const nb::dlpack::device& place) {
+  if (place.device_type == nb::device::cpu::value) return &host();
+  if (place.device_type != nb::device::cuda::value) return nullptr;
+  static auto& gpus = *new std::unordered_map<int, const Device*>;
+  const auto [found, is_new] = gpus.try_emplace(place.device_id);
+  try {
+    if (is_new) found->second = &find_device(text("cuda:{}", place.device_id));
+  } catch (const Error&) {
+    // PyTorch's own ops will serve.
+  }
+  return found->second;
+}
+
+// For real numbers, in a tenth of the time that the tensor's attributes take.
 std::optional<Tensor> by_exchange(nb::handle x) {
   nb::dlpack::dltensor found;
   if (torch->exchange == nullptr || torch->exchange->describe(x.ptr(), &found) != 0) {
     PyErr_Clear();
     return std::nullopt;
   }
-  if (found.device.device_type != nb::device::cpu::value || found.data == nullptr) return {};
+  const Device* device = device_at(found.device);
+  if (device == nullptr || found.data == nullptr) return {};
   for (const auto& [type, dtype] : bindings::kDlpackTypes) {
     const bindings::DlpackType given{found.dtype.code, found.dtype.bits, found.dtype.lanes};
     if (type != given || dtype.kind == DType::Kind::Complex) continue;
     const Dims strides = bindings::byte_strides(std::span(found.strides, found.ndim), dtype);
     return Tensor::borrow(static_cast<std::byte*>(found.data) + found.byte_offset,
-                          {dtype, std::span(found.shape, found.ndim), strides});
+                          {dtype, std::span(found.shape, found.ndim), strides, *device});
   }
   return std::nullopt;
 }

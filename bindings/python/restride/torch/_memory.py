@@ -41,11 +41,13 @@ def empty_beside(x: Tensor, shape: Any, dtype: torch.dtype) -> Tensor:
 
 
 def place_on_gpu(x: Tensor) -> tuple[int, Any]:
-    return torch.cuda.current_stream(x.device).cuda_stream, functools.partial(allocate, x.device)
+    # As torch.compile's own code asks for the stream. torch.cuda.current_stream outlasts a launch.
+    stream = torch._C._cuda_getCurrentRawStream(x.get_device())
+    return stream, functools.partial(allocate, x)
 
 
-def allocate(device: torch.device, size: int) -> tuple[object, int]:
-    memory = torch.empty(size, dtype=torch.uint8, device=device)
+def allocate(like: Tensor, size: int) -> tuple[object, int]:
+    memory = like.new_empty(size, dtype=torch.uint8)
     return memory, memory.data_ptr()
 
 
