@@ -42,7 +42,8 @@ if(CMAKE_CUDA_COMPILER_ID STREQUAL "NVIDIA" AND NOT CMAKE_CUDA20_STANDARD_COMPIL
 endif()
 
 set(RESTRIDE_CUDA_HOST_SOURCES
-  device.cpp divider.cpp pass.cpp runtime.cpp scales.cpp sparse_program.cpp tiling.cpp)
+  byte_matrix.cpp converter.cpp device.cpp divider.cpp general.cpp pass.cpp runtime.cpp
+  sparse_program.cpp tiling.cpp)
 list(TRANSFORM RESTRIDE_CUDA_HOST_SOURCES PREPEND "${RESTRIDE_CUDA_DIR}/")
 
 # A target of its own, so that no other, and no program that links restride, has to enable CUDA.

@@ -1,5 +1,4 @@
-// The arithmetic of a Conversion. Its two dtypes are arguments of a kernel and not of a template:
-// all threads branch alike, which is cheap, and one kernel serves every pair.
+// The arithmetic of a Converter.
 #pragma once
 
 #include <cuda_bf16.h>
@@ -9,22 +8,24 @@
 #include <cmath>
 #include <type_traits>
 
+#include "backends/cuda/converter.hpp"
 #include "backends/cuda/hardware.cuh"
-#include "backends/cuda/scales.hpp"
 #include "backends/cuda/words.cuh"
 #include "base/numbers.hpp"
 #include "base/rounding.hpp"
 
 namespace restride::cuda {
 
-// Calls `use` with a value of the type that has this index in the list.
-template <class Use, class First, class... Rest>
-__device__ auto with_type(TypeList<First, Rest...> /*list*/, [[maybe_unused]] int index,
-                          const Use& use) {
-  if constexpr (sizeof...(Rest) > 0) {
-    if (index > 0) return with_type(TypeList<Rest...>{}, index - 1, use);
-  }
-  return use(First{});
+// Calls `use` with a value of the type that has this index in the list, unless it is too large.
+template <size_t kMaxBytes, class Use, class... Types>
+__device__ void with_type(TypeList<Types...> /*list*/, int index, const Use& use) {
+  int place = 0;
+  const auto is_used = [&](auto type) {
+    if (index != place++) return false;
+    if constexpr (sizeof type <= kMaxBytes) use(type);
+    return true;
+  };
+  (is_used(Types{}) || ...);
 }
 
 template <class T>
@@ -55,6 +56,8 @@ __device__ T from_float(float x) {
     return bit_cast<T>(__nv_fp8_e4m3(x));
   } else if constexpr (std::is_same_v<T, Float8E5M2>) {
     return bit_cast<T>(__nv_fp8_e5m2(x));
+  } else if constexpr (std::is_integral_v<T> && sizeof(T) <= 2) {
+    return static_cast<T>(clamp<int>(nearest_int(x), kLowest<T>, kHighest<T>));
   } else if constexpr (std::is_integral_v<T>) {
     return saturate<T>(x);
   } else {
@@ -62,148 +65,139 @@ __device__ T from_float(float x) {
   }
 }
 
-// These two take an index into SourceTypes and one into ResultTypes.
-__device__ inline float load_float(int from, const std::byte* address, bool aligned) {
-  return with_type(SourceTypes{}, from, [&](auto type) {
-    return to_float(load_element<decltype(type)>(address, aligned));
-  });
-}
+// An element between its two types, where the arithmetic is in Number.
+template <class Number>
+struct Between {
+  float number = 0;
 
-__device__ inline void store_float(int to, std::byte* address, float x, bool aligned) {
-  with_type(ResultTypes{}, to,
-            [&](auto type) { store_element(address, from_float<decltype(type)>(x), aligned); });
-}
-
-// An element on its way to a type that float32 would round it for. `bits` are those of an integer
-// of 64 bits, which `number` rounds.
-struct ExactNumber {
-  double number;
-  uint64_t bits = 0;
-  bool is_long = false;
-};
-
-template <class T>
-__device__ ExactNumber to_exact(T x) {
-  if constexpr (std::is_arithmetic_v<T>) {
-    constexpr bool kIsLong = std::is_integral_v<T> && sizeof(T) == 8;
-    return {static_cast<double>(x), kIsLong ? static_cast<uint64_t>(x) : 0, kIsLong};
-  } else {
+  template <class T>
+  __device__ static Between of(T x) {
     return {to_float(x)};
   }
-}
 
-template <class T>
-__device__ T from_exact(ExactNumber x) {
-  const auto negative = static_cast<int64_t>(x.bits);
-  if constexpr (std::is_integral_v<T>) {
-    if (!x.is_long) return saturate<T>(x.number);
-    return x.number < 0 ? saturate<T>(negative) : saturate<T>(x.bits);
-  } else if constexpr (std::is_same_v<T, double>) {
-    return x.number;
-  } else {
-    if (x.is_long) x.number = x.number < 0 ? to_odd_double(negative) : to_odd_double(x.bits);
-    if constexpr (std::is_same_v<T, float>) return static_cast<float>(x.number);
-    return from_float<T>(to_odd_float<bits_to_cut(std::is_same_v<T, BFloat16>)>(x.number));
+  template <class T>
+  __device__ T as() const {
+    return from_float<T>(number);
   }
-}
+};
 
-// Any conversion whose arithmetic is in Number, a float or a double.
-template <class Number>
-struct AnyConversion {
-  int from;  // An index into SourceTypes.
-  int to;    // An index into ResultTypes.
-  Formula formula;
-  int first_index;
-  // For the scale, and for the bias.
-  const std::byte* tensors[2];  // Null where the constants are meant.
-  bool is_indexed[2];
-  bool is_aligned[2];
-  Number constants[2][kAnyScales];
+// `bits` are those of an integer of 64 bits, which `number` rounds.
+template <>
+struct Between<double> {
+  double number = 0;
+  uint64_t bits = 0;
+  bool is_long = false;
 
-  __device__ Number operand(int which, int offset) const {
-    const int index = is_indexed[which] ? first_index + offset : 0;
-    if (tensors[which] == nullptr) return load_argument(constants[which][index]);
-    return load_element<Number>(tensors[which] + index * sizeof(Number), is_aligned[which]);
-  }
-
-  __device__ Number apply(Number x, int offset) const {
-    const Number scale = operand(0, offset);
-    const Number bias = operand(1, offset);
-    if (formula == Formula::Multiply) return multiply_then_add(x, scale, bias);
-    if (formula == Formula::Dequantize) return (x - bias) * scale;
-    return (formula == Formula::Quantize ? std::rint(x / scale) : x / scale) + bias;
-  }
-
-  // A batch waits in registers as what this returns. Bits take fewer than an ExactNumber.
-  __device__ auto read(const std::byte* address, bool aligned) const {
-    if constexpr (std::is_same_v<Number, float>) {
-      return load_float(from, address, aligned);
+  template <class T>
+  __device__ static Between of(T x) {
+    if constexpr (std::is_arithmetic_v<T>) {
+      constexpr bool kIsLong = std::is_integral_v<T> && sizeof(T) == 8;
+      return {static_cast<double>(x), kIsLong ? static_cast<uint64_t>(x) : 0, kIsLong};
     } else {
-      return with_type(SourceTypes{}, from, [&](auto type) {
-        type = load_element<decltype(type)>(address, aligned);
-        uint64_t bits = 0;
-        memcpy(&bits, &type, sizeof type);
-        return bits;
-      });
+      return {to_float(x)};
     }
   }
 
-  __device__ void write(std::byte* address, float x, int offset, bool aligned) const {
-    store_float(to, address, formula == Formula::Cast ? x : apply(x, offset), aligned);
+  template <class T>
+  __device__ T as() const {
+    const auto negative = static_cast<int64_t>(bits);
+    if constexpr (std::is_integral_v<T>) {
+      if (!is_long) return saturate<T>(number);
+      return number < 0 ? saturate<T>(negative) : saturate<T>(bits);
+    } else if constexpr (std::is_same_v<T, double>) {
+      return number;
+    } else {
+      double x = number;
+      if (is_long) x = x < 0 ? to_odd_double(negative) : to_odd_double(bits);
+      if constexpr (std::is_same_v<T, float>) return static_cast<float>(x);
+      return from_float<T>(to_odd_float<bits_to_cut(std::is_same_v<T, BFloat16>)>(x));
+    }
+  }
+};
+
+template <class Number>
+struct Affine {
+  Number scale = 1;
+  Number bias = 0;
+};
+
+// Where a box's scales and biases lie.
+template <class Number>
+struct Operands {
+  const std::byte* first[2];
+  int steps[2];
+
+  __device__ Operands(const Converter& converter, const std::byte* arena) {
+    RESTRIDE_UNROLL
+    for (int which = 0; which < 2; ++which) {
+      const auto& [tensor, offset, step] = converter.operands[which];
+      first[which] = tensor != nullptr ? tensor : generic_address(arena + offset);
+      steps[which] = step;
+    }
   }
 
-  __device__ void write(std::byte* address, uint64_t bits, int offset, bool aligned) const {
-    ExactNumber x = with_type(SourceTypes{}, from, [&](auto type) {
-      memcpy(&type, &bits, sizeof type);
-      return to_exact(type);
+  // Those of the element that lies `index` scales after the box's first.
+  __device__ Affine<Number> at(int index, bool are_aligned = true) const {
+    const auto load_operand = [&](int which) {
+      const std::byte* address = first[which] + int64_t{index} * steps[which];
+      if (are_aligned) return load_generic<Number>(address);
+      return bit_cast<Number>(load_bytewise<Bits<Number>>(address, sizeof(Number)));
+    };
+    return {load_operand(0), load_operand(1)};
+  }
+};
+
+template <class Number, int kCount>
+__device__ void apply(Formula formula, const Pack<Affine<Number>, kCount>& affines,
+                      Between<Number> (&xs)[kCount]) {
+  const auto to_each = [&](const auto& function) {
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kCount; ++i)
+      xs[i] = Between<Number>::of(function(xs[i].number, affines.at[i]));
+  };
+  using A = Affine<Number>;
+  if (formula == Formula::Multiply) {
+    to_each([](Number x, A affine) { return multiply_then_add(x, affine.scale, affine.bias); });
+  } else if (formula == Formula::Dequantize) {
+    to_each([](Number x, A affine) { return (x - affine.bias) * affine.scale; });
+  } else {
+    to_each([](Number x, A affine) { return x / affine.scale; });
+    if (formula == Formula::Quantize) to_each([](Number x, A /*affine*/) { return std::rint(x); });
+    to_each([](Number x, A affine) { return x + affine.bias; });
+  }
+}
+
+// Converts kItems items of kUnits elements for each branch on their types. Of those that
+// `has(item)`, read(type, item) gives a Pack of that type, affines_of(item) a Pack too, and
+// write(item, pack) takes the results.
+template <class Number, int kItems, int kUnits, class Has, class Read, class AffinesOf, class Write>
+__device__ void convert(const Converter& converter, const Has& has, const Read& read,
+                        const AffinesOf& affines_of, const Write& write) {
+  const auto for_each_item = [&](const auto& use) {
+    RESTRIDE_UNROLL
+    for (int item = 0; item < kItems; ++item) {
+      if (has(item)) use(item);
+    }
+  };
+  Between<Number> xs[kItems][kUnits];
+  with_type<sizeof(Number)>(SourceTypes{}, converter.from, [&](auto type) {
+    for_each_item([&](int item) {
+      const auto elements = read(type, item);
+      RESTRIDE_UNROLL
+      for (int i = 0; i < kUnits; ++i) xs[item][i] = Between<Number>::of(elements.at[i]);
     });
-    if (formula != Formula::Cast) x = {apply(x.number, offset)};
-    with_type(ResultTypes{}, to,
-              [&](auto type) { store_element(address, from_exact<decltype(type)>(x), aligned); });
+  });
+  if (const Formula formula = converter.formula; formula != Formula::Cast) {
+    for_each_item([&](int item) { apply(formula, affines_of(item), xs[item]); });
   }
-};
-
-// The default changes no value, not even -0.
-struct alignas(8) Affine {
-  float scale = 1.0F;
-  float bias = -0.0F;
-
-  __device__ float apply(float x) const { return multiply_then_add(x, scale, bias); }
-};
-
-template <int kCapacity>
-struct ConversionTable {
-  int from;  // An index into SourceTypes.
-  int to;    // An index into ResultTypes.
-  int first_index;
-  Affine affines[kCapacity];
-
-  explicit ConversionTable(const Conversion& conversion)
-      : from(SourceTypes::index_of(conversion.from)),
-        to(ResultTypes::index_of(conversion.to)),
-        first_index(static_cast<int>(conversion.first_index)) {
-    for (size_t i = 0; i < conversion.scale.size(); ++i) {
-      affines[i] = {conversion.scale[i], conversion.bias[i]};
-    }
-  }
-
-  __device__ Affine at(int offset) const { return load_argument(affines[first_index + offset]); }
-
-  __device__ float read(const std::byte* address, bool aligned) const {
-    return load_float(from, address, aligned);
-  }
-  __device__ void write(std::byte* address, float x, int offset, bool aligned) const {
-    store_float(to, address, at(offset).apply(x), aligned);
-  }
-};
-
-// Calls `use` with the smallest table that holds the conversion.
-template <class Use>
-void with_table(const Conversion& conversion, const Use& use) {
-  if (std::ssize(conversion.scale) <= kFewScales) {
-    return use(ConversionTable<kFewScales>(conversion));
-  }
-  use(ConversionTable<kMaxScales>(conversion));
+  with_type<sizeof(Number)>(ResultTypes{}, converter.to, [&](auto type) {
+    for_each_item([&](int item) {
+      Pack<decltype(type), kUnits> results;
+      RESTRIDE_UNROLL
+      for (int i = 0; i < kUnits; ++i) results.at[i] = xs[item][i].template as<decltype(type)>();
+      write(item, results);
+    });
+  });
 }
 
 }  // namespace restride::cuda

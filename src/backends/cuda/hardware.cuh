@@ -9,7 +9,8 @@
 
 #include "backends/cuda/runtime.hpp"
 
-#define RESTRIDE_KERNEL(threads) __global__ __launch_bounds__(threads)
+// The threads of a block, and perhaps how many blocks a multiprocessor must have registers for.
+#define RESTRIDE_KERNEL(...) __global__ __launch_bounds__(__VA_ARGS__)
 #define RESTRIDE_UNROLL _Pragma("unroll")
 #define RESTRIDE_NO_UNROLL _Pragma("unroll 1")
 
@@ -27,14 +28,17 @@ __device__ T load(const std::byte* address) {
   return __ldg(reinterpret_cast<const T*>(address));
 }
 
-// Reads a part of a __grid_constant__ argument that differs from thread to thread. Through the
-// constant cache a warp would take a turn for each address. Hiding where the pointer comes from
-// makes this an ordinary load.
+// For a part of a __grid_constant__ argument that differs from thread to thread. Through the
+// constant cache a warp would take a turn for each address, so this hides where it comes from.
+__device__ inline const std::byte* generic_address(const std::byte* argument) {
+  asm("" : "+l"(argument));
+  return argument;
+}
+
+// From a tensor, or from such an address.
 template <class T>
-__device__ T load_argument(const T& part) {
-  const T* address = &part;
-  asm("" : "+l"(address));
-  return *address;
+__device__ T load_generic(const std::byte* address) {
+  return *reinterpret_cast<const T*>(address);
 }
 
 template <class T>
@@ -46,31 +50,40 @@ __device__ inline void store_minimum(std::byte* address, uint64_t value) {
   atomicMin(reinterpret_cast<unsigned long long*>(address), value);
 }
 
-__device__ inline std::byte* shared_memory() {
+// Where the block's shared memory starts, at a multiple of 128. All threads must call it. The
+// shuffle keeps it in a register: for sm_90, ptxas would work it out anew for each access.
+__device__ inline int shared_start() {
   extern __shared__ __align__(128) std::byte memory[];
-  return memory;
+  return __shfl_sync(UINT32_MAX, static_cast<int>(__cvta_generic_to_shared(memory)), 0);
+}
+
+__device__ inline void* shared_pointer(int address) {
+  return __cvta_shared_to_generic(static_cast<uint32_t>(address));
 }
 
 template <class T>
-__device__ T load_shared(int offset) {
-  return *reinterpret_cast<const T*>(shared_memory() + offset);
+__device__ T load_shared(int address) {
+  return *static_cast<const T*>(shared_pointer(address));
 }
 
 template <class T>
-__device__ void store_shared(int offset, T value) {
-  *reinterpret_cast<T*>(shared_memory() + offset) = value;
+__device__ void store_shared(int address, T value) {
+  *static_cast<T*>(shared_pointer(address)) = value;
 }
 
 // Copies 4, 8 or 16 bytes to shared memory without holding a register while they travel.
 template <int kBytes>
-__device__ void start_copy_to_shared(int offset, const std::byte* address) {
-  __pipeline_memcpy_async(shared_memory() + offset, address, kBytes);
+__device__ void start_copy_to_shared(int to, const std::byte* from) {
+  __pipeline_memcpy_async(shared_pointer(to), from, kBytes);
 }
 
 __device__ inline void finish_copies_to_shared() {
   __pipeline_commit();
   __pipeline_wait_prior(0);
 }
+
+// Rounds half to even, and saturates. NaN gives 0.
+__device__ inline int nearest_int(float x) { return __float2int_rn(x); }
 
 // nvcc never fuses these two, whatever its flags.
 __device__ inline float multiply_then_add(float x, float scale, float bias) {

@@ -1,34 +1,26 @@
 // What plain C++ sees of the code that nvcc compiles.
 #pragma once
 
-#include <algorithm>
 #include <span>
-#include <vector>
 
-#include "backends/cuda/runtime.hpp"
-#include "runtime/prepared_pass.hpp"
+#include "backends/cuda/byte_matrix.hpp"
+#include "backends/cuda/general.hpp"
+#include "backends/cuda/tiling.hpp"
 
 namespace restride::cuda {
 
-std::span<const Kernel> kernel_table();
+void launch_general(const Rounds& rounds, const Arena& arena, bool in_doubles, int64_t blocks,
+                    const Queue& queue);
 
-inline constexpr int kMaxConstantBytes = 1024;
+void launch_tiles(const Pointers& pointers, const Tiling& tiling, const Arena& arena,
+                  const Queue& queue);
+void launch_tiles(const Pointers& pointers, const Tiling& tiling, const Arena& arena,
+                  const Converter& converter, bool in_doubles, const Queue& queue);
 
-inline bool repeats_every(const std::vector<std::byte>& bytes, int64_t period) {
-  return std::ssize(bytes) % period == 0 &&
-         std::equal(bytes.begin() + period, bytes.end(), bytes.begin());
-}
+void launch_byte_matrices(const Pointers& pointers, const ByteMatrices& matrices,
+                          const Queue& queue);
 
-inline bool fits_a_launch(const std::vector<std::byte>& constant) {
-  return constant.size() <= kMaxConstantBytes || repeats_every(constant, 1);
-}
-
-// The row of that table which takes many boxes at once, for a single one.
-CopyFunction prepare_boxes(const CopyPlan& plan, const Device& gpu);
-
-// A box that no row of that table is offered: one with indices, with scales that are tensors, or
-// with other arithmetic than a Conversion's. It may use up to kAnyScales constant scales.
-void launch_any_box(const BoxCopy& box, const PassArgs& args, const Queue& queue);
+IndexFunction prepare_sparse(const IndexPlan& plan, const Device& gpu);
 
 // As DeviceTables. The second lowers `first_bad` to the number of the first bad index.
 void launch_put(std::span<const int64_t> entries, std::byte* to, const Queue& queue);

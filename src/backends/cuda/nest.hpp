@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/small_vector.hpp"
 #include "restride/copy_plan.hpp"
 
 namespace restride::cuda {
@@ -28,7 +29,13 @@ __host__ __device__ inline int low_bits(const std::byte* address) {
 
 inline int alignment_of(const std::byte* address) { return alignment_of(low_bits(address)); }
 
-// Loops from the innermost outwards, none of extent 1. Never allocates, since a run may make one.
+// The addresses that one launch works on.
+struct Pointers {
+  const std::byte* src = nullptr;
+  std::byte* dst = nullptr;
+};
+
+// Loops from the innermost outwards, none of extent 1.
 class Nest {
  public:
   Nest() = default;
@@ -44,12 +51,19 @@ class Nest {
   }
 
   void add(const Loop& outer) {
-    if (outer.extent > 1) loops_[size_++] = outer;
+    if (outer.extent > 1) loops_.push_back(outer);
   }
 
-  int size() const { return size_; }
-  const Loop* begin() const { return loops_; }
-  const Loop* end() const { return loops_ + size_; }
+  // Without the innermost loops.
+  Nest from(int depth) const {
+    Nest outer;
+    for (; depth < size(); ++depth) outer.add(loops_[depth]);
+    return outer;
+  }
+
+  int size() const { return static_cast<int>(loops_.size()); }
+  const Loop* begin() const { return loops_.data(); }
+  const Loop* end() const { return begin() + size(); }
   const Loop& operator[](int depth) const { return loops_[depth]; }
 
   int64_t count() const {
@@ -66,8 +80,7 @@ class Nest {
   }
 
  private:
-  int size_ = 0;
-  Loop loops_[kMaxLoops];
+  SmallVector<Loop, 8> loops_;
 };
 
 // The widest word that cuts every element evenly and keeps its alignment from one to the next.
@@ -75,13 +88,6 @@ inline int widest_word(const CopyPlan& plan) {
   const Nest nest(plan);
   return std::min({alignment_of(plan.element_bytes), nest.alignment(&Loop::src_stride),
                    nest.alignment(&Loop::dst_stride)});
-}
-
-// Whether every element lies on a multiple of its size, given how the two addresses are aligned.
-inline bool has_aligned_elements(const Nest& nest, const Conversion& conversion, int src_alignment,
-                                 int dst_alignment) {
-  return std::min(nest.alignment(&Loop::src_stride), src_alignment) >= conversion.from.size &&
-         std::min(nest.alignment(&Loop::dst_stride), dst_alignment) >= conversion.to.size;
 }
 
 }  // namespace restride::cuda

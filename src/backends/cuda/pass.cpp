@@ -1,294 +1,293 @@
 #include "backends/cuda/pass.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <cstdlib>
 
-#include "backends/cuda/box_table.hpp"
 #include "backends/cuda/device.hpp"
 #include "backends/cuda/kernels.hpp"
-#include "backends/cuda/scales.hpp"
 #include "base/check.hpp"
-#include "base/numbers.hpp"
 #include "plan/bundles.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cuda {
 namespace {
 
-static_assert(kMaxBundled <= BoxTable::kSources);
+constexpr std::string_view kByteMatrix = "byte_matrix";
+constexpr std::string_view kTile = "tile";
+constexpr std::string_view kGeneral = "general";
 
-// How much of each of a table's lists is taken.
-struct Room {
-  int entries = 0;
-  int loops = 0;
-  int sources = 0;
-  int scales = 0;
+static_assert(kMaxBundled * sizeof(int64_t) <= kSmallTileArena);
 
-  Room operator+(const Room& other) const {
-    return {entries + other.entries, loops + other.loops, sources + other.sources,
-            scales + other.scales};
+using Boxes = std::vector<BoxCopy>;
+
+void check_limits(const BoxCopy& box) {
+  if (!fits_a_launch(box.plan.fill)) {
+    fail("on CUDA, a fill may have up to {} bytes", kMaxConstantBytes);
   }
-  bool fits_a_table() const {
-    return entries <= BoxTable::kEntries && loops <= BoxTable::kLoops &&
-           sources <= BoxTable::kSources && scales <= BoxTable::kScales;
+  int64_t entries = 1;
+  for (const Loop& loop : box.plan.loops) {
+    entries += (loop.extent - 1) * std::abs(loop.table_stride);
   }
-};
-
-bool suits_a_table(const CopyPlan& plan) {
-  if (dst_bytes(plan) > kMaxNarrowCount || src_span_bytes(plan) > int64_t{1} << 50) return false;
-  if (plan.conversion) return plan.conversion->scale.size() <= BoxTable::kScales;
-  return plan.fill.empty() || sizeof(uint64_t) % plan.fill.size() == 0;
+  if (entries > INT32_MAX) fail("on CUDA, a take may have up to {} indices", INT32_MAX);
 }
 
-// A copy or a bundle, as far as it is known before the addresses are.
-struct TableCopy {
-  CopyPlan plan;
-  int source_count = 1;
-
-  explicit TableCopy(CopyPlan whole) : plan(std::move(whole)) {
-    for (Loop& loop : plan.loops) {
-      if (std::exchange(loop.table_stride, 0) == 0) continue;
-      source_count = static_cast<int>(loop.extent);
-      loop.src_stride = int64_t{1} << kSourceBits;
-    }
-    // A dense row of a fill becomes one element, so that a word may span several constants.
-    if (plan.fill.empty() || source_count > 1 || plan.loops.empty()) return;
-    if (plan.loops.back().dst_stride != plan.element_bytes) return;
-    plan.element_bytes *= plan.loops.back().extent;
-    plan.loops.pop_back();
-  }
-
-  // At most: an element may turn out to be a single word, and then needs no loop.
-  Room room() const {
-    const auto loops = static_cast<int>(plan.loops.size());
-    if (!plan.conversion) return {1, loops + 1, source_count, 0};
-    return {1, loops, source_count, std::max(static_cast<int>(plan.conversion->scale.size()), 1)};
-  }
-};
-
-uint64_t repeated_constant(const std::byte* constant, size_t size) {
-  std::byte bytes[sizeof(uint64_t)];
-  for (size_t i = 0; i < sizeof bytes; ++i) bytes[i] = constant[i % size];
-  return std::bit_cast<uint64_t>(bytes);
+// Leaves the box so many steps of one loop, and returns the rest of it.
+BoxCopy cut_off(BoxCopy& box, size_t loop, int64_t kept) {
+  BoxCopy rest = box;
+  narrow(rest.plan, loop, kept, box.plan.loops[loop].extent - kept);
+  narrow(box.plan, loop, 0, kept);
+  return rest;
 }
 
-// Fills a table for one run, without allocating.
-class TableWriter {
+// Halves the loop that has the longest of these strides, or else the element.
+BoxCopy cut_in_half(BoxCopy& box, int64_t Loop::*stride) {
+  const std::vector<Loop>& loops = box.plan.loops;
+  const auto reach = [&](const Loop& loop) { return loop.extent > 1 ? std::abs(loop.*stride) : 0; };
+  const auto longest = std::ranges::max_element(loops, {}, reach);
+  if (longest != loops.end() && longest->extent > 1) {
+    return cut_off(box, longest - loops.begin(), longest->extent / 2);
+  }
+  BoxCopy rest = box;
+  const int64_t kept = box.plan.element_bytes = round_up(box.plan.element_bytes / 2, kWidestAccess);
+  rest.plan.element_bytes -= kept;
+  rest.plan.src_offset += kept;
+  rest.plan.dst_offset += kept;
+  return rest;
+}
+
+template <class IsTooLarge>
+void cut_to_fit(Boxes& boxes, int64_t Loop::*stride, const IsTooLarge& is_too_large) {
+  for (size_t i = 0; i < boxes.size(); ++i) {
+    while (is_too_large(boxes[i])) boxes.push_back(cut_in_half(boxes[i], stride));
+  }
+}
+
+bool has_too_many_scales(const BoxCopy& box) { return operand_bytes(box) > kMaxOperandBytes; }
+
+// Boxes for the general kernel, in as few launches as hold them.
+class GeneralLaunches {
  public:
-  // `source_at(i)` is the address of the copy's i-th source.
-  template <class SourceAt>
-  void add(const TableCopy& copy, const SourceAt& source_at, std::byte* dst) {
-    const CopyPlan& plan = copy.plan;
-    BoxEntry& entry = table_.entries[table_.count++];
-    entry.dst = dst;
-    entry.first_source = static_cast<uint16_t>(used_.sources);
-    int src_alignment = kWidestAccess;
-    for (int i = 0; i < copy.source_count; ++i) {
-      const std::byte* source = source_at(i);
-      if (plan.fill.empty()) src_alignment = std::min(src_alignment, alignment_of(source));
-      table_.sources[used_.sources++] = plan.fill.empty()
-                                            ? reinterpret_cast<uintptr_t>(source)
-                                            : repeated_constant(source, plan.fill.size());
+  explicit GeneralLaunches(Boxes boxes = {}) : boxes_(std::move(boxes)) {
+    cut_to_fit(boxes_, &Loop::dst_stride,
+               [](const BoxCopy& box) { return dst_bytes(box.plan) > kMaxBoxBytes; });
+    sort_by_destination(boxes_);
+    int used = kLargeArena;
+    std::optional<bool> in_doubles;
+    for (const BoxCopy& box : boxes_) {
+      const bool clashes = box.plan.conversion && in_doubles == !needs_doubles(box);
+      if (clashes || used + arena_bytes(box) > kLargeArena) {
+        counts_.push_back(0);
+        used = 0;
+        in_doubles.reset();
+      }
+      ++counts_.back();
+      used += arena_bytes(box);
+      if (box.plan.conversion) in_doubles = needs_doubles(box);
     }
-    if (plan.conversion) return add_conversion(plan, *plan.conversion, src_alignment, entry);
-    entry.kind = plan.fill.empty() ? BoxKind::Copy : BoxKind::Fill;
-    entry.word_bytes =
-        static_cast<uint8_t>(std::min({widest_word(plan), src_alignment, alignment_of(dst)}));
-    add_loops(Nest::of_words(plan, entry.word_bytes), entry);
   }
 
-  void launch(const Queue& queue) const { launch_boxes(table_, blocks_, queue); }
+  void run(const PassArgs& args, const Queue& queue) const {
+    std::span<const BoxCopy> rest = boxes_;
+    for (const size_t count : counts_) {
+      run_general(rest.first(count), args, queue);
+      rest = rest.subspan(count);
+    }
+  }
+
+  const Boxes& boxes() const { return boxes_; }
+  size_t size() const { return counts_.size(); }
 
  private:
-  void add_conversion(const CopyPlan& plan, const Conversion& conversion, int src_alignment,
-                      BoxEntry& entry) {
-    const Nest nest(plan);
-    entry.kind = BoxKind::Convert;
-    entry.from = static_cast<uint8_t>(SourceTypes::index_of(conversion.from));
-    entry.to = static_cast<uint8_t>(ResultTypes::index_of(conversion.to));
-    entry.aligned = has_aligned_elements(nest, conversion, src_alignment, alignment_of(entry.dst));
-    entry.first_scale = static_cast<uint16_t>(used_.scales + conversion.first_index);
-    // A scale of 1 and a bias of -0 change no value.
-    if (conversion.scale.empty()) add_scale(1.0F, -0.0F);
-    for (size_t i = 0; i < conversion.scale.size(); ++i) {
-      add_scale(conversion.scale[i], conversion.bias[i]);
+  Boxes boxes_;
+  std::vector<size_t> counts_;
+};
+
+// Whether the general kernel finds long rows, whose loads lie close together.
+bool has_easy_rows(const CopyPlan& plan) {
+  constexpr int64_t kLongRow = 32;
+  constexpr int64_t kCloseBytes = 8;
+  if (plan.element_bytes >= kLongRow || plan.loops.empty()) return true;
+  const Loop& row = plan.loops.back();
+  return row.dst_stride == dst_element_bytes(plan) && row.extent >= kLongRow &&
+         std::abs(row.src_stride) <= kCloseBytes && row.table_stride == 0 &&
+         (plan.conversion || plan.element_bytes == alignment_of(plan.element_bytes));
+}
+
+// A box or a bundle that goes through shared memory. It is planned for tensors that are aligned,
+// and anew for each run that finds them otherwise.
+struct TileLaunch {
+  Boxes boxes;
+  BoxCopy joined;
+  LowBits addresses;
+  Tiling tiling;
+  std::optional<ByteMatrices> matrices = {};
+
+  static std::optional<TileLaunch> of(std::span<const BoxCopy> boxes) {
+    BoxCopy joined = Bundle{boxes}.joined();
+    if (joined.lookup || !joined.plan.fill.empty() || has_too_many_scales(joined)) return {};
+    const auto low = [](int64_t offset) { return static_cast<int>(offset & (kWidestAccess - 1)); };
+    LowBits addresses{low(joined.plan.src_offset), low(joined.plan.dst_offset)};
+    for (const BoxCopy& box : boxes) addresses.spread |= low(box.plan.src_offset) ^ addresses.src;
+    const std::optional<Tiling> tiling = plan_tiling(joined.plan, addresses);
+    if (!tiling) return {};
+    return TileLaunch{{boxes.begin(), boxes.end()}, std::move(joined), addresses, *tiling};
+  }
+
+  std::string_view kernel() const { return matrices ? kByteMatrix : kTile; }
+
+  bool moves_words() const {
+    return std::min(tiling.load.access_units, tiling.store.access_units) >= 4;
+  }
+
+  // The general kernel packs its stores however rows are aligned, which a tile cannot.
+  bool is_outdone() const {
+    const CopyPlan& plan = joined.plan;
+    const bool are_stores_small = dst_element_bytes(plan) < (plan.conversion ? 8 : 4);
+    return tiling.store.access_units == 1 && are_stores_small && has_easy_rows(plan);
+  }
+
+  void run(const PassArgs& args, const Queue& queue) const {
+    const Pointers pointers{args.src_of(joined).pointer(), args.dst_of(joined).pointer()};
+    if (matrices) return launch_byte_matrices(pointers, *matrices, queue);
+    LowBits actual{low_bits(pointers.src), low_bits(pointers.dst)};
+    Arena arena;
+    for (const BoxCopy& box : boxes) {
+      const std::byte* source = args.src_of(box).pointer();
+      arena.add(reinterpret_cast<intptr_t>(source) - reinterpret_cast<intptr_t>(pointers.src));
+      actual.spread |= low_bits(source) ^ actual.src;
     }
-    add_loops(nest, entry);
+    std::optional<Converter> converter;
+    if (joined.plan.conversion) converter = Converter::of(joined, args, arena);
+    const auto run_with = [&](const Tiling& tiles) {
+      if (!converter) return launch_tiles(pointers, tiles, arena, queue);
+      launch_tiles(pointers, tiles, arena, *converter, needs_doubles(joined), queue);
+    };
+    if (!converter || converter->has_aligned_operands) {
+      if (actual == addresses) return run_with(tiling);
+      if (const auto anew = plan_tiling(joined.plan, actual)) return run_with(*anew);
+    }
+    GeneralLaunches(boxes).run(args, queue);
   }
-
-  void add_scale(float scale, float bias) {
-    table_.scales[used_.scales] = scale;
-    table_.biases[used_.scales++] = bias;
-  }
-
-  void add_loops(const Nest& nest, BoxEntry& entry) {
-    entry.first_loop = static_cast<uint16_t>(used_.loops);
-    entry.depth = static_cast<uint8_t>(nest.size());
-    for (const Loop& loop : nest) table_.loops[used_.loops++] = WalkLoop<uint32_t>::of(loop);
-    entry.first_block = static_cast<uint32_t>(blocks_);
-    blocks_ += batch_blocks(nest);
-  }
-
-  BoxTable table_ = {};
-  Room used_;
-  int64_t blocks_ = 0;
 };
 
-struct TableBundle {
-  TableCopy copy;
-  std::span<const BoxCopy> boxes;
-};
-
-using Launch = std::vector<TableBundle>;
-
-// From this size on a box is left to the kernel that suits it best. A launch costs a few
-// microseconds, in which a GPU moves some megabytes. So a smaller box gets one of its own only if
-// it is among the few that make up the pass.
-int64_t own_launch_bytes(const Pass& pass) {
+// A launch costs a few microseconds, in which a GPU moves some megabytes. So tiles are for the few
+// boxes that make up a pass, and for those that would take the general kernel longer than that.
+bool is_worth_tiles(const Bundle& bundle, int64_t pass_bytes) {
   constexpr int64_t kMiB = 1 << 20;
   constexpr int64_t kFewLaunches = 4;
-  int64_t pass_bytes = 0;
-  for (const BoxCopy& box : pass.copies) pass_bytes += dst_bytes(box.plan);
-  return std::clamp(pass_bytes / (kFewLaunches + 1) + 1, kMiB, 16 * kMiB);
+  constexpr int64_t kLineBytes = 128;
+  const CopyPlan plan = bundle.joined().plan;
+  if (!plan.conversion && plan.element_bytes >= kLineBytes) return false;
+  const bool is_hard = !has_easy_rows(plan) && dst_run_bytes(plan) >= kLineBytes;
+  const int64_t least =
+      is_hard ? kMiB / 2 : std::clamp(pass_bytes / (kFewLaunches + 1) + 1, kMiB, 16 * kMiB);
+  return dst_bytes(plan) >= std::min(least, pass_bytes);
 }
 
-class JointLaunches final : public PreparedPass {
+class GpuPass final : public PreparedPass {
  public:
-  // Leaves in `rest` the boxes that are to go through the table of kernels.
-  JointLaunches(Pass pass, const Device& gpu, Pass& rest)
-      : pass_(std::move(pass)), device_(index_of(gpu)) {
-    const int64_t large = own_launch_bytes(pass_);
-    Room used;
-    for (const Bundle& bundle : bundle_boxes(pass_.copies)) {
-      CopyPlan plan = for_a_kernel_table(bundle.joined());
-      if (!suits_a_table(plan) || (bundle.boxes.size() == 1 && dst_bytes(plan) >= large)) {
-        rest.copies.insert(rest.copies.end(), bundle.boxes.begin(), bundle.boxes.end());
-        continue;
-      }
-      TableCopy copy(std::move(plan));
-      if (launches_.empty() || !(used + copy.room()).fits_a_table()) {
-        launches_.emplace_back();
-        used = {};
-      }
-      used = used + copy.room();
-      box_count_ += bundle.boxes.size();
-      launches_.back().push_back({std::move(copy), bundle.boxes});
+  explicit GpuPass(const Device& gpu) : device_(index_of(gpu)) {}
+
+  // False if a forced kernel refuses a box.
+  bool plan(Boxes boxes, std::string_view forced) {
+    std::ranges::for_each(boxes, check_limits);
+    cut_to_fit(boxes, &Loop::scale_stride, has_too_many_scales);
+    int64_t bytes = 0;
+    for (const BoxCopy& box : boxes) bytes += dst_bytes(box.plan);
+    Boxes rest;
+    for (const Bundle& bundle : bundle_boxes(boxes)) {
+      const bool wants_tiles = forced.empty() ? is_worth_tiles(bundle, bytes) : forced != kGeneral;
+      if (wants_tiles && add_tiles(bundle.boxes, forced, rest)) continue;
+      if (wants_tiles && !forced.empty()) return false;
+      rest.insert(rest.end(), bundle.boxes.begin(), bundle.boxes.end());
     }
+    general_ = GeneralLaunches(std::move(rest));
+    return true;
   }
 
-  size_t box_count() const { return box_count_; }
-
   void run(const PassArgs& args) const override {
-    for (const Launch& launch : launches_) {
-      TableWriter table;
-      for (const TableBundle& bundle : launch) {
-        const auto source_at = [&](int i) { return args.src_of(bundle.boxes[i]).pointer(); };
-        table.add(bundle.copy, source_at, args.dst_of(bundle.boxes[0]).pointer());
-      }
-      table.launch({device_, args.stream});
-    }
+    const Queue queue{device_, args.stream};
+    for (const TileLaunch& launch : tiled_) launch.run(args, queue);
+    general_.run(args, queue);
   }
 
   std::string report(std::vector<CopyReport>& copies) const override {
-    for (const Launch& launch : launches_) {
-      for (const TableBundle& bundle : launch) {
-        copies.push_back({bundle.boxes, "boxes", [] { return "\n  kernel boxes\n"; }});
-      }
-    }
-    return text("{} run together, in {} {}\n", box_count_, launches_.size(),
-                launches_.size() == 1 ? "launch" : "launches");
+    const auto add = [&](std::span<const BoxCopy> boxes, std::string_view kernel) {
+      copies.push_back({boxes, kernel, [kernel] { return text("\n  kernel {}\n", kernel); }});
+    };
+    for (const TileLaunch& launch : tiled_) add(launch.boxes, launch.kernel());
+    for (const BoxCopy& box : general_.boxes()) add({&box, 1}, kGeneral);
+    const size_t launches = tiled_.size() + general_.size();
+    return text("{} {}\n", launches, launches == 1 ? "launch" : "launches");
   }
 
-  // A launch holds its boxes once more, and their scales.
   int64_t footprint() const override {
-    return 3 * footprint_of(pass_) + std::ssize(launches_) * 8 * BoxTable::kScales;
+    int64_t bytes = footprint_of({general_.boxes()});
+    for (const TileLaunch& launch : tiled_) {
+      bytes += int64_t{sizeof launch} + 2 * footprint_of({launch.boxes});
+    }
+    return bytes;
   }
 
  private:
-  Pass pass_;
+  // A ragged end may go to `rest`.
+  bool add_tiles(std::span<const BoxCopy> boxes, std::string_view forced, Boxes& rest) {
+    std::optional<TileLaunch> launch = TileLaunch::of(boxes);
+    if (!launch) return false;
+    const CopyPlan& plan = launch->joined.plan;
+    if (boxes.size() == 1 && (forced.empty() ? !launch->moves_words() : forced == kByteMatrix)) {
+      launch->matrices = plan_byte_matrices(plan);
+    }
+    if (!forced.empty() && forced != launch->kernel()) return false;
+    if (forced.empty() && !launch->matrices) {
+      if (const auto body = without_tail(plan, launch->addresses, launch->tiling)) {
+        const Boxes& bodies = cut_off_tails(launch->boxes, *body, rest);
+        if (!add_tiles(bodies, forced, rest)) rest.insert(rest.end(), bodies.begin(), bodies.end());
+        return true;
+      }
+      if (launch->is_outdone()) return false;
+    }
+    tiled_.push_back(*std::move(launch));
+    return true;
+  }
+
+  static const Boxes& cut_off_tails(Boxes& boxes, const Loop& body, Boxes& tails) {
+    for (BoxCopy& box : boxes) {
+      const auto loop = std::ranges::find(box.plan.loops, body.dst_stride, &Loop::dst_stride);
+      tails.push_back(cut_off(box, loop - box.plan.loops.begin(), body.extent));
+    }
+    return boxes;
+  }
+
   int device_;
-  std::vector<Launch> launches_;
-  size_t box_count_ = 0;
+  std::vector<TileLaunch> tiled_;
+  GeneralLaunches general_;
 };
 
-// The boxes that no row of the table is offered. The general kernel runs each.
-class AnyBoxes final : public PreparedPass {
- public:
-  AnyBoxes(std::span<const BoxCopy> boxes, const Device& gpu) : device_(index_of(gpu)) {
-    for (const BoxCopy& box : boxes) {
-      check_limits(box);
-      if (!box.plan.conversion) {
-        pass_.copies.push_back(box);
-        continue;
-      }
-      const int64_t max_scales = box.has_tensor_operands() ? INT32_MAX : kAnyScales;
-      for (CopyPlan& part : split_by_scales(box.plan, max_scales)) {
-        pass_.copies.push_back(with_plan(box, std::move(part)));
-      }
-    }
-  }
-
-  void run(const PassArgs& args) const override {
-    for (const BoxCopy& box : pass_.copies) launch_any_box(box, args, {device_, args.stream});
-  }
-  std::string report(std::vector<CopyReport>& copies) const override {
-    for (const BoxCopy& box : pass_.copies) {
-      copies.push_back({{&box, 1}, "general", [] { return "\n  kernel general\n"; }});
-    }
-    return "";
-  }
-  int64_t footprint() const override { return footprint_of(pass_); }
-
- private:
-  static void check_limits(const BoxCopy& box) {
-    if (!fits_a_launch(box.plan.fill))
-      fail("on CUDA, a fill may have up to {} bytes", kMaxConstantBytes);
-    int64_t entries = 1;
-    for (const Loop& loop : box.plan.loops)
-      entries += (loop.extent - 1) * std::abs(loop.table_stride);
-    if (entries > INT32_MAX) fail("on CUDA, a take may have up to {} indices", INT32_MAX);
-  }
-
-  Pass pass_;
-  int device_;
-};
-
-std::unique_ptr<PreparedPass> prepare_for_table(Pass pass, const Device& gpu) {
-  if (pass.copies.size() > 1) {
-    Pass rest;
-    auto joint = std::make_unique<JointLaunches>(pass, gpu, rest);
-    if (joint->box_count() > 1) {
-      return in_turn(std::move(joint), gpu.Device::prepare(std::move(rest), {}));
-    }
-  }
-  return gpu.Device::prepare(std::move(pass), {});
+template <const std::string_view& kName>
+CopyFunction prepare_forced(const CopyPlan& plan, const Device& gpu) {
+  return prepare_as_pass(plan, gpu, kName);
 }
 
 }  // namespace
 
-CopyFunction prepare_boxes(const CopyPlan& plan, const Device& gpu) {
-  if (!suits_a_table(plan)) return {};
-  return [copy = TableCopy(plan), device = index_of(gpu)](const KernelArgs& args) {
-    TableWriter table;
-    const auto source_at = [&](int /*i*/) { return args.src.pointer(); };
-    table.add(copy, source_at, args.dst.pointer());
-    table.launch({device, args.stream});
+// A pass does not go through this table.
+std::span<const Kernel> kernel_table() {
+  static constexpr Kernel kTable[] = {
+      {kByteMatrix, "transposes of bytes, with sides of 64 or more", prepare_forced<kByteMatrix>},
+      {kTile, "copies and conversions of aligned elements, but no fill or take",
+       prepare_forced<kTile>},
+      {kGeneral, "any box", prepare_forced<kGeneral>},
+      {"sparse", "any sparse op", nullptr, prepare_sparse},
   };
+  return kTable;
 }
 
 std::unique_ptr<PreparedPass> prepare_on_gpu(Pass pass, const Device& gpu,
                                              std::string_view kernel) {
-  const auto others =
-      std::stable_partition(pass.copies.begin(), pass.copies.end(), suits_a_kernel_table);
-  std::unique_ptr<PreparedPass> general;
-  if (others != pass.copies.end()) {
-    if (!kernel.empty() && kernel != "general") return nullptr;
-    general = std::make_unique<AnyBoxes>(std::span(others, pass.copies.end()), gpu);
-    pass.copies.erase(others, pass.copies.end());
-  }
-  auto plain = kernel.empty() ? prepare_for_table(std::move(pass), gpu)
-                              : gpu.Device::prepare(std::move(pass), kernel);
-  return plain ? in_turn(std::move(plain), std::move(general)) : nullptr;
+  auto prepared = std::make_unique<GpuPass>(gpu);
+  if (!prepared->plan(std::move(pass.copies), kernel)) return nullptr;
+  return prepared;
 }
 
 }  // namespace restride::cuda

@@ -36,6 +36,7 @@ struct Grid {
   int shared_bytes = 0;
 };
 
+inline constexpr int kWarpThreads = 32;
 inline constexpr int64_t kMaxBlocks = INT32_MAX;
 
 void launch_kernel(const void* kernel, const Grid& grid, const Queue& queue, void** arguments);

@@ -2,7 +2,7 @@
 // tiling.hpp describes the method.
 #pragma once
 
-#include "backends/cuda/general.cuh"
+#include "backends/cuda/convert.cuh"
 #include "backends/cuda/tiling.hpp"
 
 namespace restride::cuda {
@@ -30,7 +30,9 @@ __device__ inline Tile find_tile(const Tiling& tiling) {
   return tile;
 }
 
-__device__ inline TileRow describe_row(const TileSide& side, const Tile& tile, uint32_t row) {
+// `sources` is null for the store.
+__device__ inline TileRow describe_row(const TileSide& side, const Tile& tile,
+                                       const std::byte* sources, uint32_t row) {
   TileOffset offset = side.origin;
   const TileAxis& parts = side.axes[side.column_axes];
   const auto part_size = static_cast<int>(side.axes[side.column_axes - 1].size.value);
@@ -40,214 +42,203 @@ __device__ inline TileRow describe_row(const TileSide& side, const Tile& tile, u
     const TileAxis& axis = side.axes[i];
     if (axis.advance(row, offset) >= tile.size(axis.cut, INT32_MAX)) positions = 0;
   }
-  return {offset.global, static_cast<uint16_t>(offset.shared),
-          static_cast<uint16_t>(positions > 0 ? positions * side.inner_units : 0), offset.scale};
+  if (positions <= 0 || row != 0) return {};
+  const Place& origin = tile.origin;
+  const int64_t start =
+      sources == nullptr
+          ? origin.dst
+          : origin.src + part_at<int64_t>(sources, 8 * (origin.entry + offset.source));
+  return {start + offset.global, origin.scale + offset.scale,
+          static_cast<uint32_t>(positions * side.inner_units) << 16 | offset.shared};
 }
 
-__device__ inline int row_entry(const TileSide& side, int row) {
-  return side.table + row * static_cast<int>(sizeof(TileRow));
-}
+__device__ inline int row_entry(int table, int row) { return table + row * int{sizeof(TileRow)}; }
 
-__device__ inline void fill_row_table(const TileSide& side, const Tile& tile) {
+// Most warps have no row to describe, and need not find the tile.
+__device__ inline void fill_row_table(const Tiling& tiling, const TileSide& side, int shared,
+                                      const std::byte* sources, uint32_t thread) {
   RESTRIDE_NO_UNROLL
-  for (auto row = static_cast<int>(thread_index()); row < side.rows; row += kTileThreads) {
-    store_shared(row_entry(side, row), bit_cast<uint4>(describe_row(side, tile, row)));
+  for (auto row = static_cast<int>(thread); row <= side.rows; row += kTileThreads) {
+    const TileRow entry = describe_row(side, find_tile(tiling), sources, row);
+    store_shared(row_entry(shared + side.table, row), bit_cast<uint4>(entry));
   }
 }
 
-// A thread's share of one side: one column, in every rows_at_once-th row.
-struct ThreadColumn {
-  const TileSide& side;
-  uint32_t position;  // Of the column's first unit.
-  int first_row;
+// A thread's share of one side: one column, in every rows_at_once-th row. It knows where the first
+// kUnits units of that column lie.
+template <int kUnits>
+struct TileColumn {
+  int table;
+  int rows;
+  int rows_at_once;
+  Swizzle swizzle;
+  uint32_t position = 0;  // Of its first unit.
+  int first_row = 0;
+  TileOffset units[kUnits];
 
-  __device__ static ThreadColumn of(const TileSide& side) {
+  __device__ TileColumn(const TileSide& side, Swizzle order, int shared)
+      : table(shared + side.table),
+        rows(side.rows),
+        rows_at_once(side.rows_at_once),
+        swizzle(order) {
     uint32_t row = thread_index();
-    const uint32_t column = side.columns.take_digit(row);
-    const bool idle = static_cast<int>(row) >= side.rows_at_once;
-    return {side, column * side.access_units, idle ? side.rows : static_cast<int>(row)};
+    position = side.columns.take_digit(row) * side.access_units;
+    first_row = static_cast<int>(row) < rows_at_once ? static_cast<int>(row) : rows;
+    uint32_t positions[kUnits];
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kUnits; ++i) {
+      positions[i] = position + i;
+      units[i].shared = shared;
+    }
+    RESTRIDE_NO_UNROLL
+    for (int axis = 0; axis < side.column_axes; ++axis) {
+      RESTRIDE_UNROLL
+      for (int i = 0; i < kUnits; ++i) side.axes[axis].advance(positions[i], units[i]);
+    }
   }
 
-  // Calls use(row) if the row has this column.
-  template <class Use>
-  __device__ void visit(int index, const Use& use) const {
-    const auto row = bit_cast<TileRow>(load_shared<uint4>(row_entry(side, index)));
-    if (position < row.units) use(row);
+  // Calls `use` with kRows rows at a time. Not all of them need have this column.
+  template <int kRows, class Use>
+  __device__ void for_each_batch(const Use& use) const {
+    RESTRIDE_NO_UNROLL
+    for (int first = first_row; first < rows; first += kRows * rows_at_once) {
+      TileRow batch[kRows];
+      RESTRIDE_UNROLL
+      for (int i = 0; i < kRows; ++i) {
+        const int row = i == 0 ? first : clamp(first + i * rows_at_once, 0, rows);
+        batch[i] = bit_cast<TileRow>(load_shared<uint4>(row_entry(table, row)));
+      }
+      use(batch);
+    }
   }
 
+  // Calls `use` with each row that has this column.
   template <class Use>
   __device__ void for_each_row(const Use& use) const {
-    RESTRIDE_NO_UNROLL
-    for (int index = first_row; index < side.rows; index += side.rows_at_once) visit(index, use);
+    for_each_batch<1>([&](const TileRow(&batch)[1]) {
+      if (batch[0].has(position)) use(batch[0]);
+    });
+  }
+
+  __device__ int shared_address(const TileRow& row, int unit = 0) const {
+    return swizzle(row.shared() + units[unit].shared);
+  }
+
+  template <class T>
+  __device__ Pack<T, kUnits> read(const TileRow& row) const {
+    Pack<T, kUnits> pack;
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kUnits; ++i) {
+      pack.at[i] = bit_cast<T>(load_shared<Word<sizeof(T)>>(shared_address(row, i)));
+    }
+    return pack;
   }
 };
 
 // Accesses too narrow for an asynchronous copy go through registers, several rows at a time.
 template <class T>
-__device__ void load_narrow(const ThreadColumn& own, const std::byte* src, int shared,
-                            Swizzle swizzle) {
+__device__ void load_narrow(const TileColumn<1>& own, const std::byte* src) {
   constexpr int kRows = 8;
-  const int stride = own.side.rows_at_once;
-  RESTRIDE_NO_UNROLL
-  for (int first = own.first_row; first < own.side.rows; first += kRows * stride) {
-    T words[kRows] = {};
-    int targets[kRows];
+  own.for_each_batch<kRows>([&](const TileRow(&rows)[kRows]) {
+    uint32_t words[kRows] = {};
     RESTRIDE_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      targets[i] = -1;
-      if (first + i * stride >= own.side.rows) continue;
-      own.visit(first + i * stride, [&](const TileRow& row) {
-        words[i] = load<T>(src + row.global);
-        targets[i] = shared + row.shared;
-      });
+      if (rows[i].has(own.position)) words[i] = load<T>(src + rows[i].global);
     }
     RESTRIDE_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      if (targets[i] >= 0) store_shared(swizzle(targets[i]), words[i]);
+      if (rows[i].has(own.position))
+        store_shared(own.shared_address(rows[i]), static_cast<T>(words[i]));
     }
-  }
+  });
 }
 
 template <int kBytes>
-__device__ void load_wide(const ThreadColumn& own, const std::byte* src, int shared,
-                          Swizzle swizzle) {
+__device__ void load_wide(const TileColumn<1>& own, const std::byte* src) {
   own.for_each_row([&](const TileRow& row) {
-    start_copy_to_shared<kBytes>(swizzle(shared + row.shared), src + row.global);
+    start_copy_to_shared<kBytes>(own.shared_address(row), src + row.global);
   });
-  finish_copies_to_shared();
 }
 
-// Brings this block's tile into shared memory, and returns where it starts.
-__device__ inline Place load_tile(const Tiling& tiling, const std::byte* tensor) {
-  const Tile tile = find_tile(tiling);
-  fill_row_table(tiling.load, tile);
-  fill_row_table(tiling.store, tile);
-  const ThreadColumn own = ThreadColumn::of(tiling.load);
-  const TileOffset column = tiling.load.column_offset(own.position);
-  const std::byte* src = tensor + (tile.origin.src + column.global);
+// Brings this block's tile into shared memory, and returns the thread's column of the store.
+template <int kUnits>
+__device__ TileColumn<kUnits> load_tile(const Tiling& tiling, const std::byte* tensor,
+                                        const std::byte* arena) {
+  const int shared = shared_start();
+  fill_row_table(tiling, tiling.load, shared, arena, thread_index());
+  fill_row_table(tiling, tiling.store, shared, nullptr, kTileThreads - 1 - thread_index());
+  const TileColumn<1> own(tiling.load, tiling.swizzle, shared);
+  const std::byte* src = tensor + own.units[0].global;
   barrier();
   const int bytes = tiling.load.access_units * tiling.src_unit;
-  if (bytes == 16) load_wide<16>(own, src, column.shared, tiling.swizzle);
-  if (bytes == 8) load_wide<8>(own, src, column.shared, tiling.swizzle);
-  if (bytes == 4) load_wide<4>(own, src, column.shared, tiling.swizzle);
-  if (bytes == 2) load_narrow<uint16_t>(own, src, column.shared, tiling.swizzle);
-  if (bytes == 1) load_narrow<uint8_t>(own, src, column.shared, tiling.swizzle);
+  if (bytes == 16) load_wide<16>(own, src);
+  if (bytes == 8) load_wide<8>(own, src);
+  if (bytes == 4) load_wide<4>(own, src);
+  if (bytes == 2) load_narrow<uint16_t>(own, src);
+  if (bytes == 1) load_narrow<uint8_t>(own, src);
+  const TileColumn<kUnits> column(tiling.store, tiling.swizzle, shared);
+  finish_copies_to_shared();
   barrier();
-  return tile.origin;
+  return column;
 }
-
-// Finds in shared memory the units that make up each of one thread's stores.
-template <int kUnits>
-struct UnitReader {
-  TileOffset units[kUnits];
-  Swizzle swizzle;
-
-  __device__ UnitReader(const ThreadColumn& own, Swizzle order) : swizzle(order) {
-    uint32_t positions[kUnits];
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kUnits; ++i) positions[i] = own.position + i;
-    RESTRIDE_NO_UNROLL
-    for (int axis = 0; axis < own.side.column_axes; ++axis) {
-      RESTRIDE_UNROLL
-      for (int i = 0; i < kUnits; ++i) own.side.axes[axis].advance(positions[i], units[i]);
-    }
-  }
-
-  template <class T>
-  __device__ T unit(const TileRow& row, int i) const {
-    return bit_cast<T>(load_shared<Word<sizeof(T)>>(swizzle(row.shared + units[i].shared)));
-  }
-};
 
 template <class T, int kUnits>
 RESTRIDE_KERNEL(kTileThreads)
-void copy_tiles(const Pointers pointers, const __grid_constant__ Tiling tiling) {
-  const Place origin = load_tile(tiling, pointers.src);
-  const ThreadColumn own = ThreadColumn::of(tiling.store);
-  const UnitReader<kUnits> reader(own, tiling.swizzle);
-  std::byte* dst = pointers.dst + (origin.dst + reader.units[0].global);
-  own.for_each_row([&](const TileRow& row) {
-    Pack<T, kUnits> pack;
-    RESTRIDE_UNROLL
-    for (int i = 0; i < kUnits; ++i) pack.at[i] = reader.template unit<T>(row, i);
-    store_as(dst + row.global, pack);
-  });
+void copy_tiles(const Pointers pointers, const __grid_constant__ Tiling tiling,
+                const __grid_constant__ ArenaArgument<kSmallTileArena> arena) {
+  const TileColumn<kUnits> own = load_tile<kUnits>(tiling, pointers.src, arena.bytes);
+  std::byte* dst = pointers.dst + own.units[0].global;
+  own.for_each_row(
+      [&](const TileRow& row) { store_as(dst + row.global, own.template read<T>(row)); });
 }
 
-template <class Table, int kUnits>
+// A thread keeps its scales and biases for as long as its rows use the same ones.
+template <class Number, int kUnits>
+class KeptAffines {
+ public:
+  __device__ KeptAffines(const Operands<Number>& operands, const TileColumn<kUnits>& own)
+      : operands_(operands) {
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kUnits; ++i) {
+      indices_[i] = own.units[i].scale;
+      are_alike_ = are_alike_ && indices_[i] == indices_[0];
+    }
+  }
+
+  __device__ const Pack<Affine<Number>, kUnits>& of(const TileRow& row) {
+    if (row.scale == row_scale_) return affines_;
+    row_scale_ = row.scale;
+    RESTRIDE_UNROLL
+    for (int i = 0; i < kUnits; ++i) {
+      affines_.at[i] = i > 0 && are_alike_ ? affines_.at[0] : operands_.at(indices_[i] + row.scale);
+    }
+    return affines_;
+  }
+
+ private:
+  Operands<Number> operands_;
+  int indices_[kUnits];
+  bool are_alike_ = true;
+  int row_scale_ = INT32_MIN;
+  Pack<Affine<Number>, kUnits> affines_;
+};
+
+template <class Number, int kUnits, class Argument>
 RESTRIDE_KERNEL(kTileThreads)
 void convert_tiles(const Pointers pointers, const __grid_constant__ Tiling tiling,
-                   const __grid_constant__ Table table) {
-  const Place origin = load_tile(tiling, pointers.src);
-  const ThreadColumn own = ThreadColumn::of(tiling.store);
-  const UnitReader<kUnits> reader(own, tiling.swizzle);
-  std::byte* dst = pointers.dst + (origin.dst + reader.units[0].global);
-  // A thread keeps its scales and biases for as long as its rows use the same ones.
-  Affine affines[kUnits];
-  int affines_row = INT32_MIN;
-  own.for_each_row([&](const TileRow& row) {
-    if (row.scale != affines_row) {
-      affines_row = row.scale;
-      RESTRIDE_UNROLL
-      for (int i = 0; i < kUnits; ++i) {
-        affines[i] = table.at(origin.scale + row.scale + reader.units[i].scale);
-      }
-    }
-    float x[kUnits];
-    with_type(SourceTypes{}, table.from, [&](auto type) {
-      RESTRIDE_UNROLL
-      for (int i = 0; i < kUnits; ++i)
-        x[i] = to_float(reader.template unit<decltype(type)>(row, i));
-    });
-    with_type(ResultTypes{}, table.to, [&](auto type) {
-      using T = decltype(type);
-      if constexpr (sizeof(T) * kUnits <= kWidestAccess) {  // No launch asks for a wider store.
-        Pack<T, kUnits> pack;
-        RESTRIDE_UNROLL
-        for (int i = 0; i < kUnits; ++i) pack.at[i] = from_float<T>(affines[i].apply(x[i]));
-        store_as(dst + row.global, pack);
-      }
-    });
+                   const __grid_constant__ Converter converter,
+                   const __grid_constant__ Argument arena) {
+  constexpr int kRows = sizeof(Number) == 4 ? 2 : 1;
+  const TileColumn<kUnits> own = load_tile<kUnits>(tiling, pointers.src, arena.bytes);
+  std::byte* dst = pointers.dst + own.units[0].global;
+  KeptAffines<Number, kUnits> affines({converter, arena.bytes}, own);
+  own.template for_each_batch<kRows>([&](const TileRow(&rows)[kRows]) {
+    convert<Number, kRows, kUnits>(
+        converter, [&](int i) { return rows[i].has(own.position); },
+        [&](auto type, int i) { return own.template read<decltype(type)>(rows[i]); },
+        [&](int i) -> const auto& { return affines.of(rows[i]); },
+        [&](int i, const auto& results) { store_as(dst + rows[i].global, results); });
   });
-}
-
-inline void launch_tiles(const CopyPlan& plan, const Tiling& tiling, const Pointers& pointers,
-                         const Queue& queue) {
-  const Grid grid{tiling.count, kTileThreads, tiling.shared_bytes};
-  const bool packs = tiling.store.access_units > 1;
-  if (plan.conversion) {
-    return with_table(*plan.conversion, [&]<class Table>(const Table& table) {
-      const auto kernel = packs ? convert_tiles<Table, kResultsPerStore> : convert_tiles<Table, 1>;
-      launch(kernel, grid, queue, pointers, tiling, table);
-    });
-  }
-  with_word(tiling.src_unit, [&]<class T>(T /*word*/) {
-    const auto kernel = packs ? copy_tiles<T, units_per_store(sizeof(T))> : copy_tiles<T, 1>;
-    launch(kernel, grid, queue, pointers, tiling);
-  });
-}
-
-inline void plan_and_launch_tiles(const CopyPlan& plan, const Pointers& pointers,
-                                  const Queue& queue) {
-  const std::optional<Tiling> tiling =
-      plan_tiling(plan, low_bits(pointers.src), low_bits(pointers.dst));
-  if (!tiling) return launch_general(plan, pointers, queue);
-  launch_tiles(plan, *tiling, pointers, queue);
-}
-
-inline CopyFunction prepare_tile(const CopyPlan& plan, const Device& gpu) {
-  if (has_too_many_scales(plan)) return prepare_in_parts(plan, gpu, prepare_tile);
-  const std::optional<Tiling> aligned = plan_tiling(plan, 0, 0);
-  if (!aligned) return {};
-  if (std::vector<CopyPlan> parts = split_off_tail(plan, *aligned); !parts.empty()) {
-    if (CopyFunction both = prepare_each(std::move(parts), gpu, prepare_tile)) return both;
-  }
-  return [&plan, tiling = *aligned, device = index_of(gpu)](const KernelArgs& args) {
-    const Pointers pointers = Pointers::of(args);
-    const Queue queue{device, args.stream};
-    if (pointers.alignment() < kWidestAccess) return plan_and_launch_tiles(plan, pointers, queue);
-    launch_tiles(plan, tiling, pointers, queue);
-  };
 }
 
 }  // namespace restride::cuda

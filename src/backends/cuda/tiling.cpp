@@ -2,16 +2,14 @@
 
 #include <array>
 #include <cstdlib>
-#include <numeric>
 
 #include "backends/cuda/runtime.hpp"
-#include "plan/simplify.hpp"
 
 namespace restride::cuda {
 namespace {
 
 // With the largest tile, both tables stay within the 48 KiB that any launch may ask for.
-constexpr int kMaxRows = 512;
+constexpr int kMaxRows = 511;
 constexpr int kBanks = 32;
 constexpr int kBankBytes = 4;
 constexpr int kSectorBytes = 32;
@@ -25,13 +23,20 @@ constexpr int count_to_align(int64_t stride_bytes, int bytes) {
 struct LoopOrder {
   int64_t Loop::*stride;
   int unit_bytes;
-  std::array<int, kMaxLoops> loops;  // From the shortest stride to the longest.
+  int size = 0;                           // Without those that repeat the source.
+  std::array<int, kMaxLoops> loops = {};  // From the shortest stride to the longest.
 
   static LoopOrder of(const Nest& nest, int64_t Loop::*stride, int unit_bytes) {
-    LoopOrder order{stride, unit_bytes, {}};
-    std::iota(order.loops.begin(), order.loops.end(), 0);
-    std::sort(order.loops.begin(), order.loops.begin() + nest.size(),
-              [&](int a, int b) { return std::abs(nest[a].*stride) < std::abs(nest[b].*stride); });
+    const auto distance = [&](int loop) {
+      const bool is_listed = stride == &Loop::src_stride && nest[loop].table_stride != 0;
+      return is_listed ? INT64_MAX : std::abs(nest[loop].*stride);
+    };
+    LoopOrder order{stride, unit_bytes};
+    for (int loop = 0; loop < nest.size(); ++loop) {
+      if (distance(loop) != 0) order.loops[order.size++] = loop;
+    }
+    std::sort(order.loops.begin(), order.loops.begin() + order.size,
+              [&](int a, int b) { return distance(a) < distance(b); });
     return order;
   }
 };
@@ -41,13 +46,14 @@ using TileShape = std::array<int, kMaxLoops>;
 
 // Small enough for a multiprocessor to hold many blocks, so that some load while others store.
 constexpr int64_t kMaxTileBytes = 24 << 10;
+constexpr int64_t kMaxStoredBytes = 2 * kMaxTileBytes;  // For a conversion that widens.
 
 // Widens `shape` until this side's innermost loops span about `run` units. Each cut is a multiple
 // of its loop's number in `multiples`, so that it falls between sectors on both sides.
 void cover(const Nest& nest, const LoopOrder& side, int run, TileShape& shape,
            TileShape& multiples) {
   int units = 1;
-  for (int depth = 0; depth < nest.size() && units < run; ++depth) {
+  for (int depth = 0; depth < side.size && units < run; ++depth) {
     const int loop = side.loops[depth];
     const int64_t extent = nest[loop].extent;
     const int boundary = std::min(kSectorBytes, run * side.unit_bytes);
@@ -62,19 +68,20 @@ void cover(const Nest& nest, const LoopOrder& side, int run, TileShape& shape,
   }
 }
 
-bool fits(const Nest& nest, const TileShape& shape, int unit_bytes) {
-  int64_t bytes = unit_bytes;
+bool fits(const Nest& nest, const TileShape& shape, int64_t most_units) {
+  int64_t units = 1;
   int axes = 0;
-  for (int loop = 0; loop < nest.size() && bytes <= kMaxTileBytes; ++loop) {
-    bytes *= shape[loop];
+  for (int loop = 0; loop < nest.size() && units <= most_units; ++loop) {
+    units *= shape[loop];
     axes += shape[loop] > 1 ? 1 : 0;
   }
-  return bytes <= kMaxTileBytes && axes <= kMaxTileAxes;
+  return units <= most_units && axes <= kMaxTileAxes;
 }
 
 // The tile with the longest runs on both sides that fits. It cuts at most two loops.
 TileShape choose_tile_shape(const Nest& nest, const LoopOrder& src, const LoopOrder& dst) {
-  const int unit_bytes = std::max(src.unit_bytes, dst.unit_bytes);
+  const int64_t most_units =
+      std::min(kMaxTileBytes / src.unit_bytes, kMaxStoredBytes / dst.unit_bytes);
   TileShape best;
   best.fill(1);
   const auto try_runs = [&](int src_run, int dst_run) {
@@ -83,13 +90,13 @@ TileShape choose_tile_shape(const Nest& nest, const LoopOrder& src, const LoopOr
     TileShape multiples = shape;
     cover(nest, src, src_run, shape, multiples);
     cover(nest, dst, dst_run, shape, multiples);
-    const bool good = fits(nest, shape, unit_bytes);
+    const bool good = fits(nest, shape, most_units);
     if (good) best = shape;
     return good;
   };
   int src_run = 1;
   int dst_run = 1;
-  for (int64_t bytes = 2; bytes <= kMaxTileBytes; bytes *= 2) {
+  for (int64_t bytes = 2; bytes <= kMaxStoredBytes; bytes *= 2) {
     if (bytes > dst.unit_bytes && try_runs(src_run, 2 * dst_run)) dst_run *= 2;
     if (bytes > src.unit_bytes && try_runs(2 * src_run, dst_run)) src_run *= 2;
   }
@@ -144,6 +151,7 @@ bool divide_into_rows(const TileLoops& loops, int access_units, TileSide& side) 
   for (; divided + 1 < loops.count; ++divided) {
     const TileLoop& loop = loops.at[divided];
     if (loop.cut != kNotCut || inner * loop.size >= room) break;
+    if (loops.at[divided + 1].stride.source != 0) break;  // A row has one source.
     side.axes[divided] = axis_of(loop.size, kNotCut, loop.stride);
     inner *= loop.size;
   }
@@ -153,6 +161,7 @@ bool divide_into_rows(const TileLoops& loops, int access_units, TileSide& side) 
       sector_multiple * inner <= room ? sector_multiple : count_to_align(inner, access_units);
   const int longest = inner * loop.size <= room ? loop.size : room / inner / multiple * multiple;
   if (longest == 0 || inner * loop.size % access_units != 0) return false;
+  if (loop.stride.source != 0) return false;
   const auto parts = static_cast<int>(divide_up(loop.size, longest));
   const auto part =
       static_cast<int>(std::min<int64_t>(longest, round_up(divide_up(loop.size, parts), multiple)));
@@ -184,8 +193,11 @@ Swizzle choose_swizzle(const TileSide& side, int unit_bytes, int piece_bytes) {
   const int lanes = kBanks * kBankBytes / std::max(unit_bytes, kBankBytes);
   for (int lane = 0; lane < lanes; ++lane) {
     uint32_t row = lane;
-    TileOffset offset = side.column_offset(side.columns.take_digit(row) * side.access_units);
-    for (int i = side.column_axes; i < side.axis_count; ++i) side.axes[i].advance(row, offset);
+    uint32_t position = side.columns.take_digit(row) * side.access_units;
+    TileOffset offset;
+    for (int i = 0; i < side.axis_count; ++i) {
+      side.axes[i].advance(i < side.column_axes ? position : row, offset);
+    }
     words[lane] = (side.origin.shared + offset.shared) & -kBankBytes;
   }
   std::sort(words.begin(), words.begin() + lanes);
@@ -218,25 +230,25 @@ class Planner {
       cut_of_[loop] = shape_[loop] > 1 && shape_[loop] < nest[loop].extent ? cuts++ : kNotCut;
     }
     tile_bytes_ = src_unit;
-    for (int depth = 0; depth < nest.size(); ++depth) {
+    for (int depth = 0; depth < src_.size; ++depth) {
       shared_strides_[src_.loops[depth]] = tile_bytes_;
       tile_bytes_ *= shape_[src_.loops[depth]];
     }
   }
 
-  std::optional<Tiling> plan(int src_address, int dst_address, int store_units) const {
+  std::optional<Tiling> plan(const LowBits& addresses, int store_units) const {
     Tiling tiling;
-    if (!plan_grid(tiling) || !plan_load(src_address, tiling.load) ||
-        !plan_store(alignment_of(dst_address), store_units, tiling.store)) {
+    if (!plan_grid(tiling) || !plan_load(addresses, tiling.load) ||
+        !plan_store(alignment_of(addresses.dst), store_units, tiling.store)) {
       return {};
     }
-    constexpr int kRowBytes = sizeof(TileRow);
+    constexpr int kEntryBytes = sizeof(TileRow);
     tiling.src_unit = src_.unit_bytes;
     tiling.swizzle =
         choose_swizzle(tiling.store, src_.unit_bytes, tiling.load.access_units * src_.unit_bytes);
     tiling.load.table = static_cast<int>(round_up(tile_bytes_, int64_t{kBanks} * kBankBytes));
-    tiling.store.table = tiling.load.table + tiling.load.rows * kRowBytes;
-    tiling.shared_bytes = tiling.store.table + tiling.store.rows * kRowBytes;
+    tiling.store.table = tiling.load.table + (tiling.load.rows + 1) * kEntryBytes;
+    tiling.shared_bytes = tiling.store.table + (tiling.store.rows + 1) * kEntryBytes;
     return tiling;
   }
 
@@ -252,16 +264,17 @@ class Planner {
       const Loop& whole = nest_[loop];
       const int size = shape_[loop];
       const Loop tiles{divide_up(whole.extent, size), whole.src_stride * size,
-                       whole.dst_stride * size, whole.scale_stride * size};
+                       whole.dst_stride * size, whole.scale_stride * size,
+                       whole.table_stride * size};
       tiling.count *= tiles.extent;
       if (tiling.count > kMaxBlocks) return false;
       if (cut_of_[loop] == kNotCut) {
         outer.add(tiles);
       } else {
-        tiling.cuts[cut_of_[loop]] = {WalkLoop<uint32_t>::of(tiles), size, last_size(loop)};
+        tiling.cuts[cut_of_[loop]] = {WalkLoop::of(tiles), size, last_size(loop)};
       }
     }
-    tiling.outer = Walk<uint32_t>::of(outer);
+    tiling.outer = Walk::of(outer);
     return true;
   }
 
@@ -270,10 +283,11 @@ class Planner {
   TileLoops loops_of(const LoopOrder& side) const {
     TileLoops loops;
     loops.unit_bytes = side.unit_bytes;
-    for (int depth = 0; depth < nest_.size(); ++depth) {
+    for (int depth = 0; depth < side.size; ++depth) {
       const int loop = side.loops[depth];
       TileOffset stride{nest_[loop].*side.stride, shared_strides_[loop],
-                        static_cast<int>(nest_[loop].scale_stride)};
+                        static_cast<int>(nest_[loop].scale_stride),
+                        &side == &src_ ? static_cast<int>(nest_[loop].table_stride) : 0};
       if (shape_[loop] == 1) {
         loops.outer_alignment = std::min(loops.outer_alignment, alignment_of(stride.global));
         continue;
@@ -292,9 +306,9 @@ class Planner {
     return loops;
   }
 
-  bool plan_load(int64_t address, TileSide& side) const {
+  bool plan_load(const LowBits& addresses, TileSide& side) const {
     const TileLoops loops = loops_of(src_);
-    const int alignment = alignment_of(address + loops.origin.global);
+    const int alignment = alignment_of((addresses.src + loops.origin.global) | addresses.spread);
     for (int units = std::min(widest_access(loops), alignment) / src_.unit_bytes; units > 0;
          units /= 2) {
       if (divide_into_rows(loops, units, side)) return true;
@@ -320,37 +334,29 @@ class Planner {
 
 }  // namespace
 
-std::optional<Tiling> plan_tiling(const CopyPlan& plan, int src_address, int dst_address) {
-  // A repeated source would fill the tile with copies; the cache serves it better.
-  const auto repeats = [](const Loop& loop) { return loop.src_stride == 0; };
-  if (!plan.fill.empty() || std::any_of(plan.loops.begin(), plan.loops.end(), repeats)) return {};
-  const int src_unit = plan.conversion
-                           ? static_cast<int>(plan.conversion->from.size)
-                           : std::min(widest_word(plan), alignment_of(src_address | dst_address));
+std::optional<Tiling> plan_tiling(const CopyPlan& plan, const LowBits& addresses) {
+  const int alignment = alignment_of(addresses.src | addresses.dst | addresses.spread);
+  const int src_unit = plan.conversion ? static_cast<int>(plan.conversion->from.size)
+                                       : std::min(widest_word(plan), alignment);
   const int dst_unit = plan.conversion ? static_cast<int>(plan.conversion->to.size) : src_unit;
-  const Nest nest = Nest::of_words(plan, src_unit);
-  int store_units = units_per_store(dst_unit);
-  if (plan.conversion) store_units = packs_results(dst_unit) ? kResultsPerStore : 1;
-  return Planner(nest, src_unit, dst_unit).plan(src_address, dst_address, store_units);
+  const int store_units = plan.conversion ? kResultsPerStore : units_per_store(dst_unit);
+  return Planner(Nest::of_words(plan, src_unit), src_unit, dst_unit).plan(addresses, store_units);
 }
 
-std::vector<CopyPlan> split_off_tail(const CopyPlan& plan, const Tiling& whole) {
+std::optional<Loop> without_tail(const CopyPlan& plan, const LowBits& addresses,
+                                 const Tiling& whole) {
   constexpr int64_t kMinTiles = 64;  // For fewer, a second launch costs more than it saves.
   const auto width = [](const Tiling& tiling) {
     return tiling.load.access_units * tiling.store.access_units;
   };
   for (size_t i = 0; i < plan.loops.size() && whole.count >= kMinTiles; ++i) {
-    const Loop& loop = plan.loops[i];
-    const int64_t kept = loop.extent / kWidestAccess * kWidestAccess;
-    if (kept == loop.extent || kept < 16 * kWidestAccess) continue;
+    const int64_t kept = plan.loops[i].extent / kWidestAccess * kWidestAccess;
+    if (kept == plan.loops[i].extent || kept < 16 * kWidestAccess) continue;
+    if (plan.loops[i].table_stride != 0) continue;
     CopyPlan body = plan;
-    body.src_offset = body.dst_offset = 0;
-    CopyPlan tail = body;
     body.loops[i].extent = kept;
-    const std::optional<Tiling> tiling = plan_tiling(body, 0, 0);
-    if (!tiling || width(*tiling) <= width(whole)) continue;
-    narrow(tail, i, kept, loop.extent - kept);
-    return {body, tail};
+    const std::optional<Tiling> tiling = plan_tiling(body, addresses);
+    if (tiling && width(*tiling) > width(whole)) return body.loops[i];
   }
   return {};
 }

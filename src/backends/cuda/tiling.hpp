@@ -2,7 +2,8 @@
 //
 // A tile is made of units: elements, or equal parts of one. It spans the loops that are innermost
 // in the source and those that are innermost in the destination, so both sides see long runs,
-// however short each loop is. It lies in shared memory in the source's order.
+// however short each loop is. It lies in shared memory in the source's order, and what the source
+// repeats lies there once. The sources of a bundle are one more loop, with a table stride.
 //
 // Each side sees the tile as rows and columns. A thread keeps one column, whose offsets it holds in
 // registers, and takes the offsets of each row from a table that the block fills first. So the
@@ -11,8 +12,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
+#include "backends/cuda/converter.hpp"
 #include "backends/cuda/walk.hpp"
 
 namespace restride::cuda {
@@ -25,7 +26,7 @@ inline constexpr int kCuts = 2;
 inline constexpr int kNotCut = -1;
 
 struct Cut {
-  WalkLoop<uint32_t> tiles;
+  WalkLoop tiles;
   int size = 1;
   int last_size = 1;
 
@@ -35,11 +36,13 @@ struct Cut {
   }
 };
 
-// A place in a tile: in bytes of one side's tensor and of shared memory, and among the scales.
+// A place in a tile: in bytes of one side's tensor and of shared memory, among the scales,
+// and among the sources of a bundle.
 struct TileOffset {
   int64_t global = 0;
   int shared = 0;
   int scale = 0;
+  int source = 0;
 };
 
 struct TileAxis {
@@ -49,10 +52,12 @@ struct TileAxis {
 
   // Takes this axis's digit off `item`, and moves `offset` by it.
   __host__ __device__ int advance(uint32_t& item, TileOffset& offset) const {
-    const auto digit = static_cast<int>(size.take_digit(item));
-    offset.global += digit * stride.global;
+    const uint32_t steps = size.take_digit(item);
+    const auto digit = static_cast<int>(steps);
+    offset.global += steps * stride.global;
     offset.shared += digit * stride.shared;
     offset.scale += digit * stride.scale;
+    offset.source += digit * stride.source;
     return digit;
   }
 };
@@ -70,21 +75,20 @@ struct TileSide {
   int rows_at_once = 1;
   Divider<uint32_t> columns;
   TileOffset origin;
-  int table = 0;  // Where in shared memory its TileRows are.
-
-  // Of the unit at this position in a row.
-  __host__ __device__ TileOffset column_offset(uint32_t position) const {
-    TileOffset offset;
-    for (int axis = 0; axis < column_axes; ++axis) axes[axis].advance(position, offset);
-    return offset;
-  }
+  int table = 0;  // Where in shared memory its TileRows are. An empty one follows them.
 };
 
 struct alignas(16) TileRow {
-  int64_t global;
-  uint16_t shared;
-  uint16_t units;  // How much of the row lies inside the tensor.
-  int scale;
+  int64_t global = 0;
+  int scale = 0;
+  // The high half says how many of its units lie inside the tensor, and the low half where in
+  // shared memory it starts. Members of 16 bits would cost instructions in every row.
+  uint32_t units_and_shared = 0;
+
+  __device__ bool has(uint32_t position) const {
+    return (position << 16 | 0xffff) < units_and_shared;
+  }
+  __device__ int shared() const { return static_cast<int>(units_and_shared & 0xffff); }
 };
 
 // Avoids bank conflicts as padding would, but for any shape of tile and without loss of alignment.
@@ -100,7 +104,7 @@ struct Tiling {
   TileSide load;
   TileSide store;
   Cut cuts[kCuts];
-  Walk<uint32_t> outer;
+  Walk outer;
   int src_unit = 1;  // In bytes.
   Swizzle swizzle;
   int shared_bytes = 0;
@@ -110,19 +114,28 @@ struct Tiling {
 // How many units one store holds, where alignment allows more than one.
 constexpr int units_per_store(int unit_bytes) { return std::min(4, kWidestAccess / unit_bytes); }
 
-// A conversion stores this many results at once, or one. Results of 8 bytes are always stored
-// singly, which already fills whole sectors and saves a third kernel.
+// A conversion stores this many results at once, or one.
 inline constexpr int kResultsPerStore = 4;
 
-constexpr bool packs_results(int64_t result_bytes) {
-  return result_bytes * kResultsPerStore <= kWidestAccess;
-}
+// The arena starts with how far each source lies from the first. Scales may follow.
+inline constexpr int kSmallTileArena = 2048;
+inline constexpr int kLargeTileArena = kSmallTileArena + kMaxOperandBytes;
 
-// For addresses with these low four bits. Empty if tiles do not suit the plan. Does not allocate.
-std::optional<Tiling> plan_tiling(const CopyPlan& plan, int src_address, int dst_address);
+// The low four bits of a copy's addresses.
+struct LowBits {
+  int src = 0;
+  int dst = 0;
+  int spread = 0;  // Those in which a bundle's sources differ.
+
+  friend bool operator==(const LowBits&, const LowBits&) = default;
+};
+
+// Empty if tiles do not suit the plan.
+std::optional<Tiling> plan_tiling(const CopyPlan& plan, const LowBits& addresses);
 
 // All tiles share one width of access, so a ragged last tile narrows it for the others. Where that
-// happens to a large copy, this gives its body and its tail, with offsets from the whole's start.
-std::vector<CopyPlan> split_off_tail(const CopyPlan& plan, const Tiling& whole);
+// happens to a large copy, this gives the loop to blame, with the extent that is better kept.
+std::optional<Loop> without_tail(const CopyPlan& plan, const LowBits& addresses,
+                                 const Tiling& whole);
 
 }  // namespace restride::cuda

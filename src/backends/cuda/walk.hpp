@@ -2,67 +2,56 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
 
 #include "backends/cuda/divider.hpp"
 #include "backends/cuda/nest.hpp"
 
 namespace restride::cuda {
 
-// Offsets are always 64-bit, which costs a GPU little. Only the divisions gain from 32 bits.
+// Offsets are 64-bit, which costs a GPU little. Only the divisions gain from 32 bits.
 struct Place {
   int64_t src = 0;
   int64_t dst = 0;
   int scale = 0;
-  int entry = 0;  // In the table of indices.
+  int entry = 0;  // In the table of indices, or among the sources of a bundle.
 };
 
-template <class Index>
 struct WalkLoop {
-  Divider<Index> extent;
+  Divider<uint32_t> extent;
   int scale_stride = 0;
   int table_stride = 0;
   int64_t src_stride = 0;
   int64_t dst_stride = 0;
 
   static WalkLoop of(const Loop& loop) {
-    return {Divider<Index>::by(loop.extent), static_cast<int>(loop.scale_stride),
+    return {Divider<uint32_t>::by(loop.extent), static_cast<int>(loop.scale_stride),
             static_cast<int>(loop.table_stride), loop.src_stride, loop.dst_stride};
   }
 
+  template <class Steps>
+  __host__ __device__ void move(Place& place, Steps steps) const {
+    place.src += steps * src_stride;
+    place.dst += steps * dst_stride;
+    place.scale += static_cast<int>(steps) * scale_stride;
+    place.entry += static_cast<int>(steps) * table_stride;
+  }
+
   // Takes this loop's digit off `item`, and moves `place` by it.
-  __host__ __device__ Index advance(Index& item, Place& place) const {
-    const Index digit = extent.take_digit(item);
-    place.src += static_cast<int64_t>(digit) * src_stride;
-    place.dst += static_cast<int64_t>(digit) * dst_stride;
-    place.scale += static_cast<int>(digit) * scale_stride;
-    place.entry += static_cast<int>(digit) * table_stride;
+  __host__ __device__ uint32_t advance(uint32_t& item, Place& place) const {
+    const uint32_t digit = extent.take_digit(item);
+    move(place, digit);
     return digit;
   }
 };
 
-// In the kernels without shared memory, each thread of a block takes a batch of items.
-inline constexpr int kBatchThreads = 256;
-inline constexpr int kBatch = 4;
-
-inline int64_t batch_blocks(const Nest& nest) {
-  return divide_up(nest.count(), int64_t{kBatchThreads} * kBatch);
-}
-
-// Leaves room for the idle threads of a last block below a Divider's top bit.
-inline constexpr int64_t kMaxNarrowCount = INT32_MAX - (1 << 16);
-
-template <class Index>
+// The loops over the blocks of a grid.
 struct Walk {
-  Index count = 1;
   int depth = 0;
-  // Each loop at least doubles the count. Every launch carries them all, so there are no more.
-  WalkLoop<Index> loops[std::numeric_limits<Index>::digits - 1];
+  WalkLoop loops[31];  // Each at least doubles the count.
 
   static Walk of(const Nest& nest) {
     Walk walk;
-    walk.count = static_cast<Index>(nest.count());
-    for (const Loop& loop : nest) walk.loops[walk.depth++] = WalkLoop<Index>::of(loop);
+    for (const Loop& loop : nest) walk.loops[walk.depth++] = WalkLoop::of(loop);
     return walk;
   }
 };

@@ -1,4 +1,6 @@
 // What the back end asks of the CUDA runtime, as the emulator sees it.
+#include <algorithm>
+
 #include "emulator/emulator.hpp"
 #include "gpu_fixture.hpp"
 #include "restride/restride.hpp"
@@ -64,7 +66,7 @@ TEST_F(CudaCalls, SmallBoxesShareALaunch) {
   const Plan padded = plan::space_to_batch(x, {2, 2}, {{1, 1}, {1, 1}}, 7);
   EXPECT_GT(padded.kernels().size(), 4U);
   EXPECT_EQ(count_launches(padded), 1);
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "together, in 1 launch\n", padded.explain());
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "\n1 launch\n", padded.explain());
 }
 
 TEST_F(CudaCalls, AStackOfImagesIsOneLaunchOrAFew) {
@@ -78,7 +80,7 @@ TEST_F(CudaCalls, AStackOfImagesIsOneLaunchOrAFew) {
   };
   EXPECT_EQ(count_launches(batch(64, 0)), 1);
   EXPECT_EQ(count_launches(batch(64, 4)), 2);
-  EXPECT_PRED_FORMAT2(testing::IsSubstring, "in 2 launches", batch(64, 4).explain());
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "\n2 launches\n", batch(64, 4).explain());
 }
 
 TEST_F(CudaCalls, PlanesBecomePixelsInOneLaunch) {
@@ -86,17 +88,20 @@ TEST_F(CudaCalls, PlanesBecomePixelsInOneLaunch) {
   EXPECT_EQ(count_launches(plan::stack(std::vector(3, plane), -1)), 1);
 }
 
-TEST_F(CudaCalls, ALargeBoxKeepsItsOwnKernel) {
+TEST_F(CudaCalls, ALargeBoxHasItsOwnLaunchIfItNeedsTiles) {
   const TensorSpec x(float32, {1000, 1000}, find_device("cuda"));
-  const Plan framed = plan::pad(x, {{4, 4}, {4, 4}});
-  const std::vector<std::string_view> kernels = framed.kernels();
-  EXPECT_EQ(std::count(kernels.begin(), kernels.end(), "runs"), 1);
-  EXPECT_EQ(count_launches(framed), 2);
+  const Margins margins{{4, 4}, {4, 4}};
+  EXPECT_EQ(count_launches(plan::pad(x, margins)), 1);
+  const Plan turned = plan::fuse(x, [&](const Tensor& y) {
+    return pad(permute(y, {1, 0}), margins);
+  });
+  EXPECT_EQ(std::ranges::count(turned.kernels(), "tile"), 1);
+  EXPECT_EQ(count_launches(turned), 2);
 }
 
-TEST_F(CudaCalls, AForcedKernelTakesOneBoxAtATime) {
+TEST_F(CudaCalls, ForcedTilesTakeOneBoxAtATime) {
   const std::vector images(5, TensorSpec(uint8, {8, 8}, find_device("cuda")));
-  EXPECT_EQ(count_launches(plan::stack(images, 0, {.kernel = "general"})), 5);
+  EXPECT_EQ(count_launches(plan::stack(images, 0, {.kernel = "tile"})), 5);
 }
 
 // A second conversion takes a second pass. 200 becomes 127, and then 254.
@@ -209,7 +214,7 @@ TEST_F(CudaCalls, ATakeWaitsOnlyToCheckIndicesThatAreOnTheGpu) {
   };
   EXPECT_EQ(launches_in_a_capture(indices, {}, false), 2);
   EXPECT_EQ(launches_in_a_capture(on_host, {}, true), 2);
-  EXPECT_EQ(launches_in_a_capture(indices, 0, true), 3);
+  EXPECT_EQ(launches_in_a_capture(indices, 0, true), 2);
   EXPECT_ERROR(launches_in_a_capture(indices, {}, true), "turn check_indices off");
   state() = {};
   take(x, indices, 0, {}, {.out = out});
@@ -236,9 +241,10 @@ TEST_F(CudaCalls, ARegisteredKernelGetsRunsOfIndicesThatLieOnTheGpu) {
 TEST_F(CudaCalls, ScalesAreReadWhereTheyLie) {
   const Device& gpu = find_device("cuda");
   const TensorSpec scales(float32, {56, 17}, gpu);
-  EXPECT_EQ(count_launches(
-                plan::dequantize({float8_e4m3fn, {7168, 2176}, gpu}, scales, bfloat16, {128, 128})),
-            1);
+  const Plan whole =
+      plan::dequantize({float8_e4m3fn, {7168, 2176}, gpu}, scales, bfloat16, {128, 128});
+  EXPECT_EQ(whole.kernels().at(0), "tile");
+  EXPECT_EQ(count_launches(whole), 1);
   EXPECT_EQ(count_launches(
                 plan::quantize({float32, {7168, 2112}, gpu}, scales, int8, {128, 128}, scales)),
             2);

@@ -14,6 +14,7 @@ void run(void (*kernel)(std::byte*)) {
 }
 
 int own_word() { return 4 * static_cast<int>(thread_index()); }
+int shared(int offset) { return shared_start() + offset; }
 
 TEST(CudaEmulator, CatchesFaultsInGlobalMemory) {
   EXPECT_ERROR(run([](std::byte* memory) { load<uint4>(memory + 8); }), "unaligned");
@@ -22,21 +23,21 @@ TEST(CudaEmulator, CatchesFaultsInGlobalMemory) {
 }
 
 TEST(CudaEmulator, CatchesFaultsInSharedMemory) {
-  EXPECT_ERROR(run([](std::byte*) { store_shared(4096, 1); }), "outside shared memory");
-  EXPECT_ERROR(run([](std::byte*) { load_shared<int>(0); }), "nothing wrote");
+  EXPECT_ERROR(run([](std::byte*) { store_shared(shared(4096), 1); }), "outside shared memory");
+  EXPECT_ERROR(run([](std::byte*) { load_shared<int>(shared(0)); }), "nothing wrote");
   EXPECT_ERROR(run([](std::byte*) {
-                 store_shared(own_word(), 1);
-                 load_shared<int>(0);
+                 store_shared(shared(own_word()), 1);
+                 load_shared<int>(shared(0));
                }),
                "a race");
   EXPECT_ERROR(run([](std::byte*) {
-                 store_shared(own_word(), 1);
+                 store_shared(shared(own_word()), 1);
                  barrier();
-                 load_shared<int>(4);
-                 store_shared(own_word(), 2);
+                 load_shared<int>(shared(4));
+                 store_shared(shared(own_word()), 2);
                }),
                "a race");
-  EXPECT_ERROR(run([](std::byte* memory) { start_copy_to_shared<4>(own_word(), memory); }),
+  EXPECT_ERROR(run([](std::byte* memory) { start_copy_to_shared<4>(shared(own_word()), memory); }),
                "not waited for");
 }
 
@@ -50,9 +51,9 @@ TEST(CudaEmulator, CountsSectorsAndBankConflicts) {
   emulator::state().traffic = &traffic;
   run([](std::byte* memory) {
     store(memory + own_word(), load<int>(memory + 16 * own_word()));
-    store_shared(8 * own_word(), 1);
+    store_shared(shared(8 * own_word()), 1);
     barrier();
-    load_shared<int>(0);
+    load_shared<int>(shared(0));
   });
   emulator::state().traffic = nullptr;
   EXPECT_EQ(traffic[AccessKind::Load].cost, 32);

@@ -60,13 +60,14 @@ TEST_F(CudaHuge, Copies) {
   check("general", 70001, 70003, 1);
   check("general", 2, 4300000001, 1);
   check("tile", 70001, 70003, 1);
+  check("byte_matrix", 70001, 70003, 1);
   check("tile", 70016, 70400, 1);
   check("tile", 4300000001, 3, 1);
-  check("interleave", 2, 4300000000, 1);
-  check("deinterleave", 1100000000, 4, 1);
-  check("runs", 3000, 3001, 512);
-  check("runs", 3000, 3001, 515);
-  check("runs", 9000, 9001, 515);
+  check("tile", 2, 4300000000, 1);
+  check("tile", 1100000000, 4, 1);
+  check("general", 3000, 3001, 512);
+  check("general", 3000, 3001, 515);
+  check("general", 9000, 9001, 515);
 }
 
 TEST_F(CudaHuge, Conversions) {
@@ -77,9 +78,12 @@ TEST_F(CudaHuge, Conversions) {
 TEST_F(CudaHuge, Padding) {
   constexpr int64_t kLength = 4300000001;
   const Tensor out = reserve(uint8, {1, kLength});
-  space_to_batch(reserve(uint8, {1, 2}), {1}, {{0, kLength - 2}}, 9, {.out = out});
-  EXPECT_EQ(out.data<uint8_t>()[2], 9);
-  EXPECT_EQ(out.data<uint8_t>()[kLength - 1], 9);
+  const std::vector<std::byte*> stored = bytes_stored_by([&] {
+    space_to_batch(reserve(uint8, {1, 2}), {1}, {{0, kLength - 2}}, 9, {.out = out});
+  });
+  ASSERT_EQ(stored.back(), out.data<std::byte>() + kLength - 1);
+  EXPECT_TRUE(std::all_of(stored.begin() + 2, stored.end(),
+                          [](const std::byte* byte) { return *byte == std::byte{9}; }));
 }
 
 // Splitting 17 axes gives 34 loops, more than a tensor has axes.

@@ -1,6 +1,7 @@
 // Every kernel against the oracle. These run on the emulator and on a real GPU alike.
 #include <cstring>
 #include <numeric>
+#include <set>
 
 #include "gpu_fixture.hpp"
 #include "restride/restride.hpp"
@@ -39,6 +40,67 @@ TEST_F(CudaOracle, SplitsTakesAndQuantizes) {
                 .force("general")
                 .check_random(any_chain_with_operands, 50, 200),
             "");
+}
+
+// Unforced, few of these small boxes would get a launch of their own.
+TEST_F(CudaOracle, TilesTakeBundlesRepeatsAndScalesThatAreTensors) {
+  Checker checker(gpu());
+  checker.force("tile");
+  EXPECT_EQ(checker.check_random(any_bundle, 40, 40), "");
+  EXPECT_EQ(checker.check_random(any_chain_with_operands, 100, 250), "");
+  EXPECT_EQ(checker.check_random(any_chain, 100, 300), "");
+}
+
+// The same chain on the CPU, which the oracle has checked, serves for tensors this large.
+void expect_as_on_the_cpu(const Device& gpu, const std::vector<Tensor>& xs,
+                          const std::function<Tensor(const std::vector<Tensor>&)>& chain,
+                          const std::set<std::string_view>& kernels) {
+  std::vector<Tensor> there;
+  std::vector<TensorSpec> specs;
+  for (const Tensor& x : xs) specs.push_back(there.emplace_back(x.to(gpu)).spec());
+  const Plan plan = plan::fuse(specs, chain);
+  const std::vector<std::string_view> chosen = plan.kernels();
+  EXPECT_EQ(std::set(chosen.begin(), chosen.end()), kernels);
+  EXPECT_TRUE(packed_bytes(run_plan(plan, there)) == packed_bytes(chain(xs)));
+}
+
+Tensor noise(DType dtype, const Dims& shape) {
+  Random random(product(shape));
+  const Bytes bytes = random_bytes(random, product(shape) * dtype.size);
+  return copy(Tensor::borrow(bytes.data(), TensorSpec(dtype, shape)));
+}
+
+TEST_F(CudaOracle, BoxesThatLieBetweenEachOtherTakeSeveralRounds) {
+  const auto framed = [](const std::vector<Tensor>& xs) {
+    return pad(xs[0], {{0, 0}, {1, 2}, {35, 3}}, PadMode::Constant, 7);
+  };
+  expect_as_on_the_cpu(gpu(), {noise(uint8, {9, 500, 501})}, framed, {"general"});
+  expect_as_on_the_cpu(gpu(), {noise(int32, {90, 77, 50})}, framed, {"general"});
+}
+
+TEST_F(CudaOracle, PlanesOfAnOddSizeBecomePixelsInTiles) {
+  const Tensor plane = noise(uint8, {2, 700'003});
+  const auto pixels = [](const std::vector<Tensor>& xs) { return stack(xs, -1); };
+  const std::vector planes{flatten(plane), flatten(flip(plane, 0)), flatten(flip(plane, 1))};
+  expect_as_on_the_cpu(gpu(), planes, pixels, {"general", "tile"});
+}
+
+TEST_F(CudaOracle, ARepeatedPixelLiesInItsTileOnce) {
+  const auto nearest = [](const std::vector<Tensor>& xs) {
+    return repeat(xs[0], "h w c -> (h 3) (w 2) c");
+  };
+  expect_as_on_the_cpu(gpu(), {noise(uint8, {7, 4500, 3})}, nearest, {"tile"});
+}
+
+TEST_F(CudaOracle, ScalesNeedNotBeAligned) {
+  const Tensor x = noise(int8, {6, 400});
+  const std::vector<float> numbers{0.5F, 3, -2, 7, 0.25F, 1};
+  const Tensor bytes = Tensor::empty(uint8, {25}, gpu());
+  const Address odd{bytes.address().handle, 1};
+  gpu().upload(numbers.data(), odd, 24, nullptr);
+  const Tensor scales({float32, {6, 1}, gpu()}, odd, bytes.owner());
+  EXPECT_EQ(values<float>(dequantize(x.to(gpu()), scales, float32)),
+            values<float>(dequantize(x, tensor_of({6, 1}, numbers), float32)));
 }
 
 TEST_F(CudaOracle, TakesIndicesFromTheHostInManyLaunches) {
@@ -156,7 +218,7 @@ TEST_F(CudaOracle, ReversedChannelsToNormalisedPlanes) {
 
 TEST_F(CudaOracle, MoreScalesThanOneLaunchCarries) {
   Checker checker(gpu());
-  for (const int64_t channels : {64, 65, 3584, 3586, 9000}) {
+  for (const int64_t channels : {254, 256, 3456, 3458, 9000}) {
     std::vector<float> scale(channels);
     std::iota(scale.begin(), scale.end(), 1.0F);
     for (Case weights :

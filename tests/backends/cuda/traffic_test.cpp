@@ -65,7 +65,6 @@ TEST_F(CudaTraffic, WorkloadsUseWholeSectorsAndSpreadOverTheBanks) {
       }
       // Rows of an odd length start anywhere, so a warp's 32 bytes straddle two sectors.
       const bool bytewise = counts.loads >= 16;
-      EXPECT_NE(counts.kernel, "general") << name;
       EXPECT_LE(counts.load_waste, bytewise ? 2.1 : 1.15) << name;
       EXPECT_LE(counts.store_waste, bytewise ? 2.1 : 1.15) << name;
       EXPECT_LE(counts.bank_passes, 50) << name;

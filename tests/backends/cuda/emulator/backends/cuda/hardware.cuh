@@ -5,9 +5,10 @@
 #include <cstring>
 
 #include "backends/cuda/runtime.hpp"
+#include "base/rounding.hpp"
 #include "emulator/grid.hpp"
 
-#define RESTRIDE_KERNEL(threads)
+#define RESTRIDE_KERNEL(...)
 #define RESTRIDE_UNROLL
 #define RESTRIDE_NO_UNROLL
 #undef __grid_constant__
@@ -29,9 +30,11 @@ T load(const std::byte* address) {
   return value;
 }
 
+inline const std::byte* generic_address(const std::byte* argument) { return argument; }
+
 template <class T>
-T load_argument(const T& part) {
-  return part;
+T load_generic(const std::byte* address) {
+  return load<T>(address);
 }
 
 template <class T>
@@ -45,28 +48,35 @@ inline void store_minimum(std::byte* address, uint64_t value) {
   std::memcpy(address, &value, sizeof(value));
 }
 
+// Not 0, so that a kernel which forgets it is found out.
+inline constexpr int kSharedStart = 1024;
+
+inline int shared_start() { return kSharedStart; }
+
 template <class T>
-T load_shared(int offset) {
+T load_shared(int address) {
   T value{};
-  emulator::read_shared(offset, &value, sizeof(T));
+  emulator::read_shared(address - kSharedStart, &value, sizeof(T));
   return value;
 }
 
 template <class T>
-void store_shared(int offset, T value) {
-  emulator::write_shared(offset, &value, sizeof(T));
+void store_shared(int address, T value) {
+  emulator::write_shared(address - kSharedStart, &value, sizeof(T));
 }
 
 template <int kBytes>
-void start_copy_to_shared(int offset, const std::byte* address) {
+void start_copy_to_shared(int to, const std::byte* from) {
   struct Bytes {
     std::byte at[kBytes];
   };
   emulator::note_copy_started();
-  store_shared(offset, load<Bytes>(address));
+  store_shared(to, load<Bytes>(from));
 }
 
 inline void finish_copies_to_shared() { emulator::note_copies_finished(); }
+
+inline int nearest_int(float x) { return saturate<int>(x); }
 
 template <class T>
 T multiply_then_add(T x, T scale, T bias) {
