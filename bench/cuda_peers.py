@@ -1,33 +1,36 @@
-"""Times the workloads on a GPU, beside a device-to-device copy, PyTorch and CuPy.
+"""Times the workloads and whole jobs on a GPU, beside a device-to-device copy and peers.
 
-    python bench/cuda_peers.py WHOLE_JOBS [GROUP...]
+    python bench/cuda_peers.py [GROUP...]
 
-Each case is repeated along a new first axis until it holds 64 MiB, so that it does not fit in the
-GPU's cache. All write into a preallocated output, and each result is checked before it is timed.
-Figures are percent of the speed of the copy. WHOLE_JOBS is the program of bench/jobs.cpp, whose
-means join the groups' in a last table, in Markdown.
+Each workload is repeated along a new first axis until it holds 64 MiB, so that it does not fit in
+the GPU's cache, and writes into a preallocated output. Each job allocates its result, and its copy
+has the mean of the bytes that it reads and writes. Results are checked before they are timed.
+Figures are percent of the speed of the copy, for plain calls from Python. The last table has the
+means, in Markdown.
 """
 
 import json
 import math
 import re
 import statistics
-import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import cupy
 import torch
+from cuda_jobs import JOBS, Job
 
 import restride as rs
 
 SMALLEST_BYTES = 64 << 20
 CALLS = 20
 SAMPLES = 9
-NAMES = ("restride", "PyTorch", "CuPy")
+NAMES = ("restride", "PyTorch", "CuPy", "torch.compile")
+
+Shares = dict[str, float]
 
 
 def median_seconds(work: Callable[[], object]) -> float:
@@ -56,7 +59,7 @@ def permuted_view(x: torch.Tensor, pattern: str, sizes: dict[str, int]) -> torch
     return split.permute([order.index(name) for name in re.findall(r"\w+", right)])
 
 
-def shares(case: dict[str, Any]) -> list[float]:
+def workload_shares(case: dict[str, Any]) -> Shares:
     dtype = getattr(torch, case["dtype"])
     case_bytes = math.prod(case["shape"]) * dtype.itemsize
     copies = math.ceil(SMALLEST_BYTES / case_bytes)
@@ -70,53 +73,70 @@ def shares(case: dict[str, Any]) -> list[float]:
     out = rs.rearrange(x, pattern, sizes=case["axes"], copy=True)
     split_out = out.view(view.shape)
     cupy_view, cupy_out = cupy.from_dlpack(view), cupy.from_dlpack(split_out)
-    ways: list[Callable[[], object]] = [
-        lambda: rs.rearrange(x, pattern, sizes=case["axes"], out=out),
-        lambda: split_out.copy_(view),
-        lambda: cupy.copyto(cupy_out, cupy_view),
-    ]
-    for name, way in zip(NAMES, ways, strict=True):
+    ways: dict[str, Callable[[], object]] = {
+        "restride": lambda: rs.rearrange(x, pattern, sizes=case["axes"], out=out),
+        "PyTorch": lambda: split_out.copy_(view),
+        "CuPy": lambda: cupy.copyto(cupy_out, cupy_view),
+    }
+    for name, way in ways.items():
         out.zero_()
         way()
         if not torch.equal(split_out, expected):
             sys.exit(f"{name} gets {case['name']} wrong")
     floor = median_seconds(lambda: split_out.copy_(expected))
-    return [100 * floor / median_seconds(way) for way in ways]
+    return {name: 100 * floor / median_seconds(way) for name, way in ways.items()}
 
 
-def print_row(name: str, row: list[float]) -> None:
-    remark = "  slower than PyTorch" if row[0] < row[1] else ""
-    print(f"{name:24}" + "".join(f"{share:10.0f}" for share in row) + remark, flush=True)
+def job_shares(job: Job) -> Shares:
+    xs = job.inputs
+    planned = rs.fuse(job.ours).plan(*xs)
+    compiled = torch.compile(job.theirs, dynamic=False)
+    ways: dict[str, Callable[[], torch.Tensor]] = {
+        "restride": lambda: planned(*xs),
+        "PyTorch": lambda: job.theirs(*xs),
+        "torch.compile": lambda: compiled(*xs),
+    }
+    expected = ways["PyTorch"]()
+    if not torch.equal(ways["restride"](), expected):
+        sys.exit("restride gets a job wrong")
+    # The compiler divides less exactly.
+    torch.testing.assert_close(ways["torch.compile"]().float(), expected.float(), atol=1, rtol=0)
+    read = min(sum(x.nbytes for x in xs), expected.numel() * xs[0].itemsize)
+    first, second = (xs[0].new_ones((read + expected.nbytes) // 8, dtype=torch.int32) for _ in "ab")
+    floor = median_seconds(lambda: second.copy_(first))
+    return {name: 100 * floor / median_seconds(way) for name, way in ways.items()}
 
 
-def race(group: str, cases: list[dict[str, Any]]) -> list[float]:
+def cells(shares: Shares) -> list[str]:
+    return [f"{shares[name]:.0f}" if name in shares else "" for name in NAMES]
+
+
+def race(group: str, cases: Iterator[tuple[str, Shares]]) -> Shares:
     """Prints a row for each case, and returns each library's geometric mean."""
-    print(f"\n{group:24}" + "".join(f"{name:>10}" for name in NAMES))
+    print(f"\n{group:24}" + "".join(f"{name:>15}" for name in NAMES))
     rows = []
-    for case in cases:
-        rows.append(shares(case))
-        print_row(case["name"], rows[-1])
-    return [statistics.geometric_mean(column) for column in zip(*rows, strict=True)]
-
-
-def job_shares(program: str) -> list[str]:
-    report = subprocess.check_output([program, "--device", "cuda"], text=True)
-    print(f"\n{report}")
-    return re.findall(r"Geometric mean: (\d+)%", report)
+    for name, shares in cases:
+        remark = "  behind" if shares["restride"] < max(shares.values()) else ""
+        print(f"{name:24}" + "".join(f"{cell:>15}" for cell in cells(shares)) + remark, flush=True)
+        rows.append(shares)
+    return {name: statistics.geometric_mean(row[name] for row in rows) for name in rows[0]}
 
 
 def main() -> None:
-    groups = json.loads(Path(__file__).with_name("workloads.json").read_text())
-    chosen = sys.argv[2:] or list(groups)
-    if len(sys.argv) < 2 or not set(chosen) <= set(groups):
+    workloads = json.loads(Path(__file__).with_name("workloads.json").read_text())
+    groups: dict[str, Iterator[tuple[str, Shares]]] = {
+        group: ((case["name"], workload_shares(case)) for case in cases)
+        for group, cases in workloads.items()
+    }
+    groups["jobs"] = ((make.__name__, job_shares(make())) for make in JOBS)
+    chosen = sys.argv[1:] or list(groups)
+    if not set(chosen) <= set(groups):
         sys.exit(f"{__doc__}\nThe groups are {', '.join(groups)}.")
     means = {group: race(group, groups[group]) for group in chosen}
-    jobs, conversions = job_shares(sys.argv[1])
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
-    print(f"\n| percent of a copy's speed | {' | '.join(NAMES)} |\n| --- | --: | --: | --: |")
-    for group, row in means.items():
-        print(f"| {group} | {' | '.join(f'{share:.0f}' for share in row)} |")
-    print(f"| whole jobs | {jobs} | | |\n| conversions | {conversions} | | |")
+    print(f"\n{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
+    print(f"\n| percent of a copy's speed | {' | '.join(NAMES)} |\n| --- |{' --: |' * len(NAMES)}")
+    for group, shares in means.items():
+        print(f"| {group} | {' | '.join(cells(shares))} |")
 
 
 if __name__ == "__main__":

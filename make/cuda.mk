@@ -60,8 +60,9 @@ test-cuda: build-for-gpu
 	scripts/sanitize-cuda "$(COMPUTE_SANITIZER)" "$(GPU_BUILD)/$(CUDA_TESTS)/cuda_gpu_test" \
 	  --gtest_brief=1 '--gtest_filter=CudaOracle.*'
 	$(GPU_PYTHON) -m pytest $(CUDA_TESTS)
-	"$(GPU_BUILD)/restride" bench --device cuda depth models hptt
-	$(GPU_PYTHON) bench/cuda_peers.py "$(GPU_BUILD)/bench/whole_jobs"
+	"$(GPU_BUILD)/restride" bench --device cuda
+	"$(GPU_BUILD)/bench/whole_jobs" --device cuda
+	$(GPU_PYTHON) bench/cuda_peers.py
 
 cuda-kit:
 	@scripts/need $(TOOLS) $(LIBRARIES) googletest
