@@ -22,7 +22,7 @@ class Equation {
       at->most += most;
       return;
     }
-    std::copy_backward(at, terms_ + count_, terms_ + count_ + 1);
+    for (Term* to = terms_ + count_; to != at; --to) to[0] = to[-1];
     *at = {stride, most, 0, 0};
     ++count_;
   }
