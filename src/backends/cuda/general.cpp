@@ -143,10 +143,10 @@ int64_t count_rounds(std::span<const BoxCopy> boxes) {
   return boxes.size() == 1 ? 1 : divide_up(std::min(span, kMaxBoxBytes), kRoundBytes);
 }
 
-// A conversion takes longer to set up. Short rows have many sectors in common with their margins,
-// and small blocks bring the two writes closer in time.
-int count_thread_items(const Box& box, int64_t round_count) {
-  if (box.converter != 0) return 8;
+int count_thread_items(const BoxCopy& copy, const Box& box, int64_t round_count) {
+  if (copy.lookup.entries == Lookup::Entries::Missing) return 32;  // It leaves out most rows.
+  if (copy.plan.conversion) return 8;                              // It takes longer to set up.
+  // Short rows share many sectors with their margins. Small blocks bring the two writes together.
   return round_count > 1 && box.columns.value < kWarpThreads ? 2 : 4;
 }
 
@@ -176,8 +176,8 @@ void run_general(std::span<const BoxCopy> boxes, const PassArgs& args, const Que
   for (int i = 0; i < rounds.box_count; ++i) {
     Box box = box_of(boxes[i], args, arena);
     box.round_rows = static_cast<uint32_t>(divide_up(box.rows, round_count));
-    box.block_rows = static_cast<uint16_t>(
-        std::min(box.rows_at_once * count_thread_items(box, round_count), kGeneralThreads));
+    box.block_rows = static_cast<uint16_t>(std::min(
+        box.rows_at_once * count_thread_items(boxes[i], box, round_count), kGeneralThreads));
     arena.set(i * int{sizeof(uint32_t)}, blocks);
     arena.set(rounds.boxes + i * int{sizeof(Box)}, box);
     blocks += static_cast<uint32_t>(divide_up(box.round_rows, box.block_rows));
