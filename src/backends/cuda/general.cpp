@@ -144,7 +144,7 @@ int64_t count_rounds(std::span<const BoxCopy> boxes) {
 }
 
 int count_thread_items(const BoxCopy& copy, const Box& box, int64_t round_count) {
-  if (copy.lookup.entries == Lookup::Entries::Missing) return 32;  // It leaves out most rows.
+  if (copy.lookup.entries == Lookup::Entries::Missing) return 64;  // It leaves out most rows.
   if (copy.plan.conversion) return 8;                              // It takes longer to set up.
   // Short rows share many sectors with their margins. Small blocks bring the two writes together.
   return round_count > 1 && box.columns.value < kWarpThreads ? 2 : 4;

@@ -48,7 +48,8 @@ struct OwnBox {
   __device__ const IndexTable& table() const { return part_at<IndexTable>(arena, box.table); }
   __device__ int item_units() const { return box.has_shifted_runs ? kWidestAccess : kItemUnits; }
 
-  __device__ void describe_row(uint32_t row, int slot) const {
+  // Returns whether the box writes the row.
+  __device__ bool describe_row(uint32_t row, int slot) const {
     int position =
         static_cast<int>(box.inner.extent.take_digit(row) * box.columns.value) * item_units();
     Place place;
@@ -67,6 +68,7 @@ struct OwnBox {
                  bit_cast<uint4>(Row::Source{src + place.src, position, place.entry}));
     store_shared(shared + Row::offset<Row::Destination>(slot),
                  bit_cast<uint4>(Row::Destination{box.dst + place.dst, place.scale}));
+    return position < box.length;
   }
 };
 
@@ -385,10 +387,8 @@ void move_boxes(const Rounds rounds, const __grid_constant__ Argument arena) {
       round * box.round_rows + (block - first_block_of(arena.bytes, number)) * box.block_rows;
   const uint32_t round_end = clamp((round + 1) * box.round_rows, 0U, box.rows);
   const int rows = clamp<int>(static_cast<int>(round_end - first), 0, box.block_rows);
-  if (const auto slot = static_cast<int>(thread_index()); slot < rows) {
-    own.describe_row(first + slot, slot);
-  }
-  barrier();
+  const auto slot = static_cast<int>(thread_index());
+  if (!barrier_or(slot < rows && own.describe_row(first + slot, slot))) return;
   if (box.has_shifted_runs) return move_shifted_runs(own, rows);
   move_units<Number>(own, rows);
 }

@@ -21,6 +21,7 @@ inline constexpr int kArchitectures[] = {__CUDA_ARCH_LIST__};
 __device__ inline uint32_t thread_index() { return threadIdx.x; }
 __device__ inline uint32_t block_index() { return blockIdx.x; }
 __device__ inline void barrier() { __syncthreads(); }
+__device__ inline bool barrier_or(bool vote) { return __syncthreads_or(vote) != 0; }
 
 // Loads go through the read-only cache, since no copy writes a byte that it reads.
 template <class T>

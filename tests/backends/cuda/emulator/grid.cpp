@@ -33,6 +33,7 @@ struct Run {
   uint32_t block = 0;
   int thread = 0;
   int phase = 0;
+  std::vector<int> voted_phases;
   bool copying = false;
   Fiber* fiber = nullptr;
 };
@@ -95,6 +96,7 @@ std::string run_grid(const Thread& thread, uint32_t blocks, uint32_t threads, si
     run.block = i + 1 == count ? blocks - 1 : i * gap + i * kScatter % gap;
     run.shared.assign(shared_bytes, {});
     run.phase = 0;
+    run.voted_phases.clear();
     while (run_phase(thread, static_cast<int>(threads))) ++run.phase;
   }
   return run.fault;
@@ -105,6 +107,13 @@ uint32_t block_index() { return run.block; }
 
 void barrier() {
   if (require(run.fiber != nullptr, "a barrier that not all threads reach")) run.fiber->pause();
+}
+
+bool barrier_or(bool vote) {
+  const int phase = run.phase;
+  if (vote) run.voted_phases.push_back(phase);
+  barrier();
+  return std::ranges::find(run.voted_phases, phase) != run.voted_phases.end();
 }
 
 void note_load(const std::byte* address, size_t bytes) {

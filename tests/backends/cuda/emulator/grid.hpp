@@ -16,6 +16,7 @@ std::string run_grid(const Thread& thread, uint32_t blocks, uint32_t threads, si
 uint32_t thread_index();
 uint32_t block_index();
 void barrier();
+bool barrier_or(bool vote);
 void note_load(const std::byte* address, size_t bytes);
 void note_store(std::byte* address, size_t bytes);
 void read_shared(int offset, void* value, size_t bytes);

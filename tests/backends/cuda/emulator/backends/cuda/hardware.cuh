@@ -19,6 +19,7 @@ namespace restride::cuda {
 inline constexpr int kArchitectures[] = {800};
 
 using emulator::barrier;
+using emulator::barrier_or;
 using emulator::block_index;
 using emulator::thread_index;
 
