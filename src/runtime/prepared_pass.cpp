@@ -150,14 +150,9 @@ std::unique_ptr<PreparedPass> prepare_pass(Pass pass, const Device& device,
   auto registered = std::make_unique<BoxByBox>(pass, device, Rows::Registered, kernel);
   if (pass.copies.empty()) return registered;
   if (!kernel.empty()) refuse_box(pass.copies[0], device, kernel);
-  if (registered->is_empty()) registered = nullptr;
-  return in_turn(std::move(registered), prepare_on_device(std::move(pass), device, {}));
-}
-
-std::unique_ptr<PreparedPass> in_turn(std::unique_ptr<PreparedPass> first,
-                                      std::unique_ptr<PreparedPass> second) {
-  if (!first || !second) return first ? std::move(first) : std::move(second);
-  return std::make_unique<InTurn>(std::move(first), std::move(second));
+  std::unique_ptr<PreparedPass> rest = prepare_on_device(std::move(pass), device, {});
+  if (registered->is_empty()) return rest;
+  return std::make_unique<InTurn>(std::move(registered), std::move(rest));
 }
 
 CopyFunction prepare_as_pass(const CopyPlan& plan, const Device& device, std::string_view kernel) {
@@ -170,9 +165,9 @@ CopyFunction prepare_as_pass(const CopyPlan& plan, const Device& device, std::st
   };
 }
 
-int64_t footprint_of(const Pass& pass) {
-  size_t bytes = pass.copies.capacity() * sizeof(BoxCopy);
-  for (const BoxCopy& box : pass.copies) {
+int64_t footprint_of(const std::vector<BoxCopy>& boxes) {
+  size_t bytes = boxes.capacity() * sizeof(BoxCopy);
+  for (const BoxCopy& box : boxes) {
     bytes += (box.plan.loops.capacity() + 1) * sizeof(Loop) + box.plan.fill.size();
   }
   return static_cast<int64_t>(bytes);

@@ -85,14 +85,10 @@ class PreparedPass {
 std::unique_ptr<PreparedPass> prepare_pass(Pass pass, const Device& device,
                                            std::string_view kernel = {});
 
-// Runs two parts of a pass, one after the other. Either may be null.
-std::unique_ptr<PreparedPass> in_turn(std::unique_ptr<PreparedPass> first,
-                                      std::unique_ptr<PreparedPass> second);
-
 // Kernel::prepare_copy for a row of a back end that takes whole passes.
 CopyFunction prepare_as_pass(const CopyPlan& plan, const Device& device, std::string_view kernel);
 
-int64_t footprint_of(const Pass& pass);
+int64_t footprint_of(const std::vector<BoxCopy>& boxes);
 
 // Lines for Plan::explain: how the boxes run, and the largest of them with their kernels.
 std::string describe_boxes(const PreparedPass& pass, size_t input_count);

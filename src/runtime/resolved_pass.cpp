@@ -60,7 +60,7 @@ class ResolvedAtEachRun final : public PreparedPass {
     return "each run makes ordinary copies from its indices and scales\n";
   }
 
-  int64_t footprint() const override { return footprint_of(pass_); }
+  int64_t footprint() const override { return footprint_of(pass_.copies); }
 
  private:
   Pass pass_;

@@ -158,7 +158,11 @@ std::string Checker::check(const Trial& trial, bool both_ways) {
     try {
       if (failure.empty()) failure = work();
     } catch (const Error& error) {
-      if (!was_declined(kernel, error.what())) failure = std::string("it threw: ") + error.what();
+      if (was_declined(kernel, error.what())) {
+        ++refusals_;
+      } else {
+        failure = std::string("it threw: ") + error.what();
+      }
     }
   };
   const auto force = [&](std::string_view kernel) {

@@ -8,6 +8,7 @@
 
 #include <set>
 #include <string>
+#include <utility>
 
 #include "restride/device.hpp"
 #include "support/cases.hpp"
@@ -49,6 +50,9 @@ class Checker {
   // The names of the device's kernels that the library has chosen for no case so far.
   std::string never_chosen() const;
 
+  // How often a forced kernel has refused a case since the last call.
+  int take_refusals() { return std::exchange(refusals_, 0); }
+
  private:
   struct Trial;
   std::string check(const Trial& trial, bool both_ways = false);
@@ -61,6 +65,7 @@ class Checker {
   std::string forced_;
   std::set<std::string_view> chosen_;
   int64_t trial_count_ = 0;
+  int refusals_ = 0;
 };
 
 }  // namespace restride::test

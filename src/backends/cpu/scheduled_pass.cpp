@@ -52,7 +52,7 @@ class ScheduledPass final : public PreparedPass {
     for (const Stage& stage : schedule_.stages) {
       bytes += 2 * sizeof(int64_t) * (stage.job.sources.size() + stage.job.destinations.size());
     }
-    return static_cast<int64_t>(bytes) + footprint_of(pass_);
+    return static_cast<int64_t>(bytes) + footprint_of(pass_.copies);
   }
 
  private:

@@ -6,11 +6,12 @@
 #include <cstring>
 
 #include "backends/cuda/divider.hpp"
+#include "restride/error.hpp"
 
 namespace restride::cuda {
 
-// All arguments together may have 32 KiB. Up to about 4 they cost nothing, and on an H100 the most
-// triple a launch's time. So each kernel comes for two sizes of arena.
+// A launch may have 32 KiB of arguments. On an H100 up to 5 KiB cost no time, and 32 KiB triple it.
+// So a kernel that may need many is compiled for two sizes of arena.
 inline constexpr int kSmallArena = 3968;
 inline constexpr int kLargeArena = 32000;
 
@@ -25,6 +26,7 @@ class Arena {
   int reserve(size_t bytes) {
     const int offset = size_;
     size_ += room_for(bytes);
+    if (size_ > kLargeArena) throw Error("a CUDA launch has too many arguments");
     std::memset(bytes_ + offset, 0, size_ - offset);
     return offset;
   }

@@ -62,7 +62,12 @@ void cut_to_fit(Boxes& boxes, int64_t Loop::*stride, const IsTooLarge& is_too_la
   }
 }
 
-bool has_too_many_scales(const BoxCopy& box) { return operand_bytes(box) > kMaxOperandBytes; }
+// Constants must fit an arena, and the kernels count those in tensors with an int.
+bool has_too_many_scales(const BoxCopy& box) {
+  if (!box.plan.conversion) return false;
+  const auto [begin, end] = scales_used(box.plan);
+  return operand_bytes(box) > kMaxOperandBytes || end - begin > INT32_MAX / 2;
+}
 
 // Boxes for the general kernel, in as few launches as hold them.
 class GeneralLaunches {
@@ -71,18 +76,18 @@ class GeneralLaunches {
     cut_to_fit(boxes_, &Loop::dst_stride,
                [](const BoxCopy& box) { return dst_bytes(box.plan) > kMaxBoxBytes; });
     sort_by_destination(boxes_);
+    std::ranges::stable_partition(boxes_, needs_doubles);
     int used = kLargeArena;
-    std::optional<bool> in_doubles;
+    bool in_doubles = false;
     for (const BoxCopy& box : boxes_) {
-      const bool clashes = box.plan.conversion && in_doubles == !needs_doubles(box);
+      const bool clashes = in_doubles && box.plan.conversion && !needs_doubles(box);
       if (clashes || used + arena_bytes(box) > kLargeArena) {
         counts_.push_back(0);
         used = 0;
-        in_doubles.reset();
+        in_doubles = needs_doubles(box);
       }
       ++counts_.back();
       used += arena_bytes(box);
-      if (box.plan.conversion) in_doubles = needs_doubles(box);
     }
   }
 
@@ -134,6 +139,11 @@ struct TileLaunch {
   }
 
   std::string_view kernel() const { return matrices ? kByteMatrix : kTile; }
+
+  bool use_byte_matrices() {
+    if (boxes.size() == 1) matrices = plan_byte_matrices(joined.plan);
+    return matrices.has_value();
+  }
 
   bool moves_words() const {
     return std::min(tiling.load.access_units, tiling.store.access_units) >= 4;
@@ -196,10 +206,12 @@ class GpuPass final : public PreparedPass {
     for (const BoxCopy& box : boxes) bytes += dst_bytes(box.plan);
     Boxes rest;
     for (const Bundle& bundle : bundle_boxes(boxes)) {
-      const bool wants_tiles = forced.empty() ? is_worth_tiles(bundle, bytes) : forced != kGeneral;
-      if (wants_tiles && add_tiles(bundle.boxes, forced, rest)) continue;
-      if (wants_tiles && !forced.empty()) return false;
-      rest.insert(rest.end(), bundle.boxes.begin(), bundle.boxes.end());
+      if (!forced.empty() && forced != kGeneral) {
+        if (!force_tiles(bundle.boxes, forced)) return false;
+      } else if (!forced.empty() || !is_worth_tiles(bundle, bytes) ||
+                 !add_tiles(bundle.boxes, rest)) {
+        rest.insert(rest.end(), bundle.boxes.begin(), bundle.boxes.end());
+      }
     }
     general_ = GeneralLaunches(std::move(rest));
     return true;
@@ -222,33 +234,39 @@ class GpuPass final : public PreparedPass {
   }
 
   int64_t footprint() const override {
-    int64_t bytes = footprint_of({general_.boxes()});
+    int64_t bytes = footprint_of(general_.boxes());
     for (const TileLaunch& launch : tiled_) {
-      bytes += int64_t{sizeof launch} + 2 * footprint_of({launch.boxes});
+      bytes += int64_t{sizeof launch} + 2 * footprint_of(launch.boxes);
     }
     return bytes;
   }
 
  private:
-  // A ragged end may go to `rest`.
-  bool add_tiles(std::span<const BoxCopy> boxes, std::string_view forced, Boxes& rest) {
+  // False if the general kernel is to run them. A ragged end may go to `rest`.
+  bool add_tiles(std::span<const BoxCopy> boxes, Boxes& rest) {
     std::optional<TileLaunch> launch = TileLaunch::of(boxes);
     if (!launch) return false;
-    const CopyPlan& plan = launch->joined.plan;
-    if (boxes.size() == 1 && (forced.empty() ? !launch->moves_words() : forced == kByteMatrix)) {
-      launch->matrices = plan_byte_matrices(plan);
-    }
-    if (!forced.empty() && forced != launch->kernel()) return false;
-    if (forced.empty() && !launch->matrices) {
-      if (const auto body = without_tail(plan, launch->addresses, launch->tiling)) {
+    if (launch->moves_words() || !launch->use_byte_matrices()) {
+      if (const auto body = without_tail(launch->joined.plan, launch->addresses, launch->tiling)) {
         const Boxes& bodies = cut_off_tails(launch->boxes, *body, rest);
-        if (!add_tiles(bodies, forced, rest)) rest.insert(rest.end(), bodies.begin(), bodies.end());
+        if (!add_tiles(bodies, rest)) rest.insert(rest.end(), bodies.begin(), bodies.end());
         return true;
       }
       if (launch->is_outdone()) return false;
     }
     tiled_.push_back(*std::move(launch));
     return true;
+  }
+
+  // As a bundle if the kernel takes that, or else one at a time.
+  bool force_tiles(std::span<const BoxCopy> boxes, std::string_view kernel) {
+    std::optional<TileLaunch> launch = TileLaunch::of(boxes);
+    if (launch && (kernel == kTile || (kernel == kByteMatrix && launch->use_byte_matrices()))) {
+      tiled_.push_back(*std::move(launch));
+      return true;
+    }
+    const auto alone = [&](const BoxCopy& box) { return force_tiles({&box, 1}, kernel); };
+    return boxes.size() > 1 && std::ranges::all_of(boxes, alone);
   }
 
   static const Boxes& cut_off_tails(Boxes& boxes, const Loop& body, Boxes& tails) {

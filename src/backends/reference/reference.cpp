@@ -56,7 +56,7 @@ class ElementByElement final : public PreparedPass {
     }
     return "";
   }
-  int64_t footprint() const override { return footprint_of(pass_); }
+  int64_t footprint() const override { return footprint_of(pass_.copies); }
 
  private:
   Pass pass_;

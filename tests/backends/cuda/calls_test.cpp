@@ -99,7 +99,21 @@ TEST_F(CudaCalls, ALargeBoxHasItsOwnLaunchIfItNeedsTiles) {
   EXPECT_EQ(count_launches(turned), 2);
 }
 
-TEST_F(CudaCalls, ForcedTilesTakeOneBoxAtATime) {
+TEST_F(CudaCalls, BoxesInFloatsAndInDoublesTakeALaunchEach) {
+  std::vector<TensorSpec> xs;
+  xs.reserve(64);
+  for (int i = 0; i < 64; ++i)
+    xs.emplace_back(i % 2 == 0 ? float64 : uint8, Dims{99}, find_device("cuda"));
+  const Plan joined = plan::fuse(xs, [](std::vector<Tensor> parts) {
+    for (Tensor& part : parts) part = copy(part, {.convert = Convert{float32}});
+    return concatenate(parts, 0);
+  });
+  EXPECT_EQ(count_launches(joined), 2);
+}
+
+TEST_F(CudaCalls, ForcedTilesTakeEvenSmallBoxes) {
+  const std::vector numbers(3, TensorSpec(uint8, {}, find_device("cuda")));
+  EXPECT_EQ(count_launches(plan::stack(numbers, 0, {.kernel = "tile"})), 3);
   const std::vector images(5, TensorSpec(uint8, {8, 8}, find_device("cuda")));
   EXPECT_EQ(count_launches(plan::stack(images, 0, {.kernel = "tile"})), 5);
 }

@@ -75,6 +75,20 @@ TEST_F(CudaHuge, Conversions) {
   check("tile", 70016, 70400, 1, Convert{int8});
 }
 
+TEST_F(CudaHuge, ScalesInATensor) {
+  constexpr int64_t kSide = 47008;
+  constexpr int64_t kLast = kSide * kSide - 1;
+  const Tensor x = reserve(int8, {kSide, kSide});
+  const Tensor scales = reserve(float32, {kSide, kSide});
+  x.data<int8_t>()[kLast] = 3;
+  scales.data<float>()[kLast] = 5;
+  for (const std::string_view kernel : {"general", "tile"}) {
+    const Tensor out = reserve(float32, {kSide, kSide});
+    dequantize(x, scales, float32, {}, 0, {.out = out, .kernel = kernel});
+    EXPECT_EQ(out.data<float>()[kLast], 15) << kernel;
+  }
+}
+
 TEST_F(CudaHuge, Padding) {
   constexpr int64_t kLength = 4300000001;
   const Tensor out = reserve(uint8, {1, kLength});

@@ -47,8 +47,11 @@ TEST_F(CudaOracle, TilesTakeBundlesRepeatsAndScalesThatAreTensors) {
   Checker checker(gpu());
   checker.force("tile");
   EXPECT_EQ(checker.check_random(any_bundle, 40, 40), "");
+  EXPECT_LT(checker.take_refusals(), 20);
   EXPECT_EQ(checker.check_random(any_chain_with_operands, 100, 250), "");
+  EXPECT_LT(checker.take_refusals(), 70);
   EXPECT_EQ(checker.check_random(any_chain, 100, 300), "");
+  EXPECT_LT(checker.take_refusals(), 50);
 }
 
 // The same chain on the CPU, which the oracle has checked, serves for tensors this large.
@@ -57,6 +60,7 @@ void expect_as_on_the_cpu(const Device& gpu, const std::vector<Tensor>& xs,
                           const std::set<std::string_view>& kernels) {
   std::vector<Tensor> there;
   std::vector<TensorSpec> specs;
+  specs.reserve(xs.size());
   for (const Tensor& x : xs) specs.push_back(there.emplace_back(x.to(gpu)).spec());
   const Plan plan = plan::fuse(specs, chain);
   const std::vector<std::string_view> chosen = plan.kernels();
