@@ -160,6 +160,25 @@ def quantize_int8() -> Job:
     )
 
 
+def merge_odd_planes() -> Job:
+    return Job(
+        [noise(torch.uint8, 12, 3, 1333, 1999)],
+        lambda x: rs.permute(x, (0, 2, 3, 1)),
+        lambda x: x.permute(0, 2, 3, 1).contiguous(),
+    )
+
+
+def add_alpha() -> Job:
+    return Job(
+        [noise(torch.uint8, 4000, 6000, channels) for channels in (3, 1)],
+        lambda *parts: rs.concatenate(parts, -1),
+        lambda *parts: torch.cat(parts, -1),
+    )
+
+
+# The slowest that are known.
+HARD_JOBS = (merge_odd_planes, add_alpha)
+
 JOBS = (
     cut_tiles,
     stitch_tiles,

@@ -3,10 +3,10 @@
     python bench/cuda_peers.py [GROUP...]
 
 Each workload is repeated along a new first axis until it holds 64 MiB, so that it does not fit in
-the GPU's cache, and writes into a preallocated output. Each job allocates its result, and its copy
-has the mean of the bytes that it reads and writes. Results are checked before they are timed.
-Figures are percent of the speed of the copy, for plain calls from Python. The last table has the
-means, in Markdown.
+the GPU's cache, and writes into a preallocated output. Each job is a stored plan that allocates
+its result, and its copy has the mean of the bytes that it reads and writes. Results are checked
+before they are timed. Figures are percent of the speed of the copy, for calls from Python. The
+last table has the means, in Markdown.
 """
 
 import json
@@ -21,7 +21,7 @@ from typing import Any
 
 import cupy
 import torch
-from cuda_jobs import JOBS, Job
+from cuda_jobs import HARD_JOBS, JOBS, Job
 
 import restride as rs
 
@@ -99,12 +99,19 @@ def job_shares(job: Job) -> Shares:
     expected = ways["PyTorch"]()
     if not torch.equal(ways["restride"](), expected):
         sys.exit("restride gets a job wrong")
-    # The compiler divides less exactly.
-    torch.testing.assert_close(ways["torch.compile"]().float(), expected.float(), atol=1, rtol=0)
+    slack = 0 if expected.is_floating_point() else 1  # The compiler divides less exactly.
+    torch.testing.assert_close(ways["torch.compile"](), expected, atol=slack, rtol=0)
     read = min(sum(x.nbytes for x in xs), expected.numel() * xs[0].itemsize)
     first, second = (xs[0].new_ones((read + expected.nbytes) // 8, dtype=torch.int32) for _ in "ab")
     floor = median_seconds(lambda: second.copy_(first))
     return {name: 100 * floor / median_seconds(way) for name, way in ways.items()}
+
+
+def print_tiny_calls() -> None:
+    x = torch.rand(1, 12, 16, 16, device="cuda")
+    ours = median_seconds(lambda: rs.pixel_shuffle(x, 2))
+    theirs = median_seconds(lambda: torch.pixel_shuffle(x, 2))
+    print(f"\nA tiny pixel_shuffle takes {ours * 1e6:.0f} us, and PyTorch's {theirs * 1e6:.0f}.")
 
 
 def cells(shares: Shares) -> list[str]:
@@ -129,10 +136,12 @@ def main() -> None:
         for group, cases in workloads.items()
     }
     groups["jobs"] = ((make.__name__, job_shares(make())) for make in JOBS)
+    groups["hard"] = ((make.__name__, job_shares(make())) for make in HARD_JOBS)
     chosen = sys.argv[1:] or list(groups)
     if not set(chosen) <= set(groups):
         sys.exit(f"{__doc__}\nThe groups are {', '.join(groups)}.")
     means = {group: race(group, groups[group]) for group in chosen}
+    print_tiny_calls()
     print(f"\n{torch.cuda.get_device_name()}, PyTorch {torch.__version__}, CuPy {cupy.__version__}")
     print(f"\n| percent of a copy's speed | {' | '.join(NAMES)} |\n| --- |{' --: |' * len(NAMES)}")
     for group, shares in means.items():
