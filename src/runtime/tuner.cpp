@@ -24,17 +24,30 @@ double least_seconds(int runs, const Run& run) {
   return std::chrono::duration<double>(least).count();
 }
 
-// Empty if a kernel that the words name refuses the plan.
-Plan replanned(const Plan::State& state, const std::string& words) {
+// A kernel's name can only stand first, so a new one takes the place of the old. Of two settings
+// the later counts.
+std::string on_top_of(std::string_view kept, std::string_view words) {
+  const auto names_kernel = [](std::string_view all) {
+    return all.substr(0, all.find(' ')).find('=') == std::string_view::npos;
+  };
+  if (kept.empty()) return std::string(words);
+  if (!names_kernel(words)) return text("{} {}", kept, words);
+  if (!names_kernel(kept)) return text("{} {}", words, kept);
+  return text("{}{}", words, kept.substr(std::min(kept.find(' '), kept.size())));
+}
+
+}  // namespace
+
+Plan replanned(const Plan& plan, std::string_view words) {
+  const Plan::State& state = Plan::State::of(plan);
   try {
     return plan_chain(state.op, state.chain.value(), state.inputs,
-                      {.kernel = words, .outs = state.outputs}, PastLimit::AddPass);
+                      {.kernel = on_top_of(state.forced, words), .outs = state.outputs},
+                      PastLimit::AddPass);
   } catch (const Error&) {
     return {};
   }
 }
-
-}  // namespace
 
 Plan Plan::tune(Tensors xs, Tensors outs, const RunOptions& options) const {
   const auto time = [&](const Plan& plan, int runs) {
@@ -47,8 +60,7 @@ Plan Plan::tune(Tensors xs, Tensors outs, const RunOptions& options) const {
   Plan best = *this;
   double best_seconds = own_seconds;
   for (const std::string& words : alternatives) {
-    const std::string& kept = best.state_->forced;
-    const Plan trial = replanned(state, kept.empty() ? words : text("{} {}", kept, words));
+    const Plan trial = replanned(best, words);
     const double seconds = trial ? time(trial, 2) : best_seconds;
     if (seconds >= kBeyondNoise * best_seconds) continue;
     best = trial;

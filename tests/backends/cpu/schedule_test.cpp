@@ -1,6 +1,7 @@
 // Whatever the schedule, the result is the same.
 #include <algorithm>
 
+#include "runtime/plan_state.hpp"
 #include "small_machine.hpp"
 #include "support/passes.hpp"
 #include "support/schedules.hpp"
@@ -125,6 +126,18 @@ TEST(Tuning, ChangesNoResult) {
     EXPECT_EQ(values(out), values(expected));
     EXPECT_REFUSED(static_cast<void>(plan.tune(x, x)), "out");
   }
+}
+
+TEST(Tuning, TriesAnotherKernelOnAForcedPlan) {
+  const auto tried = [](std::string_view forced, std::string_view words) {
+    const TensorSpec x(float32, {512, 512});
+    return replanned(plan::rearrange(x, "a b -> b a", {}, {.kernel = forced}), words).explain();
+  };
+  EXPECT_EQ(tried("tile=2048", "cpu.runs"), explain_transpose("cpu.runs tile=2048"));
+  EXPECT_EQ(tried("cpu.runs tile=2048", "tile=512"), explain_transpose("cpu.runs tile=512"));
+  if (cpu::tuning().simd == nullptr) return;
+  EXPECT_EQ(tried("cpu.transpose", "cpu.runs"), explain_transpose("cpu.runs"));
+  EXPECT_EQ(tried("cpu.runs pack=1", "cpu.transpose"), explain_transpose("cpu.transpose pack=1"));
 }
 
 TEST(Tuning, TakesAtMostThirtyRuns) {
