@@ -22,15 +22,18 @@ inline bool product_fits(int64_t a, int64_t b) {
 #endif
 }
 
+[[noreturn]] RESTRIDE_NOINLINE inline void fail_to_count(int64_t a, const char* operation,
+                                                         int64_t b) {
+  fail("{} {} {} exceeds the 64-bit limit on sizes", a, operation, b);
+}
+
 inline int64_t checked_mul(int64_t a, int64_t b) {
-  if (!product_fits(a, b)) fail("{} times {} exceeds the 64-bit limit on sizes", a, b);
+  if (!product_fits(a, b)) fail_to_count(a, "times", b);
   return a * b;
 }
 
 inline int64_t checked_add(int64_t a, int64_t b) {
-  if (b > 0 ? a > kInt64Max - b : a < -kInt64Max - b) {
-    fail("{} plus {} exceeds the 64-bit limit on sizes", a, b);
-  }
+  if (b > 0 ? a > kInt64Max - b : a < -kInt64Max - b) fail_to_count(a, "plus", b);
   return a + b;
 }
 

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/noinline.hpp"
 #include "restride/dims.hpp"
 #include "restride/dtype.hpp"
 #include "restride/error.hpp"
@@ -37,7 +38,7 @@ std::string text(Format<Args...> format, const Args&... arguments) {
 }
 
 template <class Failure = Error, class... Args>
-[[noreturn]] void fail(Format<Args...> format, const Args&... arguments) {
+[[noreturn]] RESTRIDE_NOINLINE void fail(Format<Args...> format, const Args&... arguments) {
   throw Failure(text<Args...>(format, arguments...));
 }
 

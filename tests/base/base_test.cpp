@@ -1,5 +1,6 @@
 #include "base/arithmetic.hpp"
 #include "base/dtype.hpp"
+#include "base/small_vector.hpp"
 #include "support/helpers.hpp"
 
 namespace restride::test {
@@ -50,6 +51,23 @@ TEST(DType, FollowsTheCppType) {
 TEST(Dims, HoldsAtMost32Axes) {
   EXPECT_EQ(repeated(1, 32).size(), 32);
   EXPECT_REFUSED(repeated(1, 33), "limit of 32");
+}
+
+TEST(SmallVector, OwnsItsValuesInPlaceAndOnTheHeap) {
+  const auto value = std::make_shared<int>();
+  for (const int count : {1, 2, 3, 9}) {
+    SmallVector<std::shared_ptr<int>, 2> list;
+    for (int i = 0; i < count; ++i) list.push_back(value);
+    auto copy = list;
+    EXPECT_EQ(value.use_count(), 1 + 2 * count);
+    copy.insert(1, nullptr);
+    copy.erase(0);
+    EXPECT_EQ(copy[0], nullptr);
+    list = std::move(copy);
+    EXPECT_EQ(value.use_count(), count);
+    list.truncate(1);
+    EXPECT_EQ(value.use_count(), 1);
+  }
 }
 
 TEST(Arithmetic, RefusesToWrap) {
