@@ -14,7 +14,7 @@ namespace {
 using Tokens = std::span<const Token>;
 
 bool contains(Tokens side, std::string_view word) {
-  return std::any_of(side.begin(), side.end(), [&](const Token& t) { return t.text == word; });
+  return std::any_of(side.begin(), side.end(), [&](const Token& t) { return t.is(word); });
 }
 
 // Takes the next axis off a side: a lone name or ellipsis, or what a pair of brackets holds.
@@ -166,7 +166,7 @@ class Binder {
   void place(const Token& token) {
     const int placed = bound_.order.size();
     for (int axis = 0; axis < names_.size(); ++axis) {
-      if (names_[axis] != token.text) continue;
+      if (!token.is(names_[axis])) continue;
       bound_.order.push_back(axis);
       bound_.repeated.push_back(bound_.split[axis]);
     }

@@ -78,7 +78,7 @@ class SideParser {
     if (word == kEllipsisCharacter) word = kEllipsis;
     if (word != kEllipsis) check_name(word);
     for (const Token& earlier : tokens_) {
-      if (earlier.text == word) fail("{} stands twice on the {}", quote(word), side_name_);
+      if (earlier.is(word)) fail("{} stands twice on the {}", quote(word), side_name_);
     }
     tokens_.push_back({word == kEllipsis ? Token::Ellipsis : Token::Name, word});
   }

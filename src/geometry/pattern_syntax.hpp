@@ -13,6 +13,11 @@ struct Token {
   enum Kind { Name, Number, Ellipsis, Open, Close };
   Kind kind;
   std::string_view text;
+
+  // Most words differ in their first letter, or have no other. None is empty.
+  bool is(std::string_view word) const {
+    return text.size() == word.size() && text[0] == word[0] && (text.size() == 1 || text == word);
+  }
 };
 
 using TokenList = SmallVector<Token, 16>;
