@@ -134,7 +134,8 @@ bool is_constant_tensor(const Argument& argument) {
 // The key is the call's and not its chain's, which would take longer to build than to look up.
 PreparedCall prepare_once(const Op& op, Inputs<Tensor> inputs, Arguments arguments,
                           const Options& options) {
-  if (std::any_of(arguments.begin(), arguments.end(), is_constant_tensor)) {
+  if (plan_cache_limit() == 0 ||
+      std::any_of(arguments.begin(), arguments.end(), is_constant_tensor)) {
     return prepare(op, inputs, arguments, options);
   }
   const ThreadSpare<PlanKey> spare;  // A long key would allocate.

@@ -23,14 +23,6 @@ constexpr int kShelfCount = 64;
 constinit std::atomic<int64_t> kept_bytes = 0;
 constinit std::atomic<int64_t> byte_limit = -1;  // Until it is first needed.
 
-int64_t plan_limit() {
-  if (int64_t unset = -1; byte_limit.load(std::memory_order_relaxed) == unset) {
-    const int64_t megabytes = number_in("RESTRIDE_PLAN_CACHE_MB", 0, 1 << 20).value_or(32);
-    byte_limit.compare_exchange_strong(unset, megabytes << 20);
-  }
-  return byte_limit.load(std::memory_order_relaxed);
-}
-
 // The products do not wait for each other, as those of a chained hash would.
 uint64_t hash_of(std::span<const int64_t> words) {
   uint64_t hash = 0;
@@ -94,6 +86,14 @@ void shrink_free_shelves_to(int64_t bytes) {
 }
 
 }  // namespace
+
+int64_t plan_cache_limit() {
+  if (int64_t unset = -1; byte_limit.load(std::memory_order_relaxed) == unset) {
+    const int64_t megabytes = number_in("RESTRIDE_PLAN_CACHE_MB", 0, 1 << 20).value_or(32);
+    byte_limit.compare_exchange_strong(unset, megabytes << 20);
+  }
+  return byte_limit.load(std::memory_order_relaxed);
+}
 
 void PlanKey::add_bytes(std::span<const std::byte> bytes) {
   add(bytes.size());
@@ -162,7 +162,7 @@ void PlanKey::add(const Chain& chain) {
 }
 
 std::optional<PreparedCall> find_prepared(const PlanKey& key) {
-  const TakenShelf shelf = key.is_usable() && plan_limit() > 0 ? take_own_shelf() : nullptr;
+  const TakenShelf shelf = key.is_usable() && plan_cache_limit() > 0 ? take_own_shelf() : nullptr;
   if (!shelf) return std::nullopt;
   const auto place = shelf->places.find(hash_of(key.words()));
   if (place == shelf->places.end()) return std::nullopt;
@@ -176,12 +176,12 @@ std::optional<PreparedCall> find_prepared(const PlanKey& key) {
 }
 
 void keep_prepared(const PlanKey& key, const PreparedCall& prepared, int64_t generation) {
-  if (!key.is_usable() || plan_limit() == 0) return;
+  if (!key.is_usable() || plan_cache_limit() == 0) return;
   const auto* plan = std::get_if<Plan>(&prepared);
   const int64_t bytes = 2 * int64_t{sizeof(Entry)} +
                         static_cast<int64_t>(key.words().size_bytes()) +
                         (plan != nullptr ? Plan::State::of(*plan).footprint() : 0);
-  const int64_t others = plan_limit() - bytes;
+  const int64_t others = plan_cache_limit() - bytes;
   const TakenShelf shelf = others >= 0 ? take_own_shelf() : nullptr;
   if (!shelf) return;
   const uint64_t hash = hash_of(key.words());

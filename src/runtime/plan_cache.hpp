@@ -67,7 +67,8 @@ PreparedCall find_or_prepare(const PlanKey& key, const Prepare& prepare) {
 
 void clear_plan_cache();
 
-// Roughly the bytes that the kept plans hold.
+// Roughly the bytes that the kept plans hold, and the most that they may.
 int64_t plan_cache_bytes();
+int64_t plan_cache_limit();
 
 }  // namespace restride
