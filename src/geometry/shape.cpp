@@ -60,12 +60,18 @@ void check_sizes(const Dims& shape) {
 }
 
 int64_t element_count(const Dims& shape) {
-  int64_t least = 1;
-  for (const int64_t size : shape) least = std::min(least, size);
-  if (least < 0) check_sizes(shape);
   int64_t count = 1;
-  for (const int64_t size : shape) count = checked_mul(count, std::max<int64_t>(size, 1));
-  return count * least;
+  bool is_empty = false;
+  for (const int64_t size : shape) {
+    if (size > 0 && product_fits(count, size)) {
+      count *= size;
+      continue;
+    }
+    check_sizes(shape);
+    if (size > 0) fail_to_count(count, "times", size);
+    is_empty = true;
+  }
+  return is_empty ? 0 : count;
 }
 
 int64_t block_volume(const Dims& block) {
@@ -112,28 +118,34 @@ Dims resolve_shape(const Dims& shape, const Dims& new_shape) {
   return resolved;
 }
 
-std::optional<Dims> reshaped_strides(const Dims& shape, const Dims& strides, const Dims& new_shape,
-                                     int64_t element_bytes) {
-  if (has_zero(shape)) return contiguous_strides(new_shape, element_bytes);
-  // From the last axis on, cut new axes from a run of `unused` evenly spaced elements, and add old
-  // axes to that run while it does not divide.
-  Dims result = new_shape;
-  int old_axis = shape.size();
-  int64_t unused = 1;
+bool reshape_strides(std::span<const int64_t> shape, std::span<const int64_t> new_shape,
+                     int64_t element_bytes, Dims& strides) {
+  if (has_zero(shape)) {
+    strides = contiguous_strides(Dims(new_shape), element_bytes);
+    return true;
+  }
+  // From the last axis on, cut new axes from a run of evenly spaced elements, and add old axes to
+  // that run while it is too short.
+  const Dims old = strides;
+  strides = new_shape;
+  int old_axis = old.size();
+  int64_t run = 1;
+  int64_t cut = 1;
+  int64_t run_stride = 0;
   int64_t stride = element_bytes;
-  for (int axis = new_shape.size() - 1; axis >= 0; --axis) {
-    while (unused % new_shape[axis] != 0) {
-      --old_axis;
-      if (shape[old_axis] == 1) continue;
-      if (unused == 1) stride = strides[old_axis];
-      if (!continues(strides[old_axis], stride, unused)) return std::nullopt;
-      unused *= shape[old_axis];
+  for (int axis = strides.size() - 1; axis >= 0; --axis) {
+    if (cut == run) cut = run = 1;
+    cut = checked_mul(cut, new_shape[axis]);
+    while (run < cut) {
+      if (shape[--old_axis] == 1) continue;
+      if (run == 1) stride = run_stride = old[old_axis];
+      if (!continues(old[old_axis], run_stride, run)) return false;
+      run = checked_mul(run, shape[old_axis]);
     }
-    result[axis] = stride;
-    unused /= new_shape[axis];
+    strides[axis] = stride;
     if (product_fits(stride, new_shape[axis])) stride *= new_shape[axis];
   }
-  return result;
+  return true;
 }
 
 }  // namespace restride

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <bitset>
-#include <optional>
+#include <span>
 
 #include "base/arithmetic.hpp"
 #include "restride/dims.hpp"
@@ -16,7 +16,10 @@ void check_sizes(const Dims& shape);
 
 template <class List>
 bool has_zero(const List& shape) {
-  return std::find(shape.begin(), shape.end(), 0) != shape.end();
+  for (const int64_t size : shape) {
+    if (size == 0) return true;
+  }
+  return false;
 }
 
 // The number of elements. Even an empty shape is refused if its other sizes overflow.
@@ -46,8 +49,8 @@ List contiguous_strides(const List& shape, int64_t element_bytes) {
 // formed, so they may be of any size.
 Dims resolve_shape(const Dims& shape, const Dims& new_shape);
 
-// The strides that show the same elements in the same order as `new_shape`, if any do.
-std::optional<Dims> reshaped_strides(const Dims& shape, const Dims& strides, const Dims& new_shape,
-                                     int64_t element_bytes);
+// Makes the strides those that show the same elements in the same order as `new_shape`, if any do.
+bool reshape_strides(std::span<const int64_t> shape, std::span<const int64_t> new_shape,
+                     int64_t element_bytes, Dims& strides);
 
 }  // namespace restride

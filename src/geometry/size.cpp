@@ -9,10 +9,9 @@ Symbols& owner_of(Size a, Size b) { return *(a.expression() ? a : b).expression(
 
 }  // namespace
 
-bool Size::is(Size other) const {
+bool Size::has_same_expression(Size other) const {
   const Expression* a = expression_;
   const Expression* b = other.expression_;
-  if (a == nullptr || b == nullptr) return a == b && value_ == other.value_;
   return a->kind == b->kind && a->left.is(b->left) && a->right.is(b->right);
 }
 
@@ -35,7 +34,8 @@ void record_comparison(Kind kind, Size left, Size right) {
 
 Extents values_of(const Shape& shape) {
   Extents values;
-  for (const Size size : shape) values.push_back(size.value());
+  int64_t* to = values.extend(shape.size());
+  for (const Size size : shape) *to++ = size.value();
   return values;
 }
 

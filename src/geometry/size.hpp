@@ -29,9 +29,14 @@ class Size {
   const Expression* expression() const { return expression_; }
 
   // Whether the two are equal whatever the symbols stand for.
-  bool is(Size other) const;
+  bool is(Size other) const {
+    if (expression_ != nullptr && other.expression_ != nullptr) return has_same_expression(other);
+    return expression_ == other.expression_ && value_ == other.value_;
+  }
 
  private:
+  bool has_same_expression(Size other) const;
+
   int64_t value_ = 0;
   const Expression* expression_ = nullptr;
 };

@@ -25,7 +25,8 @@ T read_as(const Argument& argument) {
     return std::get<Size>(argument).fixed();
   } else if constexpr (std::is_same_v<T, Dims>) {
     Dims numbers;
-    for (const Size size : read_as<Shape>(argument)) numbers.push_back(size.fixed());
+    if (std::holds_alternative<std::monostate>(argument)) return numbers;
+    for (const Size size : std::get<Shape>(argument)) numbers.push_back(size.fixed());
     return numbers;
   } else if constexpr (std::is_same_v<T, Scalar>) {
     return std::holds_alternative<Scalar>(argument) ? copy_of(std::get<Scalar>(argument)) : T();

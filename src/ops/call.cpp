@@ -30,6 +30,11 @@ auto in_op(const Op& op, Inputs<T> inputs, Arguments arguments, const Work& work
   return in_call(describe, work);
 }
 
+Value with_rank_checked(Value result) {
+  if (result.rank() > kMaxRank) fail("rank {} exceeds the limit of 32 axes", result.rank());
+  return result;
+}
+
 Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
                 const std::optional<Convert>& convert) {
   if (op.takes == Takes::Indices) fail("it rewrites indices, and is no dense op");
@@ -41,9 +46,7 @@ Value add_steps(const Op& op, Inputs<Value> inputs, Arguments arguments,
   SmallVector<Value, 3> xs{
       converted(inputs.is_list ? stack_steps(inputs.items, 0) : inputs.items[0])};
   if (!inputs.is_list) xs.append(inputs.items.subspan(1));
-  const Value result = op.steps({xs.begin(), xs.end()}, arguments);
-  if (result.rank() > kMaxRank) fail("rank {} exceeds the limit of 32 axes", result.rank());
-  return result;
+  return with_rank_checked(op.steps({xs.begin(), xs.end()}, arguments));
 }
 
 template <class T>
@@ -70,8 +73,11 @@ std::optional<View> promised_view(const Op& op, const Chain& chain, const Tensor
     checked_mul(element_count(view->shape), x.dtype().size);
   }
   if (!view || op.promise != Promise::ContiguousViewOrCopy) return view;
-  if (!TensorSpec(x.dtype(), view->shape, view->byte_strides).is_contiguous()) return std::nullopt;
-  view->byte_strides = contiguous_strides(view->shape, x.dtype().size);
+  if (TensorSpec(x.dtype(), view->shape, view->byte_strides).is_contiguous()) {
+    view->byte_strides = contiguous_strides(view->shape, x.dtype().size);
+  } else {
+    view.reset();
+  }
   return view;
 }
 
@@ -220,10 +226,11 @@ Tensor call_op(const Op& op, Inputs<Tensor> inputs, Arguments arguments, const O
 Tensor call_view_op(const Op& op, const Tensor& x, Arguments arguments) {
   if (is_stand_in(x)) return call_op(op, x, arguments);
   return in_op<Tensor>(op, x, arguments, [&] {
-    Chain chain;
-    const Value input = chain.add_input(x.dtype(), x.shape());
-    chain.set_result(add_steps(op, input, arguments, std::nullopt));
-    return view_of(op, x, promised_view(op, chain, x.spec()).value());
+    const ThreadSpare<Chain> chain;
+    chain->clear();
+    const Value input = chain->add_input(x.dtype(), x.shape());
+    chain->set_result(with_rank_checked(op.steps({&input, 1}, arguments)));
+    return view_of(op, x, promised_view(op, *chain, x.spec()).value());
   });
 }
 

@@ -71,9 +71,11 @@ inline Argument to_argument(int64_t number) { return Size(number); }
 inline Argument to_argument(std::optional<int64_t> number) {
   return number ? Argument(Size(*number)) : Argument();
 }
-inline Argument to_argument(const Dims& numbers) { return Shape(numbers); }
+inline Argument to_argument(const Dims& numbers) {
+  return Argument(std::in_place_type<Shape>, numbers);
+}
 inline Argument to_argument(const OptionalAxes& axes) {
-  return axes.given ? Argument(Shape(*axes.given)) : Argument();
+  return axes.given ? to_argument(*axes.given) : Argument();
 }
 inline Argument to_argument(std::string_view text) { return text; }
 inline Argument to_argument(Layout layout) { return to_string(layout); }

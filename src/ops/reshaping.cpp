@@ -28,6 +28,7 @@ Value reshape_steps(Value x, Shape shape) {
   const Dims resolved = resolve_shape(x.extents(), values_of(shape));
   if (x.chain().is_sparse()) return x.reshape(resolved);
   element_count(resolved);
+  if (x.chain().symbols() == nullptr) return x.reshape(resolved);
   for (Size& size : shape) {
     if (size != -1) continue;
     size = 1;

@@ -304,7 +304,7 @@ class Composer {
     const Node& node = chain_.nodes()[id];
     if (node.dtype == to) return take(id);
     const step::Convert convert{to, Formula::Cast, {}, {}, -1};
-    return map(convert, {convert, {id}, to, node.shape});
+    return map(convert, Node({id}, to, Extents(node.shape)));
   }
 
   // No kernel converts a fill, so its constant is converted here. The box is cut wherever the scale

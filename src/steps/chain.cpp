@@ -31,14 +31,20 @@ Chain::Chain(Sizing sizing) : is_sparse_(sizing == Sizing::Sparse) {
   if (sizing == Sizing::Symbolic) symbols_ = std::make_shared<Symbols>();
 }
 
+void Chain::clear() {
+  nodes_.clear();
+  results_.clear();
+  input_count_ = 0;
+}
+
 Value Chain::add_input(DType dtype, const Extents& shape) {
   return add(step::Input{input_count_++}, {}, dtype, Extents(shape));
 }
 
-Value Chain::add(Step&& step, NodeIds operands, DType dtype, Extents&& shape) {
-  const size_t assumed = symbols_ ? symbols_->assumptions().size() : 0;
-  nodes_.push_back({std::move(step), std::move(operands), dtype, std::move(shape), assumed});
-  return {*this, static_cast<int>(nodes_.size()) - 1};
+Node& Chain::add_node(NodeIds&& operands, DType dtype, Extents&& shape) {
+  Node& node = nodes_.emplace_back(std::move(operands), dtype, std::move(shape));
+  if (symbols_) node.assumption_count = symbols_->assumptions().size();
+  return node;
 }
 
 Value Chain::append(const Chain& other, Values inputs) {
@@ -56,7 +62,7 @@ Value Chain::append(const Chain& other, Values inputs) {
 }
 
 void Chain::set_results(Values values) {
-  results_ = {};
+  results_.clear();
   for (const Value value : values) results_.push_back(value.id());
 }
 
@@ -102,8 +108,9 @@ Size Value::size(int axis) const {
 }
 
 Shape Value::shape() const {
-  Shape sizes;
-  for (int axis = 0; axis < rank(); ++axis) sizes.push_back(size(axis));
+  Shape sizes = extents();
+  for (int axis = 0; chain_->symbols() != nullptr && axis < rank(); ++axis)
+    sizes[axis] = size(axis);
   return sizes;
 }
 
@@ -115,18 +122,15 @@ bool Value::has_shape(const Shape& other) const {
   return true;
 }
 
-Value Value::then(Step&& step, Extents&& result_shape) const {
-  return chain_->add(std::move(step), {id_}, dtype(), std::move(result_shape));
-}
-
 Value Value::reshape(const Shape& new_shape) const {
   return has_shape(new_shape) ? *this : then(step::Reshape{new_shape}, values_of(new_shape));
 }
 
 Value Value::permute(const Axes& axes) const {
   if (std::is_sorted(axes.begin(), axes.end())) return *this;
-  Extents result;
-  for (const int axis : axes) result.push_back(extents()[axis]);
+  const Extents& sizes = extents();
+  Extents result = sizes;
+  for (int axis = 0; axis < axes.size(); ++axis) result[axis] = sizes[axes[axis]];
   return then(step::Permute{axes}, std::move(result));
 }
 

@@ -113,6 +113,9 @@ using NodeIds = SmallVector<int, 2>;
 
 // A step, the numbers of the earlier nodes that it reads, and a description of its result.
 struct Node {
+  Node(NodeIds&& ids, DType type, Extents&& sizes)
+      : operands(std::move(ids)), dtype(type), shape(std::move(sizes)) {}
+
   Step step;
   NodeIds operands;
   DType dtype;
@@ -132,9 +135,12 @@ class Chain {
 
   explicit Chain(Sizing sizing = Sizing::Concrete);
 
+  // Keeps the memory of the nodes.
+  void clear();
   void reserve(int nodes) { nodes_.reserve(nodes); }
   Value add_input(DType dtype, const Extents& shape);
-  Value add(Step&& step, NodeIds operands, DType dtype, Extents&& shape);
+  template <class AnyStep>
+  Value add(AnyStep step, NodeIds operands, DType dtype, Extents&& shape);
   // Adds the steps of another chain, which must be concrete, and returns its result.
   Value append(const Chain& other, Values inputs);
 
@@ -160,6 +166,8 @@ class Chain {
   int64_t footprint() const;
 
  private:
+  Node& add_node(NodeIds&& operands, DType dtype, Extents&& shape);
+
   std::vector<Node> nodes_;
   std::shared_ptr<Symbols> symbols_;
   int input_count_ = 0;
@@ -201,11 +209,20 @@ class Value {
  private:
   const Node& node() const { return chain_->nodes()[id_]; }
   bool has_shape(const Shape& other) const;
-  Value then(Step&& step, Extents&& result_shape) const;
+  template <class AnyStep>
+  Value then(AnyStep&& step, Extents&& result_shape) const {
+    return chain_->add(std::forward<AnyStep>(step), {id_}, dtype(), std::move(result_shape));
+  }
 
   Chain* chain_;
   int id_;
 };
+
+template <class AnyStep>
+Value Chain::add(AnyStep step, NodeIds operands, DType dtype, Extents&& shape) {
+  add_node(std::move(operands), dtype, std::move(shape)).step = std::move(step);
+  return {*this, static_cast<int>(nodes_.size()) - 1};
+}
 
 // The parts have one dtype, and differ in size only on `axis`.
 Value concatenate(Values parts, int axis);

@@ -5,16 +5,13 @@
 namespace restride {
 namespace {
 
-// Changes the strides and the offset of `view` as one step does, or returns false. The strides of
-// an empty tensor and of a unit axis are unchecked and unused, so they are never multiplied.
-bool follow(const Node& node, View& view) {
+// Changes the strides and the offset of `view` as one step does to an operand of this shape, or
+// returns false. The strides of an empty tensor and of a unit axis are unchecked and unused, so
+// they are never multiplied.
+bool follow(const Node& node, const Extents& shape, View& view) {
   Dims& strides = view.byte_strides;
-  const bool has_elements = !has_zero(node.shape);
   const Visitor steps{[&](const step::Reshape&) {
-                        const auto found =
-                            reshaped_strides(view.shape, strides, node.shape, node.dtype.size);
-                        if (found) strides = *found;
-                        return found.has_value();
+                        return reshape_strides(shape, node.shape, node.dtype.size, strides);
                       },
                       [&](const step::Permute& permute) {
                         const Dims old = strides;
@@ -23,20 +20,21 @@ bool follow(const Node& node, View& view) {
                         return true;
                       },
                       [&](const step::Slice& slice) {
-                        const auto [first, count] = range_of(slice, view.shape[slice.axis]);
-                        if (has_elements) view.offset += first * strides[slice.axis];
-                        if (has_elements && count > 1) strides[slice.axis] *= slice.stride;
+                        const auto [first, count] = range_of(slice, shape[slice.axis]);
+                        if (has_zero(node.shape)) return true;
+                        view.offset += first * strides[slice.axis];
+                        if (count > 1) strides[slice.axis] *= slice.stride;
                         return true;
                       },
                       [&](const step::Broadcast&) {
                         for (int axis = 0; axis < strides.size(); ++axis) {
-                          if (view.shape[axis] != node.shape[axis]) strides[axis] = 0;
+                          if (shape[axis] != node.shape[axis]) strides[axis] = 0;
                         }
                         return true;
                       },
                       [&](const step::Window& window) {
                         strides.push_back(strides[window.axis]);
-                        if (has_elements && node.shape[window.axis] > 1) {
+                        if (!has_zero(node.shape) && node.shape[window.axis] > 1) {
                           strides[window.axis] *= window.stride.value();
                         }
                         return true;
@@ -48,18 +46,15 @@ bool follow(const Node& node, View& view) {
 }  // namespace
 
 std::optional<View> find_view(const Chain& chain, int id, const TensorSpec& input) {
-  SmallVector<const Node*> path;
-  for (const Node* node = &chain.nodes()[id]; !node->operands.empty();
-       node = &chain.nodes()[node->operands[0]]) {
-    path.push_back(node);
-  }
+  SmallVector<const Node*> path{&chain.nodes()[id]};
+  while (!path.back()->operands.empty()) path.push_back(&chain.nodes()[path.back()->operands[0]]);
   std::optional<View> view(std::in_place, input);
-  for (int i = path.size() - 1; i >= 0 && view; --i) {
-    if (path[i]->shape.size() > kMaxRank || !follow(*path[i], *view)) {
+  for (int i = path.size() - 2; i >= 0 && view; --i) {
+    if (path[i]->shape.size() > kMaxRank || !follow(*path[i], path[i + 1]->shape, *view))
       view.reset();
-    } else {
-      view->shape = path[i]->shape;
-    }
+  }
+  if (view) {
+    for (const int64_t size : path[0]->shape) view->shape.push_back(size);
   }
   return view;
 }

@@ -10,8 +10,8 @@ namespace restride {
 
 // Another way to see a tensor's memory, which starts `offset` bytes from its first element.
 struct View {
-  explicit View(const TensorSpec& whole)
-      : shape(whole.shape()), byte_strides(whole.byte_strides()) {}
+  // It starts from the whole tensor's strides, and has no shape yet.
+  explicit View(const TensorSpec& whole) : byte_strides(whole.byte_strides()) {}
 
   Dims shape;
   Dims byte_strides;
