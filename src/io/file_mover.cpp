@@ -144,10 +144,10 @@ void FileMover::add(const Chain& chain, std::span<const StoredTensor> inputs,
   for (const int id : chain.results()) {
     results.emplace_back(chain.nodes()[id].dtype, chain.nodes()[id].shape);
   }
-  std::vector<Pass> passes =
+  Passes passes =
       plan_passes(chain, chain.results(), specs, results, PastLimit::AddPassBetweenFiles);
   sources->places.resize(inputs.size() + passes.size() - 1);
-  for (size_t i = 0; i + 1 < passes.size(); ++i) {
+  for (int i = 0; i + 1 < passes.size(); ++i) {
     const Target temporary = place_temporary(passes[i]);
     add_pass(std::move(passes[i]), sources, temporary);
     finish();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/numbers.hpp"
+#include "base/small_vector.hpp"
 #include "restride/copy_plan.hpp"
 #include "steps/lookup.hpp"
 
@@ -66,6 +67,8 @@ struct Pass {
   std::string_view reason = {};  // Why it cannot be joined with what follows.
   size_t last_reader = 0;        // The last pass that reads the temporary.
 };
+
+using Passes = SmallVector<Pass, 1>;
 
 // The indices of the scale and the bias that a conversion uses, as [begin, end).
 std::pair<int64_t, int64_t> scales_used(const CopyPlan& plan);

@@ -49,9 +49,9 @@ void PassList::write_output(const Mapping& mapping, const Extents& byte_strides,
   add_copies(mapping, byte_strides, destination, last_);
 }
 
-std::vector<Pass> PassList::finish() {
+Passes PassList::finish() {
   passes_.push_back(std::move(last_));
-  for (size_t reader = 1; reader < passes_.size(); ++reader) {
+  for (int reader = 1; reader < passes_.size(); ++reader) {
     for (const BoxCopy& box : passes_[reader].copies) {
       const auto& [scale, bias] = box.scaling.operands;
       for (const int source : {box.source, scale.source, bias.source}) {
@@ -93,10 +93,11 @@ BoxCopy PassList::copy_of(const Box& box, const Extents& strides) const {
   plan.table_offset = copy.lookup ? box.table_offset : 0;
   plan.dst_offset =
       std::inner_product(box.origin.begin(), box.origin.end(), strides.begin(), int64_t{0});
-  plan.loops.reserve(box.factors.size());
-  for (const Factor& f : box.factors) {
-    plan.loops.push_back({f.size, f.source_stride, f.stride * strides[f.axis], f.scale_stride,
-                          copy.lookup ? f.table_stride : 0});
+  plan.loops.resize(box.factors.size());
+  for (int i = 0; i < box.factors.size(); ++i) {
+    const Factor& f = box.factors[i];
+    plan.loops[i] = {f.size, f.source_stride, f.stride * strides[f.axis], f.scale_stride,
+                     copy.lookup ? f.table_stride : 0};
   }
   simplify(plan);
   return copy;

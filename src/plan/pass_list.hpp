@@ -34,7 +34,7 @@ class PassList {
   // Adds to the last pass.
   void write_output(const Mapping& mapping, const Extents& byte_strides, int destination);
 
-  std::vector<Pass> finish();
+  Passes finish();
 
  private:
   void add_copies(const Mapping& mapping, const Extents& strides, int destination,
@@ -46,7 +46,7 @@ class PassList {
   std::shared_ptr<Constants> scales_;
   std::vector<std::pair<DType, Scaling>> conversions_;
   std::vector<DType> temporary_dtypes_;
-  std::vector<Pass> passes_;
+  Passes passes_;
   Pass last_;
 };
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "geometry/shape.hpp"
+#include "plan/loops.hpp"
 #include "plan/pass_list.hpp"
 #include "plan/simplify.hpp"
 #include "steps/conversion.hpp"
@@ -93,7 +94,7 @@ class Composer {
         visits_left_(kFreeVisits + kVisitsPerStep * uses_.size()),
         passes_(inputs) {}
 
-  std::vector<Pass> compose(std::span<const TensorSpec> outputs) {
+  Passes compose(std::span<const TensorSpec> outputs) {
     mappings_.reserve(uses_.size());
     for (int id = 0; id < uses_.size(); ++id) {
       mappings_.push_back(uses_[id] > 0 ? map_node(chain_.nodes()[id]) : Mapping());
@@ -438,22 +439,20 @@ class Composer {
 
 // Most single ops are a view of the input, read in order. On a small tensor, making a Mapping to
 // find their one box would cost more than the move.
-std::optional<CopyPlan> copy_of_view(const Chain& chain, int result, const TensorSpec& input,
-                                     const TensorSpec& output) {
-  if (!output.is_contiguous() || output.dtype() != input.dtype()) return std::nullopt;
+bool add_copy_of_view(const Chain& chain, int result, const TensorSpec& input,
+                      const TensorSpec& output, Pass& pass) {
+  if (!output.is_contiguous() || output.dtype() != input.dtype()) return false;
   const std::optional<View> view = find_view(chain, chain.before_last_reshapes(result), input);
-  if (!view) return std::nullopt;
-  std::optional<CopyPlan> plan(std::in_place);
-  plan->element_bytes = input.dtype().size;
-  plan->src_offset = view->offset;
-  plan->loops.reserve(view->shape.size());
-  int64_t stride = output.byte_count();
-  for (int axis = 0; axis < view->shape.size(); ++axis) {
-    const int64_t size = view->shape[axis];
-    if (size > 1) plan->loops.push_back({size, view->byte_strides[axis], stride /= size});
-  }
-  simplify(*plan);
-  return plan;
+  if (!view) return false;
+  CopyPlan& plan = pass.copies.emplace_back().plan;
+  plan.element_bytes = input.dtype().size;
+  plan.src_offset = view->offset;
+  plan.loops.resize(view->shape.size());
+  for (int axis = 0; axis < view->shape.size(); ++axis)
+    plan.loops[axis] = {view->shape[axis], view->byte_strides[axis]};
+  lay_densely(plan.loops, &Loop::dst_stride, plan.element_bytes);
+  simplify(plan);
+  return true;
 }
 
 }  // namespace
@@ -471,19 +470,16 @@ std::vector<int> find_takes(const Chain& chain, const NodeIds& results) {
   return takes;
 }
 
-std::vector<Pass> plan_passes(const Chain& chain, const NodeIds& results,
-                              std::span<const TensorSpec> inputs,
-                              std::span<const TensorSpec> outputs, PastLimit past_limit) {
+Passes plan_passes(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
+                   std::span<const TensorSpec> outputs, PastLimit past_limit) {
   const auto is_empty = [](const TensorSpec& spec) { return spec.element_count() == 0; };
-  if (std::all_of(outputs.begin(), outputs.end(), is_empty)) return std::vector<Pass>(1);
-  if (inputs.size() == 1 && outputs.size() == 1) {
-    if (std::optional<CopyPlan> plan = copy_of_view(chain, results[0], inputs[0], outputs[0])) {
-      std::vector<Pass> passes(1);
-      passes[0].copies.push_back({std::move(*plan), 0});
-      return passes;
-    }
-  }
-  return Composer(chain, results, inputs, past_limit).compose(outputs);
+  Passes passes;
+  Pass& only = passes.emplace_back();
+  if (std::all_of(outputs.begin(), outputs.end(), is_empty)) return passes;
+  if (inputs.size() > 1 || outputs.size() > 1 ||
+      !add_copy_of_view(chain, results[0], inputs[0], outputs[0], only))
+    passes = Composer(chain, results, inputs, past_limit).compose(outputs);
+  return passes;
 }
 
 }  // namespace restride

@@ -22,8 +22,7 @@ enum class PastLimit { Refuse, AddPass, AddPassBetweenFiles };
 std::vector<int> find_takes(const Chain& chain, const NodeIds& results);
 
 // Each output has the shape of its result, which is cast if their dtypes differ.
-std::vector<Pass> plan_passes(const Chain& chain, const NodeIds& results,
-                              std::span<const TensorSpec> inputs,
-                              std::span<const TensorSpec> outputs, PastLimit past_limit);
+Passes plan_passes(const Chain& chain, const NodeIds& results, std::span<const TensorSpec> inputs,
+                   std::span<const TensorSpec> outputs, PastLimit past_limit);
 
 }  // namespace restride

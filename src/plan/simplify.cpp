@@ -26,17 +26,17 @@ void start_further_on(CopyPlan& plan, const Offsets& offsets) {
 
 size_t simplify_loops(std::span<Loop> loops, Offsets& start) {
   size_t count = 0;
-  for (Loop loop : loops) {
+  for (Loop& loop : loops) {
     if (loop.extent == 1) continue;
     if (loop.dst_stride < 0) reverse(loop, start);
-    loops[count++] = loop;
+    if (&loops[count++] != &loop) loops[count - 1] = loop;
   }
   sort_few(loops.first(count),
            [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
   size_t kept = 0;
-  for (Loop loop : loops.first(count)) {
+  for (Loop& loop : loops.first(count)) {
     if (kept > 0 && can_merge(loops[kept - 1], loop)) loop.extent *= loops[--kept].extent;
-    loops[kept++] = loop;
+    if (&loops[kept++] != &loop) loops[kept - 1] = loop;
   }
   return kept;
 }

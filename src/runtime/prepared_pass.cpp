@@ -103,7 +103,7 @@ bool has_taker_of_runs(const Pass& pass, const Device& device) {
   });
 }
 
-std::unique_ptr<PreparedPass> prepare_on_device(Pass pass, const Device& device,
+std::unique_ptr<PreparedPass> prepare_on_device(Pass&& pass, const Device& device,
                                                 std::string_view kernel) {
   if (kernel.empty()) return device.prepare(std::move(pass), {});
   std::unique_ptr<PreparedPass> prepared = device.prepare(Pass(pass), kernel);
@@ -139,7 +139,7 @@ std::unique_ptr<PreparedPass> Device::prepare(Pass&& pass, std::string_view kern
   return nullptr;
 }
 
-std::unique_ptr<PreparedPass> prepare_pass(Pass pass, const Device& device,
+std::unique_ptr<PreparedPass> prepare_pass(Pass&& pass, const Device& device,
                                            std::string_view kernel) {
   if (!has_registered_kernel(device, kernel)) {
     return prepare_on_device(std::move(pass), device, kernel);

@@ -82,7 +82,7 @@ class PreparedPass {
 // Offers each box to the kernels that the user has registered, and the others to the device.
 // `kernel` forces one by its name. Device::prepare gives null where that refuses the pass; this
 // throws.
-std::unique_ptr<PreparedPass> prepare_pass(Pass pass, const Device& device,
+std::unique_ptr<PreparedPass> prepare_pass(Pass&& pass, const Device& device,
                                            std::string_view kernel = {});
 
 // Kernel::prepare_copy for a row of a back end that takes whole passes.

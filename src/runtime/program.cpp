@@ -112,7 +112,8 @@ void Program::fill_on_device(const IndexList& list, std::span<const Address> inp
 
 void Program::run(std::span<const Address> inputs, std::span<const Address> outputs,
                   const RunOptions& options) const {
-  if (index_lists_.empty()) return run_passes(inputs, outputs, options, {}, {});
+  PassArgs args{inputs, outputs, options.executor, options.stream, {}, options.check_indices};
+  if (index_lists_.empty()) return run_passes(args, options);
   int64_t count = 0;
   size_t host_count = 0;
   for (const IndexList& list : index_lists_) {
@@ -139,19 +140,21 @@ void Program::run(std::span<const Address> inputs, std::span<const Address> outp
     }
     first += list.count;
   }
-  run_passes(inputs, outputs, options, table, {memory.get(), 0});
+  args.table = table;
+  args.device_table = {memory.get(), 0};
+  run_passes(args, options);
 }
 
-void Program::run_passes(std::span<const Address> inputs, std::span<const Address> outputs,
-                         const RunOptions& options, std::span<const int64_t> table,
-                         Address device_table) const {
+void Program::run_passes(const PassArgs& args, const RunOptions& options) const {
   const size_t last = stages_.size() - 1;
+  if (last == 0) return stages_[0].prepared->run(args);
   const auto run = [&](size_t i, std::span<const Address> from, std::span<const Address> to) {
-    stages_[i].prepared->run(
-        {from, to, options.executor, options.stream, table, options.check_indices, device_table});
+    PassArgs own = args;
+    own.sources = from;
+    own.destinations = to;
+    stages_[i].prepared->run(own);
   };
-  if (last == 0) return run(0, inputs, outputs);
-  std::vector<Address> sources(inputs.begin(), inputs.end());
+  std::vector<Address> sources(args.sources.begin(), args.sources.end());
   std::vector<std::shared_ptr<void>> temporaries(last);
   for (size_t i = 0; i < last; ++i) {
     temporaries[i] = allocate_temporary(*device_, stages_[i].outline.temporary_bytes, options);
@@ -161,7 +164,7 @@ void Program::run_passes(std::span<const Address> inputs, std::span<const Addres
       if (stages_[earlier].outline.last_reader <= i) temporaries[earlier].reset();
     }
   }
-  run(last, sources, outputs);
+  run(last, sources, args.destinations);
 }
 
 std::vector<std::string_view> Program::kernels() const {

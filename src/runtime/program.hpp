@@ -55,14 +55,12 @@ class Program {
   bool stays_on_device(const IndexList& list) const;
   void fill_on_device(const IndexList& list, std::span<const Address> inputs, Address entries,
                       const RunOptions& options) const;
-  void run_passes(std::span<const Address> inputs, std::span<const Address> outputs,
-                  const RunOptions& options, std::span<const int64_t> table,
-                  Address device_table) const;
+  void run_passes(const PassArgs& args, const RunOptions& options) const;
 
   const Device* device_;
   bool has_registered_kernels_;  // They get their indices from the host.
   std::vector<IndexList> index_lists_;
-  std::vector<Stage> stages_;
+  SmallVector<Stage, 1> stages_;
 };
 
 }  // namespace restride

@@ -20,7 +20,7 @@ using test::Random;
 
 const Chain& chain_of(const Plan& plan) { return Plan::State::of(plan).chain.value(); }
 
-std::vector<Pass> passes_of(const Plan& plan) {
+Passes passes_of(const Plan& plan) {
   const Chain& chain = chain_of(plan);
   return plan_passes(chain, chain.results(), plan.inputs(), plan.outputs(),
                      PastLimit::AddPassBetweenFiles);
