@@ -6,7 +6,6 @@
 #include "backends/cpu/device.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/cpu/route.hpp"
-#include "backends/cpu/simd/moves.hpp"
 #include "base/thread_spare.hpp"
 #include "plan/index_entries.hpp"
 
@@ -33,7 +32,8 @@ class IndexRewriter {
     simd_ = tuning().simd;
     const bool is_large = bytes_of(plan.dst, plan.entry_count) >=
                           tuning().stream_bytes - bytes_of(plan.src, plan.entry_count);
-    add_reads(is_large);
+    if (is_large) src_ahead_ = kIndexBatch * plan.src.entry_stride;
+    add_reads();
     if (plan.dst.rank > 0) add_writes(is_large && simd_->stream != nullptr);
   }
 
@@ -57,7 +57,7 @@ class IndexRewriter {
 
  private:
   // A matrix is one move, and columns that lie anywhere are one each.
-  void add_reads(bool prefetches) {
+  void add_reads() {
     const IndexMatrix& src = plan_->src;
     const bool is_matrix = src.columns.empty();
     for (int axis = 0; axis < (is_matrix ? 1 : src.rank); ++axis) {
@@ -68,10 +68,6 @@ class IndexRewriter {
       stage.start.src += src.offset_of(axis);
       stage.start.dst += axis * kColumnBytes;
     }
-    const bool has_rows = src.entry_stride > src.index_bytes;
-    if (!prefetches || src.entry_stride <= 0 || src.entry_stride > 4 * bytes_of(src, 1)) return;
-    for (int axis = 0; axis < (has_rows && is_matrix ? 1 : src.rank); ++axis)
-      prefetched_.push_back(src.offset_of(axis));
   }
 
   void add_writes(bool streams) {
@@ -80,9 +76,8 @@ class IndexRewriter {
                 {kIndexBatch, dst.index_bytes, dst.entry_stride},
                 {dst.index_bytes, 1, 1}};
     if (dst.entry_stride > dst.axis_stride) std::swap(batch[0], batch[1]);
-    add_route({nullptr, batch, 0, kGathered, kDestination}, tuning(), {.stream = streams ? 1 : 0},
-              writes_);
-    streams_ = streams;
+    Tile tile{nullptr, batch, 0, kGathered, kDestination};
+    add_route(tile, tuning(), {.stream = streams ? 1 : 0}, writes_);
   }
 
   int64_t run(const std::byte* src, std::byte* dst, int64_t begin, int64_t end) const {
@@ -91,23 +86,19 @@ class IndexRewriter {
       for (; begin + kIndexBatch <= end && run_batch(src, dst, begin, *scratch);
            begin += kIndexBatch) {
       }
-      if (streams_) scratch->finish_streaming(*simd_);
+      scratch->finish_streaming(*simd_);
     }
     // Scalar code takes over after the last whole batch, or at a batch that holds a bad entry.
     return rewrite_entries(*plan_, src, dst, begin, end);
   }
 
   bool run_batch(const std::byte* src, std::byte* dst, int64_t first, Scratch& scratch) const {
-    const int64_t stride = plan_->src.entry_stride;
-    src += first * stride;
+    src += first * plan_->src.entry_stride;
     dst += first * plan_->dst.entry_stride;
-    Context context{.src_end = 0, .partial = &scratch.partial};
+    Context context{.src_ahead = src_ahead_, .src_end = 0, .partial = &scratch.partial};
     for (const Stage& stage : reads_) stage.run(src, scratch.at(kScaleRow), context);
-    const int64_t next = first + 2 * kIndexBatch <= plan_->entry_count ? kIndexBatch : 0;
-    Prefetcher prefetcher(src + next * stride, kIndexBatch * stride, prefetched_);
-    if (!simd_->rewrite_indices(*plan_, scratch.at(kScaleRow), scratch.at(kGathered), prefetcher))
-      return false;
-    context.src_end = UINTPTR_MAX;
+    if (!simd_->rewrite_indices(*plan_, scratch.at(kScaleRow), scratch.at(kGathered))) return false;
+    context = {.partial = &scratch.partial};
     for (const Stage& stage : writes_) {
       stage.run(scratch.at(stage.from), stage.to == kDestination ? dst : scratch.at(stage.to),
                 context);
@@ -120,8 +111,7 @@ class IndexRewriter {
   const Simd* simd_ = nullptr;  // Null if every entry takes the scalar way.
   std::vector<Stage> reads_;
   std::vector<Stage> writes_;
-  std::vector<int64_t> prefetched_;  // The runs of a batch, unless the whole list fits the cache.
-  bool streams_ = false;
+  int64_t src_ahead_ = 0;  // The next batch, unless the whole list fits the cache.
 };
 
 }  // namespace

@@ -22,9 +22,6 @@
 #undef HWY_BEFORE_NAMESPACE
 #define HWY_BEFORE_NAMESPACE() \
   HWY_PUSH_ATTRIBUTES(HWY_TARGET_STR ",avx512vbmi") static_assert(true, "for the semicolon")
-#define RESTRIDE_ATTR __attribute__((target(HWY_TARGET_STR ",avx512vbmi")))
-#else
-#define RESTRIDE_ATTR HWY_ATTR  // For a lambda, which does not inherit the instruction set.
 #endif
 
 // Arrays of vectors stay in registers only if the loops over them are unrolled. A sanitizer's

@@ -53,55 +53,46 @@ inline void narrow_column(std::byte* column) {
   }
 }
 
-// Every loop over a column also prefetches some of the next batch, so memory is never idle.
-template <class Body>
-HWY_INLINE void for_each_vector(Prefetcher& prefetcher, const Body& body) {
-  constexpr int64_t kBytesPerFetch = 2 * kLineBytes;
-  for (int64_t start = 0; start < kColumnBytes; start += kBytesPerFetch) {
-    prefetcher.fetch_line();
-    RESTRIDE_UNROLL
-    for (int64_t at = 0; at < kBytesPerFetch; at += kBytes<Words>) body(start + at);
-  }
-}
-
 // An index is in range if neither it nor size - 1 - index is negative.
-HWY_INLINE bool is_in_range(const std::byte* column, int64_t size, Prefetcher& prefetcher) {
+HWY_INLINE bool is_in_range(const std::byte* column, int64_t size) {
   const WordVec last = word(size - 1);
-  WordVec signs = word(0);
-  for_each_vector(prefetcher, [&](int64_t at) RESTRIDE_ATTR {
+  WordVec below = word(0);
+  WordVec above = word(0);
+  RESTRIDE_UNROLL_4
+  for (int64_t at = 0; at < kColumnBytes; at += kBytes<Words>) {
     const WordVec index = load(Words(), column + at);
-    signs = hn::Or(signs, hn::Or(index, hn::Sub(last, index)));
-  });
-  return hn::AllTrue(Words(), hn::Eq(hn::ShiftRight<63>(signs), word(0)));
+    below = hn::Or(below, index);
+    above = hn::Or(above, hn::Sub(last, index));
+  }
+  return hn::AllTrue(Words(), hn::Eq(hn::ShiftRight<63>(hn::Or(below, above)), word(0)));
 }
 
-template <bool kWide>
-HWY_INLINE void merge_column(std::byte* merged, int64_t size, const std::byte* column,
-                             Prefetcher& prefetcher) {
+HWY_INLINE void merge_column(std::byte* merged, int64_t size, const std::byte* column) {
   const Words d;
   const WordVec multiplier = word(size);
-  for_each_vector(prefetcher, [&](int64_t at) RESTRIDE_ATTR {
-    const WordVec scaled = multiply<kWide>(load(d, merged + at), multiplier);
+  RESTRIDE_UNROLL_4
+  for (int64_t at = 0; at < kColumnBytes; at += kBytes<Words>) {
+    const WordVec scaled = multiply<true>(load(d, merged + at), multiplier);
     store(d, hn::Add(scaled, load(d, column + at)), merged + at);
-  });
+  }
 }
 
 // Leaves the quotients in `merged`.
 template <bool kWide, bool kWideDivisor>
-HWY_INLINE void split_column(std::byte* merged, const IndexDigit& digit, std::byte* remainders,
-                             Prefetcher& prefetcher) {
+HWY_INLINE void split_column(std::byte* merged, const IndexDigit& digit, std::byte* remainders) {
   const Words d;
   const WordVec magic = hn::Set(d, kWide ? digit.divisor.magic : digit.divisor.magic32);
   const WordVec extent = word(digit.extent);
   const int shift = digit.divisor.shift;
-  for_each_vector(prefetcher, [&](int64_t at) RESTRIDE_ATTR {
+  RESTRIDE_UNROLL_4
+  for (int64_t at = 0; at < kColumnBytes; at += kBytes<Words>) {
     const WordVec n = load(d, merged + at);
     const WordVec t = multiply_high<kWide>(n, magic);
     const WordVec q = hn::ShiftRightSame(hn::Add(t, hn::ShiftRight<1>(hn::Sub(n, t))), shift);
     const WordVec rest = hn::Sub(n, multiply<kWideDivisor>(q, extent));
     store(d, kWide && !kWideDivisor ? low_half(rest) : rest, remainders + at);
     store(d, q, merged + at);
-  });
+  }
 }
 
 // Gives a digit's values to its new axis. `written` has a bit for each axis that holds some.
@@ -125,18 +116,13 @@ inline void place_digit(const std::byte* values, const IndexDigit& digit, std::b
 HWY_INLINE bool is_wide(uint64_t value) { return value > UINT32_MAX; }
 
 HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::byte* old_columns,
-                              std::byte* new_columns, uint32_t& written, Prefetcher& prefetcher) {
+                              std::byte* new_columns, uint32_t& written) {
   alignas(kLineBytes) std::byte spare[kColumnBytes];
   std::byte* merged = old_columns + group.axes[0] * kColumnBytes;
   uint64_t highest = shape[group.axes[0]] - 1;  // The greatest value in `merged`.
   for (int i = 1; i < group.axes.size(); ++i) {
     const int64_t size = shape[group.axes[i]];
-    const std::byte* column = old_columns + group.axes[i] * kColumnBytes;
-    if (is_wide(highest | size)) {
-      merge_column<true>(merged, size, column, prefetcher);
-    } else {
-      merge_column<false>(merged, size, column, prefetcher);
-    }
+    merge_column(merged, size, old_columns + group.axes[i] * kColumnBytes);
     highest = highest * size + (size - 1);
   }
   for (size_t place = group.digits.size() - 1; place > 0; --place) {
@@ -144,11 +130,11 @@ HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::b
     const bool holds_some = ((written >> digit.axis) & 1) != 0;
     std::byte* values = holds_some ? spare : new_columns + digit.axis * kColumnBytes;
     if (is_wide(digit.extent)) {
-      split_column<true, true>(merged, digit, values, prefetcher);
+      split_column<true, true>(merged, digit, values);
     } else if (is_wide(highest)) {
-      split_column<true, false>(merged, digit, values, prefetcher);
+      split_column<true, false>(merged, digit, values);
     } else {
-      split_column<false, false>(merged, digit, values, prefetcher);
+      split_column<false, false>(merged, digit, values);
     }
     highest /= digit.extent;
     place_digit(values, digit, new_columns, written);
@@ -156,24 +142,21 @@ HWY_INLINE void rewrite_group(const IndexGroup& group, const Dims& shape, std::b
   place_digit(merged, group.digits[0], new_columns, written);
 }
 
-inline bool rewrite_indices(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns,
-                            Prefetcher& shared) {
-  Prefetcher prefetcher = shared;  // A local copy can stay in registers.
+inline bool rewrite_indices(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns) {
   for (int axis = 0; axis < plan.src.rank; ++axis) {
     std::byte* column = old_columns + axis * kColumnBytes;
     if (plan.src.index_bytes == 4) widen_column(column);
-    if (!is_in_range(column, plan.shape[axis], prefetcher)) return false;
+    if (!is_in_range(column, plan.shape[axis])) return false;
   }
   uint32_t written = 0;
   for (const IndexGroup& group : plan.groups) {
-    rewrite_group(group, plan.shape, old_columns, new_columns, written, prefetcher);
+    rewrite_group(group, plan.shape, old_columns, new_columns, written);
   }
   for (int axis = 0; axis < plan.dst.rank; ++axis) {
     std::byte* column = new_columns + axis * kColumnBytes;
     if (((written >> axis) & 1) == 0) std::memset(column, 0, kColumnBytes);
     if (plan.dst.index_bytes == 4) narrow_column(column);
   }
-  shared = prefetcher;
   return true;
 }
 

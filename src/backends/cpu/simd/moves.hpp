@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstring>
-#include <span>
 
 #include "backends/cpu/simd/simd.hpp"
 
@@ -13,8 +12,10 @@
 // g++ drops a call to a function that only prefetches, unless the function is inlined.
 #if defined(__GNUC__) || defined(__clang__)
 #define RESTRIDE_INLINE [[gnu::always_inline]] inline
+#define RESTRIDE_UNROLL_4 _Pragma("GCC unroll 4")
 #else
 #define RESTRIDE_INLINE inline
+#define RESTRIDE_UNROLL_4
 #endif
 
 namespace restride::cpu {
@@ -84,26 +85,5 @@ Routine with_size(int64_t bytes, const Choose& choose) {
   if (bytes == 4) return choose(uint32_t{});
   return bytes == 8 ? choose(uint64_t{}) : nullptr;
 }
-
-// Prefetches runs of one length, a line at a time, for a routine whose own accesses are elsewhere.
-class Prefetcher {
- public:
-  Prefetcher(const std::byte* base, int64_t run_bytes, std::span<const int64_t> starts)
-      : base_(base), run_bytes_(run_bytes), starts_(starts) {}
-
-  RESTRIDE_INLINE void fetch_line() {
-    if (starts_.empty()) return;
-    prefetch(base_, starts_[0] + at_);
-    if ((at_ += kLineBytes) < run_bytes_) return;
-    at_ = 0;
-    starts_ = starts_.subspan(1);
-  }
-
- private:
-  const std::byte* base_;
-  int64_t run_bytes_;
-  std::span<const int64_t> starts_;
-  int64_t at_ = 0;
-};
 
 }  // namespace restride::cpu

@@ -143,10 +143,9 @@ using Routine = void (*)(const Job& job, const std::byte* src, std::byte* dst,
 // A batch of sparse indices lies in scratch memory as one column per axis.
 inline constexpr int64_t kIndexBatch = 256;
 inline constexpr int64_t kColumnBytes = kIndexBatch * 8;
-class Prefetcher;
 // False if an index is out of range.
-using IndexRoutine = bool (*)(const IndexPlan& plan, std::byte* old_columns, std::byte* new_columns,
-                              Prefetcher& prefetcher);
+using IndexRoutine = bool (*)(const IndexPlan& plan, std::byte* old_columns,
+                              std::byte* new_columns);
 
 // Each function gives null for what the set has no routine for.
 struct Simd {
