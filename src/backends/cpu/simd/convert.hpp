@@ -144,13 +144,6 @@ HWY_INLINE void convert_steps(const std::byte* from, std::byte* to, int64_t step
   }
 }
 
-// In a long row the second step overlaps the first, so that stores no longer cross cache lines.
-template <class To>
-HWY_INLINE int64_t first_step(const std::byte* to, int64_t count, int64_t step) {
-  constexpr int64_t kLongRow = 8 * kConvertStep;
-  return step - (count < kLongRow ? 0 : address_of(to) % kLineBytes / sizeof(To) % step);
-}
-
 // The last step of a row overlaps the one before.
 template <class From, class To, template <class> class Scales>
 void convert_rows(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
@@ -161,13 +154,11 @@ void convert_rows(const Job& job, const std::byte* src, std::byte* dst, const Co
   const int64_t dst_ahead = context.dst_ahead;
   for (Position at(job); at.is_within(); at.advance()) {
     const Scales<Arithmetic<From>> scales(job, context, at.scale);
-    const int64_t second = first_step<To>(dst + at.dst, count, kConvertStep);
-    for (int64_t x = 0, steps = second == kConvertStep ? count / kConvertStep : 1;;) {
+    for (int64_t x = 0;; x = count - kConvertStep) {
+      const int64_t steps = (count - x) / kConvertStep;
       convert_steps<From, To>(src + at.src + x * sizeof(From), dst + at.dst + x * sizeof(To), steps,
                               formula, scales.from(x), src_ahead, dst_ahead);
       if (x + steps * kConvertStep == count) break;
-      x = x == 0 && second != kConvertStep ? second : count - kConvertStep;
-      steps = (count - x) / kConvertStep;
     }
   }
 }

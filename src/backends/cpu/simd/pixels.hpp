@@ -94,7 +94,7 @@ HWY_INLINE void widen_stretch(const PixelLoader& loader, const std::byte* from, 
   }
 }
 
-// A short stretch at each end of a row overlaps the long ones.
+// Short stretches follow the long ones, and the last overlaps the one before.
 template <class To, int kRows>
 void widen_pixels(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
   constexpr int64_t kSize = sizeof(To);
@@ -112,13 +112,12 @@ void widen_pixels(const Job& job, const std::byte* src, std::byte* dst, const Co
       scales[row] = {job, context, at.scale + job.scales[row]};
     const std::byte* const from = src + at.src;
     std::byte* const to = dst + at.dst;
-    for (int64_t x = 0, step = first_step<To>(to, count, kPixels); x < count;
-         x += std::exchange(step, kPixels)) {
-      for (; step == kPixels && x + kConvertStep <= count; x += kConvertStep) {
-        widen_stretch<kConvertStep, To>(loader, from + x * loader.stride(), to + x * kSize, rows,
-                                        picks, scales, context);
-      }
-      if (x == count) break;
+    int64_t x = 0;
+    for (; x + kConvertStep <= count; x += kConvertStep) {
+      widen_stretch<kConvertStep, To>(loader, from + x * loader.stride(), to + x * kSize, rows,
+                                      picks, scales, context);
+    }
+    for (; x < count; x += kPixels) {
       x = std::min(x, count - kPixels);
       widen_stretch<kPixels, To>(loader, from + x * loader.stride(), to + x * kSize, rows, picks,
                                  scales, context);
