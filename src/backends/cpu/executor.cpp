@@ -212,7 +212,7 @@ class Worker {
 void PartialLines::flush(int64_t slot) {
   std::byte* const end = std::exchange(ends[slot], nullptr);
   const auto bytes = static_cast<int64_t>(address_of(end) % kLineBytes);
-  move_few<kLineBytes / 2>(lines[slot].bytes + kLineBytes - bytes, end - bytes, bytes);
+  move_few<kLineBytes / 2>(lines[slot] + kLineBytes - bytes, end - bytes, bytes);
 }
 
 void Scratch::finish_streaming(const Simd& simd) {

@@ -65,17 +65,6 @@ HWY_INLINE void store(D /*d*/, hn::Vec<D> v, void* to) {
 
 using Bytes = Full<uint8_t>;
 
-// 8, 12 or 16 bytes.
-template <int64_t kFirst>
-HWY_INLINE void store_first(hn::Vec<OneLane<uint8_t>> v, std::byte* to) {
-  if constexpr (kFirst == kLaneBytes) return store(OneLane<uint8_t>(), v, to);
-  store(hn::Half<OneLane<uint8_t>>(), hn::LowerHalf(v), to);
-  if constexpr (kFirst == 12) {
-    const uint32_t word = hn::ExtractLane(hn::BitCast(OneLane<uint32_t>(), v), 2);
-    std::memcpy(to + 8, &word, sizeof word);
-  }
-}
-
 template <size_t kRows>
 HWY_INLINE void prefetch_rows(const std::byte* at, const int64_t (&rows)[kRows], int64_t ahead) {
   if (HWY_LIKELY(ahead == 0)) return;
@@ -142,12 +131,6 @@ HWY_INLINE void riffle(D d, hn::Vec<D> (&v)[kVectors]) {
     for (size_t i = 0; i < kVectors; ++i) v[i] = mixed[i];
     riffle<kWays / 2>(d, v);
   }
-}
-
-// Goes through [0, size) in pieces of `width` <= size. If some is left over, the last piece
-// overlaps the one before, so nothing outside is touched and no scalar loop is needed.
-HWY_INLINE int64_t next_start(int64_t at, int64_t width, int64_t size) {
-  return at + 2 * width <= size || at + width == size ? at + width : size - width;
 }
 
 }  // namespace restride::cpu::HWY_NAMESPACE

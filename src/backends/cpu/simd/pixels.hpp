@@ -172,7 +172,7 @@ HWY_INLINE void store_packs(const hn::Vec<Bytes> (&packs)[kPacks], std::byte* to
     const auto part = i < kPacks ? lane<0>(Bytes(), parts[i]) : lane<1>(Bytes(), parts[i % kPacks]);
     std::byte* const place = to + i / kPacks * kUsed + i % kPacks * kLaneBytes;
     if (kIsLast && i + 1 == kLanes * kPacks)
-      return store_first<(kUsed - 1) % kLaneBytes + 1>(part, place);
+      return void(std::memcpy(place, &part, (kUsed - 1) % kLaneBytes + 1));
     store(OneLane<uint8_t>(), part, place);
   }
 #endif

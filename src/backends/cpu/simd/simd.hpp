@@ -105,18 +105,15 @@ class Position {
   int64_t last_scale_ = 1;
 };
 
-// The start of a cache line that a stream has left unfinished, since the next tile usually goes on
-// there. `bytes` begins with the 64 before `end`.
-struct PartialLine {
-  alignas(kLineBytes) std::byte bytes[2 * kLineBytes];
-};
+// The starts of cache lines that a stream has left unfinished, since the next tile usually goes on
+// there. Each of `lines` begins with the 64 bytes before its end.
 struct PartialLines {
   static constexpr int64_t kCount = 2048;
   static constexpr int64_t kRowBytes = 8 * kLineBytes;
 
   int64_t used = 0;
   std::byte* ends[kCount] = {};
-  PartialLine lines[kCount];
+  alignas(kLineBytes) std::byte lines[kCount][2 * kLineBytes];
   std::byte rows[2 * kLaneBytes * kRowBytes];  // That a transposition is about to stream.
 
   // Writes what waits with ordinary stores.

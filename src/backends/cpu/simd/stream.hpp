@@ -24,7 +24,7 @@ HWY_INLINE int64_t finish_line(const std::byte* from, std::byte* to, PartialLine
                                int64_t slot) {
   const auto split = static_cast<int64_t>(address_of(to) % kLineBytes);
   if (partial.ends[slot] == to) {
-    std::byte* const bytes = partial.lines[slot].bytes;
+    std::byte* const bytes = partial.lines[slot];
     copy_line(from, bytes + kLineBytes);
     stream_line(bytes + kLineBytes - split, to - split);
     partial.ends[slot] = nullptr;
@@ -47,7 +47,7 @@ HWY_INLINE void stream_piece(const std::byte* from, std::byte* to, int64_t bytes
   }
   if (at == bytes) return;
   prefetch_ahead(from + bytes - 1, src_ahead);
-  copy_line(from + bytes - kLineBytes, partial.lines[slot].bytes);
+  copy_line(from + bytes - kLineBytes, partial.lines[slot]);
   partial.ends[slot] = to + bytes;
   partial.used = std::max(partial.used, slot + 1);
 }

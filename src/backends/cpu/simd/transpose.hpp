@@ -83,7 +83,7 @@ HWY_INLINE void transpose_matrix(const Job& job, const std::byte* src, std::byte
   const int64_t src_ahead = context.src_ahead;
   const int64_t dst_ahead = streams ? 0 : context.dst_ahead;
   std::byte* const rows = streams ? context.partial->rows : dst;
-  for (int64_t x = 0, column = 0; x < width; x = next_start(x, kRows, width), ++column) {
+  for (int64_t x = 0, column = 0; x < width; x = Walk{{width}, kRows}.after(x), ++column) {
     const std::byte* from = as_base(src + x * kSize);
     int64_t dst_rows[kRows];
     std::copy_n(job.destinations.begin() + x, kRows, dst_rows);
@@ -120,13 +120,8 @@ HWY_INLINE void transpose_matrix(const Job& job, const std::byte* src, std::byte
 template <class D>
 void transpose(const Job& job, const std::byte* src, std::byte* dst, const Context& context) {
   int64_t slot = context.slot;
-  for (int64_t r = 0; r < job.repeat.extent; ++r) {
-    for (int64_t i = 0; i < job.inner.extent; ++i) {
-      transpose_matrix<D>(job, src + r * job.repeat.src_stride + i * job.inner.src_stride,
-                          dst + r * job.repeat.dst_stride + i * job.inner.dst_stride, context,
-                          slot);
-    }
-  }
+  for (Position at(job); at.is_within(); at.advance())
+    transpose_matrix<D>(job, src + at.src, dst + at.dst, context, slot);
 }
 
 inline Routine transpose_routine(int64_t element_bytes, int64_t vector_bytes) {
