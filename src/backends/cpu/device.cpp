@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "backends/cpu/kernels/convert.hpp"
-#include "backends/cpu/scheduled_pass.hpp"
 #include "backends/cpu/tuning.hpp"
 #include "backends/reference/reference.hpp"
 #include "base/once.hpp"

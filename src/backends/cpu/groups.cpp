@@ -40,12 +40,6 @@ struct Pixel {
   }
 };
 
-int64_t widest_bytes(const BoxCopy& box, int64_t dst_bytes) {
-  if (!box.plan.conversion) return dst_bytes;
-  const auto& [from, to] = std::pair(box.plan.conversion->from, box.plan.conversion->to);
-  return dst_bytes / to.size * arithmetic_type(from, to).size;
-}
-
 // The most boxes that share these loops and leave no gap within them.
 Pixel fill_pixel(std::span<const BoxCopy> boxes, const Loops& outer) {
   Pixel whole;
@@ -79,6 +73,12 @@ Loops outer_loops(std::span<const BoxCopy> boxes, int64_t stride) {
 
 }  // namespace
 
+int64_t widest_bytes(const BoxCopy& box, int64_t dst_bytes) {
+  if (!box.plan.conversion) return dst_bytes;
+  const Conversion& conversion = *box.plan.conversion;
+  return dst_bytes / conversion.to.size * arithmetic_type(conversion.from, conversion.to).size;
+}
+
 Loops loops_of(const BoxCopy& box) {
   Loops loops = box.plan.loops;
   if (!box.plan.conversion) loops.push_back({box.plan.element_bytes, 1, 1});
@@ -106,6 +106,7 @@ Group find_group(std::span<const BoxCopy> boxes, bool streams, std::optional<Gat
   if (boxes.size() == 1 || forced == Gathering::None) return {boxes.first(1)};
   for (auto loop = loops.rbegin(); loop != loops.rend(); ++loop) {
     if (boxes[1].plan.dst_offset - boxes[0].plan.dst_offset >= loop->dst_stride) continue;
+    if (!streams && !forced && element_count({loops.begin(), loop.base()}) < kMinPixels) break;
     const Loops outer = outer_loops(boxes, loop->dst_stride);
     const Pixel pixel = fill_pixel(boxes, outer);
     if (pixel.box_count < 2) continue;

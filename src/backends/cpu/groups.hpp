@@ -29,6 +29,9 @@ struct Group {
 // that is the one box alone.
 Group find_group(std::span<const BoxCopy> boxes, bool streams, std::optional<Gathering> forced);
 
+// What so many bytes of a box's destination take at most, as any type on their way.
+int64_t widest_bytes(const BoxCopy& box, int64_t dst_bytes);
+
 // A box's loops, and the bytes of its element as one more unless it converts.
 Loops loops_of(const BoxCopy& box);
 

@@ -109,8 +109,8 @@ class IndexRewriter {
   const IndexPlan* plan_;
   int64_t thread_bytes_;
   const Simd* simd_ = nullptr;  // Null if every entry takes the scalar way.
-  std::vector<Stage> reads_;
-  std::vector<Stage> writes_;
+  Stages reads_;
+  Stages writes_;
   int64_t src_ahead_ = 0;  // The next batch, unless the whole list fits the cache.
 };
 

@@ -45,13 +45,8 @@ bool crowds_a_cache_set(const Nest& nest, int64_t l1_bytes) {
 
 class RoutePlanner {
  public:
-  RoutePlanner(Tile tile, const Tuning& tuning, const Settings& settings,
-               std::vector<Stage>& stages)
-      : tile_(std::move(tile)),
-        loops_(tile_.loops),
-        tuning_(tuning),
-        settings_(settings),
-        stages_(stages) {
+  RoutePlanner(Tile& tile, const Tuning& tuning, const Settings& settings, Stages& stages)
+      : tile_(tile), loops_(tile_.loops), tuning_(tuning), settings_(settings), stages_(stages) {
     const BoxCopy* box = tile_.converted;
     src_bytes_ = box != nullptr ? box->plan.conversion->from.size : 1;
     dst_bytes_ = box != nullptr ? box->plan.conversion->to.size : 1;
@@ -68,22 +63,16 @@ class RoutePlanner {
     const Loops staged = streams ? stage_for_stream() : Loops();
     if (!streams) end_ = tile_.to;
     if (wants_packing()) pack();
-    if (tile_.converted != nullptr ? convert() : move(loops_, 1, end_, settings_.kernel)) {
-      if (streams) stream(staged);
-      return kernel_;
-    }
-    return {};
+    if (tile_.converted != nullptr ? !convert() : !move(loops_, 1, end_, settings_.kernel))
+      return {};
+    if (streams) stream(staged);
+    return kernel_;
   }
 
  private:
-  bool uses_table() const {
-    return std::any_of(loops_.begin(), loops_.end(),
-                       [](const Loop& l) { return l.table_stride != 0; });
-  }
-
   // Joining the ends of short runs costs more than a trip through the cache, unless they need none.
   bool can_stream_from_source() const {
-    if (tile_.converted != nullptr || uses_table() || settings_.pack == 1) return false;
+    if (tile_.converted != nullptr || uses_table(loops_) || settings_.pack == 1) return false;
     if (!settings_.kernel.empty() && settings_.kernel != kMoveKernels[0].name) return false;
     const int64_t bytes = Nest(1, loops_).bytes;
     return bytes >= 8 * kLineBytes || bytes % kLineBytes == 0;
@@ -92,10 +81,11 @@ class RoutePlanner {
   // Whether the direct route ends in a transposition that can stream its own rows. That pays only
   // if those that follow each other in the destination come in that order, and so share lines.
   bool transpose_and_stream() {
-    const size_t before = stages_.size();
+    const int before = stages_.size();
     Settings direct = settings_;
     direct.stream = 0;
-    kernel_ = add_route(tile_, tuning_, direct, stages_);
+    Tile tile = tile_;
+    kernel_ = add_route(tile, tuning_, direct, stages_);
     if (!kernel_.empty() && stages_.back().kernel == "cpu.transpose") {
       Job& job = stages_.back().job;
       job.streams = job.bytes >= kLineBytes && job.bytes <= PartialLines::kRowBytes &&
@@ -103,7 +93,7 @@ class RoutePlanner {
                      run_bytes(loops_, &Loop::dst_stride, dst_bytes_) == job.bytes);
       if (job.streams) return true;
     }
-    stages_.resize(before);
+    stages_.truncate(before);
     return false;
   }
 
@@ -118,7 +108,7 @@ class RoutePlanner {
                            loop.table_stride == 0 &&
                            run_bytes(std::span(staged).subspan(i + 1), &Loop::dst_stride,
                                      dst_bytes_) >= 4 * kLineBytes;
-      staged[i].src_stride = repeats ? 0 : bytes;
+      staged[i] = {loop.extent, repeats ? 0 : bytes, loop.dst_stride};
       loop.dst_stride = bytes;
       if (repeats) loop.extent = 1;
       bytes *= loop.extent;
@@ -132,31 +122,29 @@ class RoutePlanner {
   }
 
   bool wants_packing() const {
-    if (uses_table()) return tile_.converted != nullptr;
+    if (uses_table(loops_)) return tile_.converted != nullptr;
     if (settings_.pack >= 0 || tile_.from != kSource || narrows_first()) return settings_.pack == 1;
+    int64_t span = 0;
+    for (const Loop& loop : loops_) span += (loop.extent - 1) * std::abs(loop.src_stride);
+    if (span < tuning_.l1_bytes) return false;
     const Nest nest(src_bytes_, loops_);
     return nest.bytes < kLaneBytes && crowds_a_cache_set(nest, tuning_.l1_bytes) &&
            src_run_length(loops_, src_bytes_) * src_bytes_ >= kLineBytes;
   }
 
-  Place next_place(std::optional<Place> wanted) {
-    return tile_.from = wanted.value_or(other_than(tile_.from));
-  }
-
-  bool move(Loops loops, int64_t element_bytes, std::optional<Place> to, std::string_view kernel) {
-    for (Loop& loop : loops) loop.scale_stride = 0;
+  bool move(const Loops& loops, int64_t element_bytes, std::optional<Place> to,
+            std::string_view kernel) {
     Stage& stage = stages_.emplace_back();
     stage.job.limit = tile_.pitch;
     if (!choose_move(Nest(element_bytes, loops), simd_, stage, kernel)) return false;
-    stage.start.src += std::exchange(skipped_, 0);
+    stage.start.src += skipped_;
     stage.from = tile_.from;
-    stage.to = next_place(to);
+    stage.to = tile_.from = to.value_or(other_than(tile_.from));
     kernel_ = stage.kernel;
     return true;
   }
 
-  void stream(Loops loops) {
-    for (Loop& loop : loops) loop.scale_stride = loop.table_stride = 0;
+  void stream(const Loops& loops) {
     Stage& stage = stages_.emplace_back();
     choose_stream(Nest(dst_bytes_, loops), *simd_, stage);
     stage.from = tile_.from;
@@ -185,12 +173,11 @@ class RoutePlanner {
   }
 
   void convert_rows(const Loops& loops, std::optional<Place> to) {
-    const size_t first = stages_.size();
+    const int first = stages_.size();
     const Place from = std::exchange(
         tile_.from, add_row_conversion(*tile_.converted, loops, simd_, tile_.from, to, stages_));
     const auto reads = [&](const Stage& stage) { return stage.from == from; };
-    std::find_if(stages_.begin() + static_cast<std::ptrdiff_t>(first), stages_.end(), reads)
-        ->start.src += std::exchange(skipped_, 0);
+    std::find_if(stages_.begin() + first, stages_.end(), reads)->start.src += skipped_;
   }
 
   bool convert() {
@@ -213,7 +200,7 @@ class RoutePlanner {
     const Place to = end_.value_or(other_than(tile_.from));
     if (!add_pixel_conversion(*tile_.converted, loops_, simd_, tile_.from, to, stages_))
       return false;
-    stages_.back().start.src += std::exchange(skipped_, 0);
+    stages_.back().start.src += skipped_;
     tile_.from = to;
     return true;
   }
@@ -230,6 +217,7 @@ class RoutePlanner {
     Loops dense = loops_;
     lay_densely(dense, &Loop::dst_stride, src_bytes_);
     if (!move(dense, src_bytes_, std::nullopt, forced)) return false;
+    skipped_ = 0;
     lay_densely(loops_, &Loop::src_stride, src_bytes_);
     if (!end_ || row_length(loops_, src_bytes_, dst_bytes_) >= kConvertStep) {
       convert_rows(loops_, end_);
@@ -245,12 +233,12 @@ class RoutePlanner {
     return true;
   }
 
-  Tile tile_;
+  Tile& tile_;
   Loops& loops_;  // From where the tile is now.
   const Tuning& tuning_;
   const Simd* simd_ = tuning_.simd;
   const Settings& settings_;
-  std::vector<Stage>& stages_;
+  Stages& stages_;
   int64_t src_bytes_;
   int64_t dst_bytes_;
   int64_t skipped_ = 0;       // Where the tile's first element lies in scratch memory.
@@ -260,11 +248,11 @@ class RoutePlanner {
 
 }  // namespace
 
-std::string_view add_route(Tile tile, const Tuning& tuning, const Settings& settings,
-                           std::vector<Stage>& stages) {
-  const size_t before = stages.size();
-  const std::string_view kernel = RoutePlanner(std::move(tile), tuning, settings, stages).plan();
-  if (kernel.empty()) stages.resize(before);
+std::string_view add_route(Tile& tile, const Tuning& tuning, const Settings& settings,
+                           Stages& stages) {
+  const int before = stages.size();
+  const std::string_view kernel = RoutePlanner(tile, tuning, settings, stages).plan();
+  if (kernel.empty()) stages.truncate(before);
   return kernel;
 }
 

@@ -23,8 +23,8 @@ struct Tile {
 };
 
 // Returns the kernel that does the main work. If that cannot be the forced one, it adds no stage
-// and returns nothing.
-std::string_view add_route(Tile tile, const Tuning& tuning, const Settings& settings,
-                           std::vector<Stage>& stages);
+// and returns nothing. The tile is used up.
+std::string_view add_route(Tile& tile, const Tuning& tuning, const Settings& settings,
+                           Stages& stages);
 
 }  // namespace restride::cpu

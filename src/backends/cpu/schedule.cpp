@@ -47,22 +47,26 @@ bool strains_cache(const Traffic& pass, const Tuning& tuning) {
   return pass.read + pass.written >= tuning.stream_bytes / 3 * 2;
 }
 
-Settings default_settings(const Traffic& pass, const Tuning& tuning, bool streams, int64_t boxes) {
-  Settings settings;
-  settings.stream = streams ? 1 : 0;
-  settings.src_run = settings.dst_run = 4 * kLineBytes;
+// Sets what is not forced.
+void choose_settings(const Traffic& pass, const Tuning& tuning, int64_t boxes, Settings& settings) {
+  const auto choose = [](int64_t& setting, int64_t value) {
+    setting = setting < 0 ? value : setting;
+  };
+  const bool streams = settings.stream == 1;
   // While a stage fills scratch memory, only its prefetches keep main memory busy. So a tile that
   // is streamed should be small, as long as it is worth a call for each box.
-  if (streams) settings.src_run = std::clamp(tuning.l1_bytes / 256, kLineBytes, settings.src_run);
-  settings.tile =
-      std::max(streams ? std::min(tuning.l1_bytes / 8, 48 * kLineBytes) : tuning.l1_bytes / 2,
-               std::min<int64_t>(boxes, 64) * 1024);
+  constexpr int64_t kRun = 4 * kLineBytes;
+  choose(settings.src_run, streams ? std::clamp(tuning.l1_bytes / 256, kLineBytes, kRun) : kRun);
+  choose(settings.dst_run, kRun);
+  choose(settings.tile,
+         std::max(streams ? std::min(tuning.l1_bytes / 8, 48 * kLineBytes) : tuning.l1_bytes / 2,
+                  std::min<int64_t>(boxes, 64) * 1024));
   // Reads from main memory gain up to a whole page. Streamed writes need less.
-  settings.src_block = (streams ? 64 : 16) * kLineBytes;
-  settings.dst_block = (streams ? 8 : 16) * kLineBytes;
-  settings.src_ahead = strains_cache(pass, tuning) ? tuning.l1_bytes / 8 : 0;
-  settings.dst_ahead = streams ? 0 : settings.src_ahead;
-  return settings;
+  choose(settings.src_block, (streams ? 64 : 16) * kLineBytes);
+  choose(settings.dst_block, (streams ? 8 : 16) * kLineBytes);
+  const int64_t ahead = strains_cache(pass, tuning) ? tuning.l1_bytes / 8 : 0;
+  choose(settings.src_ahead, ahead);
+  choose(settings.dst_ahead, streams ? 0 : ahead);
 }
 
 int64_t written_by(std::span<const BoxCopy> boxes) {
@@ -73,8 +77,8 @@ int64_t written_by(std::span<const BoxCopy> boxes) {
 
 class Scheduler {
  public:
-  Scheduler(const Traffic& pass, const Tuning& tuning, const Settings& forced)
-      : pass_(pass), tuning_(tuning), forced_(forced) {
+  Scheduler(const Traffic& pass, const Tuning& tuning, const Settings& forced, Schedule& schedule)
+      : pass_(pass), tuning_(tuning), forced_(forced), schedule_(schedule) {
     const bool can_stream = tuning.simd != nullptr && tuning.simd->stream != nullptr;
     streams_ =
         can_stream && (forced.stream >= 0 ? forced.stream == 1 : outgrows_cache(pass, tuning));
@@ -87,10 +91,14 @@ class Scheduler {
                   pass.written / tuning.thread_bytes / tuning.threads / kSharesPerTask, 1, 16);
   }
 
-  std::optional<Schedule> schedule(std::span<const BoxCopy> boxes) {
+  bool add(std::span<const BoxCopy> boxes) {
+    const auto likely = static_cast<int>(std::min<size_t>(boxes.size(), 8));
+    schedule_.tilings.reserve(likely);
+    schedule_.copies.reserve(likely);
+    schedule_.stages.reserve(likely);
     while (!boxes.empty()) {
       const size_t count = count_in_region(boxes);
-      if (!add_region(boxes.first(count))) return std::nullopt;
+      if (!add_region(boxes.first(count))) return false;
       boxes = boxes.subspan(count);
     }
     for (const Stage& stage : schedule_.stages) {
@@ -98,7 +106,7 @@ class Scheduler {
           schedule_.uses_scratch || stage.to != kDestination || stage.job.streams;
       schedule_.streams = schedule_.streams || stage.job.streams;
     }
-    return std::move(schedule_);
+    return true;
   }
 
  private:
@@ -122,16 +130,18 @@ class Scheduler {
         pass_.written < 2 * tuning_.thread_bytes ? bytes : std::min(share, tuning_.l2_bytes / 4);
     const int64_t band_bytes = std::max(wanted, (std::ssize(boxes) + 3) * tuning_.l1_bytes / 16);
     const int first = schedule_.parts.size();
+    const size_t count = boxes.size();
     std::optional<Gathering> gathering;
     if (forced_.gather >= 0) gathering = static_cast<Gathering>(forced_.gather);
     if (!forced_.kernel.empty()) gathering = Gathering::None;
     while (!boxes.empty()) {
       const Group group = find_group(boxes, streams_, gathering);
       // Small blocks keep a thin box in step with the others.
-      const int64_t in_band = written_by(group.boxes) / ceil_div(bytes, band_bytes);
-      if (!add_part(group, written_by(group.boxes) == bytes,
-                    bytes <= band_bytes ? band_bytes : std::max(in_band, kLineBytes)))
-        return false;
+      const int64_t block_bytes =
+          bytes <= band_bytes
+              ? band_bytes
+              : std::max(written_by(group.boxes) / ceil_div(bytes, band_bytes), kLineBytes);
+      if (!add_part(group, group.boxes.size() == count, block_bytes)) return false;
       boxes = boxes.subspan(group.boxes.size());
     }
     schedule_.regions.push_back(
@@ -151,14 +161,13 @@ class Scheduler {
     const int64_t run = gathers ? run_bytes(group.outer, &Loop::dst_stride, group.pixel_bytes)
                                 : dst_run_bytes(box.plan);
     const int64_t least_lines = forced_.stream == 1 ? 1 : is_alone ? 4 : 8;
-    const bool streams = streams_ && run >= least_lines * kLineBytes;
-    Settings settings = default_settings(pass_, tuning_, streams, std::ssize(group.boxes));
-    force(forced_, settings);
-    settings.stream = streams ? 1 : 0;
+    schedule_.parts.push_back({group.boxes, schedule_.tilings.size()});
+    Settings& settings = schedule_.tilings.emplace_back().settings = forced_;
+    settings.stream = streams_ && run >= least_lines * kLineBytes ? 1 : 0;
     settings.gather = static_cast<int64_t>(group.gathering);
     settings.tasks = schedule_.tasks;
-    schedule_.parts.push_back({group.boxes, static_cast<int>(schedule_.tilings.size())});
-    return add_tiling(group, settings, max_block_bytes, schedule_);
+    choose_settings(pass_, tuning_, std::ssize(group.boxes), settings);
+    return cut_into_tiles(group, max_block_bytes, schedule_);
   }
 
   // A batch has many boxes of a few shapes, one after the other.
@@ -176,26 +185,26 @@ class Scheduler {
   const Tuning& tuning_;
   const Settings& forced_;
   bool streams_;
-  Schedule schedule_;
+  Schedule& schedule_;
 };
 
 }  // namespace
 
-std::optional<Schedule> make_schedule(std::vector<BoxCopy>& boxes, const Tuning& tuning,
-                                      const Settings& forced) {
+bool make_schedule(std::vector<BoxCopy>& boxes, const Tuning& tuning, const Settings& forced,
+                   Schedule& schedule) {
   Traffic pass;
   for (BoxCopy& box : boxes) {
     CopyPlan& plan = box.plan;
-    if (std::max(src_span_bytes(plan), dst_span_bytes(plan)) > kMaxSpanBytes) return std::nullopt;
+    if (std::max(src_span_bytes(plan), dst_span_bytes(plan)) > kMaxSpanBytes) return false;
     if (plan.fill.empty()) pass.read += element_count(plan) * plan.element_bytes;
     pass.written += dst_bytes(plan);
-    if (std::max(pass.read, pass.written) > kMaxSpanBytes) return std::nullopt;
+    if (std::max(pass.read, pass.written) > kMaxSpanBytes) return false;
   }
   for (BoxCopy& box : boxes) {
     if (!box.plan.fill.empty()) widen_constant(box.plan);
   }
   sort_by_destination(boxes);
-  return Scheduler(pass, tuning, forced).schedule(boxes);
+  return Scheduler(pass, tuning, forced, schedule).add(boxes);
 }
 
 std::vector<std::string> alternatives_to(const Schedule& schedule) {

@@ -7,7 +7,6 @@
 #pragma once
 
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "backends/cpu/groups.hpp"
@@ -22,6 +21,7 @@ inline constexpr int kMaxShapes = 4;
 
 // A loop over tiles.
 struct Cut {
+  int loop;
   int64_t count;
   int64_t in_block;
   int shape_bit;        // Is set in the last tile's shape; 0 if that is like the others.
@@ -45,8 +45,8 @@ struct Copy {
 // How a group is cut. Groups of one shape share it.
 struct Tiling {
   Settings settings;
-  SmallVector<Cut, 4> cuts = {};      // From the outermost.
-  SmallVector<int64_t, 6> tile = {};  // The main tile's extents.
+  SmallVector<Cut, 4> cuts;      // From the outermost.
+  SmallVector<int64_t, 6> tile;  // The main tile's extents.
   int64_t block_count = 1;
   int64_t src_lead = 0;  // How many tiles ahead each side is prefetched.
   int64_t dst_lead = 0;
@@ -74,15 +74,15 @@ struct Schedule {
   bool streams = false;
   SmallVector<Region, 1> regions;
   SmallVector<Part, 1> parts;
-  std::vector<Tiling> tilings;
-  std::vector<Copy> copies;
-  std::vector<Stage> stages;
+  SmallVector<Tiling, 1> tilings;
+  SmallVector<Copy, 1> copies;
+  Stages stages;
 };
 
-// Sorts the boxes and widens their constants. The schedule refers to them. There is none if a
-// forced kernel refuses a box, or if no memory could hold the tensors.
-std::optional<Schedule> make_schedule(std::vector<BoxCopy>& boxes, const Tuning& tuning,
-                                      const Settings& forced);
+// Fills an empty schedule, which refers to the boxes. It sorts those and widens their constants.
+// False if a forced kernel refuses a box, or if no memory could hold the tensors.
+bool make_schedule(std::vector<BoxCopy>& boxes, const Tuning& tuning, const Settings& forced,
+                   Schedule& schedule);
 
 // At most 11 ways to force a schedule that differs in structure from this one.
 std::vector<std::string> alternatives_to(const Schedule& schedule);

@@ -1,7 +1,7 @@
-#include "backends/cpu/scheduled_pass.hpp"
-
+// A pass with its schedule: what the CPU makes of Device::prepare.
 #include <algorithm>
 
+#include "backends/cpu/device.hpp"
 #include "backends/cpu/executor.hpp"
 #include "backends/reference/reference.hpp"
 #include "base/check.hpp"
@@ -25,8 +25,14 @@ std::string describe_stage(const Stage& stage) {
 
 class ScheduledPass final : public PreparedPass {
  public:
-  ScheduledPass(Pass pass, Schedule schedule)
-      : pass_(std::move(pass)), schedule_(std::move(schedule)) {}
+  ScheduledPass() {}  // NOLINT(modernize-use-equals-default): that would zero the schedule.
+
+  // Takes the pass if it has a schedule. The boxes stay where they are.
+  bool take(Pass& pass, const Settings& forced) {
+    if (!make_schedule(pass.copies, tuning(), forced, schedule_)) return false;
+    pass_ = std::move(pass);
+    return true;
+  }
 
   void run(const PassArgs& args) const override { run_schedule(schedule_, args); }
 
@@ -84,13 +90,11 @@ class ScheduledPass final : public PreparedPass {
 
 }  // namespace
 
-std::unique_ptr<PreparedPass> prepare_on_cpu(Pass pass, std::string_view forced) {
+std::unique_ptr<PreparedPass> prepare_on_cpu(Pass&& pass, std::string_view forced) {
   const Settings settings = parse_settings(forced);
   if (settings.kernel != reference::kKernel.name) {
-    // The boxes stay where they are when the pass is moved.
-    if (std::optional<Schedule> schedule = make_schedule(pass.copies, tuning(), settings)) {
-      return std::make_unique<ScheduledPass>(std::move(pass), std::move(*schedule));
-    }
+    auto scheduled = std::make_unique<ScheduledPass>();
+    if (scheduled->take(pass, settings)) return scheduled;
     if (!settings.kernel.empty()) return nullptr;
   }
   return reference::prepare(std::move(pass));

@@ -72,11 +72,4 @@ std::string to_string(const Settings& settings) {
   return words;
 }
 
-void force(const Settings& forced, Settings& settings) {
-  settings.kernel = forced.kernel;
-  for (const Setting& setting : kSettings) {
-    if (forced.*setting.value >= 0) settings.*setting.value = forced.*setting.value;
-  }
-}
-
 }  // namespace restride::cpu

@@ -33,7 +33,4 @@ Settings parse_settings(std::string_view words);
 // The words for those that are set, without the kernel.
 std::string to_string(const Settings& settings);
 
-// Sets in `settings` all that is set in `forced`.
-void force(const Settings& forced, Settings& settings);
-
 }  // namespace restride::cpu

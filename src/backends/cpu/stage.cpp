@@ -1,38 +1,23 @@
 #include "backends/cpu/stage.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace restride::cpu {
 namespace {
 
 constexpr Cost kCallCost = 50;
-constexpr Cost kRepeatCost = 6;
-
-int64_t steps_of(const Walk& walk) {
-  return walk.step == 1 ? walk.extent : ceil_div(walk.extent, walk.step);
-}
 
 // The innermost loop keeps the stores in order, so another is taken only if that is very short.
-int best_to_repeat(const Walks& walks) {
+// Gives -1 if none has several steps.
+int best_to_repeat(std::span<const int64_t> counts) {
   constexpr int64_t kLongEnough = 8;
-  int best = walks.size() - 1;
-  for (int i = best - 1; i >= 0 && steps_of(walks[best]) < kLongEnough; --i) {
-    if (steps_of(walks[i]) > steps_of(walks[best])) best = i;
+  int best = -1;
+  int64_t most = 1;
+  for (int i = static_cast<int>(counts.size()) - 1; i >= 0 && most < kLongEnough; --i) {
+    if (counts[i] > most) most = counts[best = i];
   }
   return best;
-}
-
-Walk take_walk(Walks& walks, int which) {
-  if (which < 0) return {};
-  const Walk walk = walks[which];
-  walks.erase(which);
-  return walk;
-}
-
-Walks walks_of(std::span<const Loop> loops) {
-  Walks walks;
-  for (const Loop& loop : loops) walks.push_back({loop});
-  return walks;
 }
 
 void run_walks(const Stage& stage, int depth, const std::byte* src, std::byte* dst,
@@ -57,17 +42,28 @@ void run_walks(const Stage& stage, int depth, const std::byte* src, std::byte* d
 
 }  // namespace
 
-Nest::Nest(int64_t element_bytes, const Loops& all) : bytes(element_bytes), loops(all) {
+Offsets simplify(Loops& loops) {
+  Offsets start;
   loops.truncate(static_cast<int>(simplify_loops(loops, start)));
+  return start;
+}
+
+bool uses_table(const Loops& loops) {
+  return std::ranges::any_of(loops, [](const Loop& loop) { return loop.table_stride != 0; });
+}
+
+Nest::Nest(int64_t element_bytes, const Loops& all) : bytes(element_bytes), loops(all) {
+  for (Loop& loop : loops) loop.scale_stride = 0;
+  start = simplify(loops);
   if (loops.empty() || !is_run(loops.back(), bytes)) return;
   bytes *= loops.back().extent;
-  loops.truncate(loops.size() - 1);
+  loops.pop_back();
 }
 
 std::optional<Loop> Nest::take(Side side, int64_t stride) {
   for (int i = loops.size() - 1; i >= 0; --i) {
+    if (std::abs(loops[i].*side) != stride) continue;
     Loop loop = loops[i];
-    if (std::abs(loop.*side) != stride) continue;
     if (loop.*side < 0) reverse(loop, start);
     loops.erase(i);
     return loop;
@@ -80,34 +76,41 @@ void Stage::run(const std::byte* src, std::byte* dst, Context& context) const {
   run_walks(*this, 0, src + start.src, dst + start.dst, context);
 }
 
-Offer::Offer(std::span<const Loop> loops, Cost each)
-    : Offer(walks_of(loops), each, -1, kRepeatCost) {}
-
-Offer::Offer(Walks walks, Cost each, int inner_place, Cost per_repeat) : outer(std::move(walks)) {
-  inner = take_walk(outer, inner_place >= 0 ? inner_place : best_to_repeat(outer));
-  repeat = take_walk(outer, best_to_repeat(outer));
-  cost = kCallCost + static_cast<Cost>(steps_of(repeat)) *
-                         (per_repeat + static_cast<Cost>(steps_of(inner)) * each);
-  for (const Walk& walk : outer) cost *= static_cast<Cost>(steps_of(walk));
-}
-
 bool Offer::beats(Stage& best, Routine routine, const Offsets& start) const {
+  SmallVector<int64_t> counts;
+  int64_t* count = counts.extend(static_cast<int>(loops.size()));
+  for (int i = 0; i < counts.size(); ++i)
+    count[i] =
+        steps.empty() || steps[i] == 1 ? loops[i].extent : ceil_div(loops[i].extent, steps[i]);
+  const auto take = [&](int i) {
+    return static_cast<Cost>(i < 0 ? 1 : std::exchange(count[i], 1));
+  };
+  const int first = inner >= 0 ? inner : best_to_repeat(counts);
+  Cost cost = per_repeat + take(first) * each;
+  const int second = best_to_repeat(counts);
+  cost = kCallCost + take(second) * cost;
+  cost *= static_cast<Cost>(
+      std::accumulate(counts.begin(), counts.end(), int64_t{1}, std::multiplies()));
   if (cost >= best.cost || routine == nullptr) return false;
+  const auto walk = [&](int i) {
+    return i < 0 ? Walk() : Walk{loops[i], steps.empty() ? 1 : steps[i]};
+  };
   best.cost = cost;
   best.routine = routine;
   best.start = start;
-  best.outer = outer;
-  best.job.inner = inner;
-  best.job.repeat = repeat;
+  best.job.inner = walk(first);
+  best.job.repeat = walk(second);
+  best.outer.clear();
+  for (int i = 0; i < counts.size(); ++i) {
+    if (count[i] > 1) best.outer.push_back(walk(i));
+  }
   return true;
 }
 
 bool choose_move(const Nest& nest, const Simd* simd, Stage& best, std::string_view kernel) {
   // To ask on would take longer than a stage this cheap does.
   constexpr Cost kCheapEnough = 250;
-  const auto uses_table = [](const Loop& loop) { return loop.table_stride != 0; };
-  const bool needs_runs =
-      simd == nullptr || std::any_of(nest.loops.begin(), nest.loops.end(), uses_table);
+  const bool needs_runs = simd == nullptr || uses_table(nest.loops);
   for (const MoveKernel& candidate :
        std::span(kMoveKernels).first(needs_runs ? 1 : std::size(kMoveKernels))) {
     if (!kernel.empty() && candidate.name != kernel) continue;
@@ -133,17 +136,11 @@ void choose_stream(const Nest& nest, const Simd& simd, Stage& stage) {
 }
 
 void list_offsets(std::span<const Loop> loops, Side side, OffsetTable& offsets) {
-  offsets.truncate(0);
-  int64_t* const table = offsets.extend(static_cast<int>(element_count(loops)));
-  table[0] = 0;
-  int64_t inner = 1;
-  for (const Loop& loop : loops) {
-    const int64_t stride = loop.*side;
-    for (int64_t at = 1; at < loop.extent; ++at) {
-      for (int64_t i = 0; i < inner; ++i) table[at * inner + i] = table[i] + at * stride;
-    }
-    inner *= loop.extent;
-  }
+  offsets.clear();
+  offsets.push_back(0);
+  for (const Loop& loop : loops)
+    add_terms(offsets, static_cast<int>(loop.extent),
+              [&](int step) { return step * (loop.*side); });
 }
 
 }  // namespace restride::cpu

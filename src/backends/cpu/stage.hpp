@@ -5,7 +5,6 @@
 #include <optional>
 #include <span>
 #include <string_view>
-#include <vector>
 
 #include "backends/cpu/simd/simd.hpp"
 #include "plan/loops.hpp"
@@ -14,7 +13,10 @@ namespace restride::cpu {
 
 // From the outermost in the destination to the innermost.
 using Loops = SmallVector<Loop, 6>;
-using Walks = SmallVector<Walk, 4>;
+
+// Returns how far that moves their start.
+Offsets simplify(Loops& loops);
+bool uses_table(const Loops& loops);
 
 // Where a stage reads or writes: a box's tensors, or a part of the thread's scratch memory.
 enum Place : uint8_t {
@@ -35,7 +37,7 @@ inline constexpr int64_t kScratchBytes = 288 << 10;
 
 // Elements of so many bytes, in loops that are simplified.
 struct Nest {
-  // With a run that is contiguous on both sides folded into the element.
+  // Folds a run that is contiguous on both sides into the element. A move has no scales.
   Nest(int64_t element_bytes, const Loops& all);
 
   int64_t bytes;
@@ -57,25 +59,24 @@ struct Stage {
   Place to = kDestination;
   bool reads_scale_rows = false;
   Offsets start;
-  Walks outer;  // The routine is called at each of their positions.
+  SmallVector<Walk, 4> outer;  // The routine is called at each of their positions.
   Job job;
 
   void run(const std::byte* src, std::byte* dst, Context& context) const;
 };
+using Stages = SmallVector<Stage, 1>;
 
-// What a kernel would do with a nest, as far as its cost depends on it.
+// What a kernel would do with some loops, as far as its cost depends on it. The routine repeats in
+// the two best of them, or in `inner` and the best.
 struct Offer {
-  // The routine repeats in the two best of these loops, or in `inner` and the best.
-  Offer(std::span<const Loop> loops, Cost each);
-  Offer(Walks walks, Cost each, int inner, Cost per_repeat);
+  std::span<const Loop> loops;
+  Cost each;
+  Cost per_repeat = 6;
+  std::span<const int> steps = {};  // Of each loop, unless they are all 1.
+  int inner = -1;
 
   // If it costs less than the best so far it takes that one's place, and the kernel sets the job.
   bool beats(Stage& best, Routine routine, const Offsets& start) const;
-
-  Walk inner;
-  Walk repeat;
-  Walks outer;
-  Cost cost;
 };
 
 struct MoveKernel {
@@ -105,6 +106,18 @@ bool choose_move(const Nest& nest, const Simd* simd, Stage& best, std::string_vi
 
 // The stage that streams a nest whose elements are at least a cache line long.
 void choose_stream(const Nest& nest, const Simd& simd, Stage& stage);
+
+// Adds the steps of a loop to a list of sums: each that is there, plus term(step), which is 0 at 0.
+template <class List, class Term>
+void add_terms(List& sums, int count, const Term& term) {
+  const int inner = sums.size();
+  auto* to = sums.extend((count - 1) * inner);
+  const auto* first = sums.begin();
+  for (int step = 1; step < count; ++step) {
+    const auto added = term(step);
+    for (int i = 0; i < inner; ++i) *to++ = first[i] + added;
+  }
+}
 
 // The offsets on one side of all positions of some loops, the first loop changing fastest.
 void list_offsets(std::span<const Loop> loops, Side side, OffsetTable& offsets);

@@ -63,11 +63,11 @@ int64_t src_reach(const BoxCopy& box) {
 
 class Tiler {
  public:
-  Tiler(const Group& group, const Settings& settings, Schedule& schedule)
+  Tiler(const Group& group, Schedule& schedule)
       : group_(group),
         box_(group.boxes[0]),
         schedule_(schedule),
-        tiling_(schedule.tilings.emplace_back(Tiling{settings})),
+        tiling_(schedule.tilings.back()),
         gathers_(group.gathering != Gathering::None),
         loops_(gathers_ ? group.outer : loops_of(box_)) {
     const std::optional<Conversion>& conversion = box_.plan.conversion;
@@ -77,13 +77,14 @@ class Tiler {
 
   bool add(int64_t max_block_bytes) {
     cut(max_block_bytes);
-    tiling_.first_copy = static_cast<int>(schedule_.copies.size());
+    tiling_.first_copy = schedule_.copies.size();
+    tiling_.copy_count = static_cast<int>(group_.boxes.size()) + (gathers_ ? 1 : 0);
+    if (!gathers_) return add_copy(&box_, loops_);
     for (const BoxCopy& box : group_.boxes) {
-      if (!add_copy(&box, gathers_ ? loops_in(group_.outer, box).value() : loops_)) return false;
+      if (!add_copy(&box, loops_in(group_.outer, box).value())) return false;
     }
-    if (gathers_) add_copy(nullptr, loops_);
-    tiling_.copy_count = static_cast<int>(schedule_.copies.size()) - tiling_.first_copy;
-    return true;
+    loops_.push_back({group_.pixel_bytes, 1, 1});
+    return add_copy(nullptr, loops_);
   }
 
  private:
@@ -94,9 +95,8 @@ class Tiler {
     int64_t bytes = dst_bytes_;
     int64_t indices = 1;
     for (const Loop& loop : loops_) (loop.table_stride != 0 ? indices : bytes) *= loop.extent;
-    return box_.lookup &&
-           (indices == 1 || box_.lookup.entries != Lookup::Entries::All ||
-            (bytes >= kWorthATile && Nest(dst_bytes_, loops_).bytes >= kWorthATile / 4));
+    return indices == 1 || box_.lookup.entries != Lookup::Entries::All ||
+           (bytes >= kWorthATile && Nest(dst_bytes_, loops_).bytes >= kWorthATile / 4);
   }
 
   bool has_several_indices(const Extents& tile) const {
@@ -110,12 +110,7 @@ class Tiler {
   // be 1.5 x 1.5 times as large, and have two scales laid out for each element.
   int64_t room_in_scratch() const {
     int64_t bytes = std::max(src_bytes_, dst_bytes_);
-    for (const BoxCopy& box : group_.boxes) {
-      if (!box.plan.conversion) continue;
-      const DType to = box.plan.conversion->to;
-      bytes = std::max(bytes,
-                       dst_bytes_ / to.size * arithmetic_type(box.plan.conversion->from, to).size);
-    }
+    for (const BoxCopy& box : group_.boxes) bytes = std::max(bytes, widest_bytes(box, dst_bytes_));
     return kScratchBytes * 2 / 9 / bytes;
   }
 
@@ -123,7 +118,7 @@ class Tiler {
     const Settings& settings = tiling_.settings;
     const int64_t widest = std::max(src_bytes_, dst_bytes_);
     Loops growing = loops_;
-    looks_up_tiles_ = looks_up_tiles();
+    looks_up_tiles_ = box_.lookup && looks_up_tiles();
     for (Loop& loop : growing) {
       if (looks_up_tiles_ && loop.table_stride != 0) loop.extent = 1;
     }
@@ -163,10 +158,9 @@ class Tiler {
       // Blocks of about one size, so that the last is not much the smallest.
       const int64_t blocks = ceil_div(count, ceil_div(block[i], tile[i]));
       const int64_t in_block = ceil_div(count, blocks);
-      tiling_.cuts.push_back({count, in_block, is_ragged ? shape_count_ : 0, 0});
+      tiling_.cuts.push_back({i, count, in_block, is_ragged ? shape_count_ : 0, 0});
       tiling_.block_count *= ceil_div(count, in_block);
       shape_count_ *= is_ragged ? 2 : 1;
-      cut_loops_.push_back(i);
     }
     tiling_.src_lead = ceil_div(tiling_.settings.src_ahead, tile_elements * src_bytes_);
     tiling_.dst_lead = ceil_div(tiling_.settings.dst_ahead, tile_elements * dst_bytes_);
@@ -181,7 +175,7 @@ class Tiler {
     for (int c = tiling_.cuts.size() - 1; c >= 0; --c) {
       Cut& cut = tiling_.cuts[c];
       if (c == tiling_.cuts.size() - 1 ||
-          (is_one_run && loops_[cut_loops_[c]].dst_stride < run &&
+          (is_one_run && loops_[cut.loop].dst_stride < run &&
            tiling_.cuts[c + 1].in_block == tiling_.cuts[c + 1].count))
         continue;
       cut.slot_stride = std::exchange(slots, slots * cut.in_block);
@@ -189,11 +183,11 @@ class Tiler {
   }
 
   // The first of these loops are those that were cut.
-  Loops shape(Loops loops, int number) const {
-    for (int c = 0; c < cut_loops_.size(); ++c) {
-      const Cut& cut = tiling_.cuts[c];
-      const int64_t extent = tiling_.tile[cut_loops_[c]];
-      int64_t& whole = loops[cut_loops_[c]].extent;
+  Loops shape(const Loops& all, int number) const {
+    Loops loops = all;
+    for (const Cut& cut : tiling_.cuts) {
+      const int64_t extent = tiling_.tile[cut.loop];
+      int64_t& whole = loops[cut.loop].extent;
       whole = (number & cut.shape_bit) != 0 ? whole - (cut.count - 1) * extent : extent;
     }
     return loops;
@@ -222,24 +216,30 @@ class Tiler {
   }
 
   // Without a box, it is the copy from where the tile was gathered.
-  bool add_copy(const BoxCopy* box, Loops loops) {
-    Copy copy{{}, {}, {}, box != nullptr ? src_reach(*box) : 0, looks_up_tiles_};
-    if (box == nullptr) loops.push_back({group_.pixel_bytes, 1, 1});
-    for (const int i : cut_loops_) copy.grid.push_back(multiple_of(loops[i], tiling_.tile[i], 1));
+  bool add_copy(const BoxCopy* box, const Loops& loops) {
+    Copy& copy = schedule_.copies.emplace_back();
+    copy.src_reach = box != nullptr ? src_reach(*box) : 0;
+    copy.looks_up_tiles = looks_up_tiles_;
+    for (const Cut& cut : tiling_.cuts)
+      copy.grid.push_back(multiple_of(loops[cut.loop], tiling_.tile[cut.loop], 1));
     for (int number = 0; number < shape_count_; ++number) {
-      copy.routes[number].first = static_cast<int>(schedule_.stages.size());
-      const std::string_view kernel = add_shape(box, shape(loops, number), number == 0);
-      if (kernel.empty()) return false;
-      if (number == 0) copy.kernel = kernel;
-      copy.routes[number].end = static_cast<int>(schedule_.stages.size());
+      copy.routes[number].first = schedule_.stages.size();
+      const std::string_view kernel = add_shape(box, loops, number, tiling_.settings);
+      if (number == 0 && (copy.kernel = kernel).empty()) return false;
+      // Only the main tile has to take a forced kernel.
+      if (kernel.empty()) {
+        Settings free = tiling_.settings;
+        free.kernel = {};
+        add_shape(box, loops, number, free);
+      }
+      copy.routes[number].end = schedule_.stages.size();
     }
-    schedule_.copies.push_back(std::move(copy));
     return true;
   }
 
-  // Only the main tile has to take a forced kernel.
-  std::string_view add_shape(const BoxCopy* box, Loops loops, bool is_main) {
-    Tile tile{box != nullptr && box->plan.conversion ? box : nullptr, std::move(loops),
+  std::string_view add_shape(const BoxCopy* box, const Loops& loops, int number,
+                             const Settings& settings) {
+    Tile tile{box != nullptr && box->plan.conversion ? box : nullptr, shape(loops, number),
               box_.lookup.pitch, box != nullptr ? kSource : kGathered,
               box != nullptr && gathers_ ? kGathered : kDestination};
     for (Loop& loop : tile.loops) loop.table_stride *= loop.extent > 1 ? 1 : 0;
@@ -250,12 +250,7 @@ class Tiler {
       sort_few(std::span(tile.loops),
                [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
     }
-    std::string_view kernel = add_route(tile, schedule_.tuning, tiling_.settings, schedule_.stages);
-    if (kernel.empty() && !is_main) {
-      Settings free = tiling_.settings;
-      free.kernel = {};
-      kernel = add_route(tile, schedule_.tuning, free, schedule_.stages);
-    }
+    const std::string_view kernel = add_route(tile, schedule_.tuning, settings, schedule_.stages);
     if (!kernel.empty()) schedule_.stages.back().start.dst += start;
     return kernel;
   }
@@ -269,15 +264,13 @@ class Tiler {
   int64_t src_bytes_;
   int64_t dst_bytes_;
   bool looks_up_tiles_ = false;
-  SmallVector<int> cut_loops_;
   int shape_count_ = 1;
 };
 
 }  // namespace
 
-bool add_tiling(const Group& group, const Settings& settings, int64_t max_block_bytes,
-                Schedule& schedule) {
-  return Tiler(group, settings, schedule).add(max_block_bytes);
+bool cut_into_tiles(const Group& group, int64_t max_block_bytes, Schedule& schedule) {
+  return Tiler(group, schedule).add(max_block_bytes);
 }
 
 }  // namespace restride::cpu

@@ -5,9 +5,8 @@
 
 namespace restride::cpu {
 
-// Adds a tiling to the schedule, unless a forced kernel refuses the group. No block is to have much
-// more than `max_block_bytes`.
-bool add_tiling(const Group& group, const Settings& settings, int64_t max_block_bytes,
-                Schedule& schedule);
+// Completes the schedule's last tiling from its settings, unless a forced kernel refuses the group.
+// No block is to have much more than `max_block_bytes`.
+bool cut_into_tiles(const Group& group, int64_t max_block_bytes, Schedule& schedule);
 
 }  // namespace restride::cpu

@@ -46,6 +46,23 @@ TEST(Allocations, AreNoneWhenACallIsRepeated) {
   EXPECT_EQ(allocations_on_this_thread(), before);
 }
 
+TEST(Allocations, AreNoneForAView) {
+  const Tensor x = iota({2, 3, 4});
+  flip(x);
+  const int64_t before = allocations_on_this_thread();
+  slice(permute(x, {2, 0, 1}), 0, 1, 3);
+  EXPECT_EQ(allocations_on_this_thread(), before);
+}
+
+// The chain, the inputs, the outputs, the plan, the box, its loops and the schedule.
+TEST(Allocations, AreFewToPlanOneTile) {
+  const TensorSpec x(float32, {1, 8, 2, 3});
+  plan::pixel_shuffle(x, 2);
+  const int64_t before = allocations_on_this_thread();
+  plan::pixel_shuffle(x, 2);
+  EXPECT_LE(allocations_on_this_thread() - before, 7);
+}
+
 TEST(Allocations, AreNoneToHandWorkToThePool) {
   const SmallMachine small(3, false);
   const Task idle{[](void*, int) {}, nullptr};

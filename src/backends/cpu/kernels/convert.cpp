@@ -45,7 +45,7 @@ Path path_of(DType from, DType to, Formula formula, const Simd* simd) {
   return path;
 }
 
-Stage& add_stage(const BoxCopy& box, Place from, Place to, std::vector<Stage>& stages) {
+Stage& add_stage(const BoxCopy& box, Place from, Place to, Stages& stages) {
   Stage& stage = stages.emplace_back();
   const Conversion& conversion = box.plan.conversion.value();
   stage.kernel = kConvertKernel;
@@ -63,8 +63,8 @@ Stage& add_stage(const BoxCopy& box, Place from, Place to, std::vector<Stage>& s
 
 // Loops whose innermost make a row.
 struct Rows {
-  Rows(const Loops& all, int64_t src_bytes, int64_t dst_bytes) : loops(all) {
-    loops.truncate(static_cast<int>(simplify_loops(loops, start)));
+  Rows(const Loops& all, int64_t src_bytes, int64_t dst_bytes)
+      : loops(all), start(simplify(loops)) {
     // A row is as long as both sides are contiguous, unless one scale serves a whole step and more.
     for (first = loops.size(); first > 0; length *= loops[--first].extent) {
       const Loop& loop = loops[first - 1];
@@ -84,7 +84,7 @@ struct Rows {
 
 // Adds stages that copy a tile's scales and biases to scratch memory, one for each element of a few
 // periods. The rows then refer to those.
-void lay_out_scales(const BoxCopy& box, const Simd* simd, Rows& rows, std::vector<Stage>& stages) {
+void lay_out_scales(const BoxCopy& box, const Simd* simd, Rows& rows, Stages& stages) {
   // A short period is repeated until it fills whole steps, so that their loads stay aligned.
   const int64_t period = rows.period;
   if (period < rows.length && period < kConvertStep) rows.period = std::lcm(period, kConvertStep);
@@ -114,7 +114,7 @@ void lay_out_scales(const BoxCopy& box, const Simd* simd, Rows& rows, std::vecto
 }
 
 void add_rows(const BoxCopy& box, Rows rows, Routine routine, Place from, Place to,
-              const Simd* simd, std::vector<Stage>& stages) {
+              const Simd* simd, Stages& stages) {
   const auto& [scale, bias] = box.scaling.operands;
   const bool lie_in_rows = scale.is_indexed && bias.is_indexed && rows.length >= kConvertStep &&
                            rows.first == rows.loops.size() - 1 &&
@@ -122,7 +122,7 @@ void add_rows(const BoxCopy& box, Rows rows, Routine routine, Place from, Place 
   const bool lays_out = rows.period > 0 && !lie_in_rows;
   if (lays_out) lay_out_scales(box, simd, rows, stages);
   Stage& stage = add_stage(box, from, to, stages);
-  Offer({rows.loops.begin(), static_cast<size_t>(rows.first)}, 0).beats(stage, routine, rows.start);
+  Offer{std::span(rows.loops).first(rows.first), 0}.beats(stage, routine, rows.start);
   stage.job.count = simd != nullptr ? std::max(rows.length, kConvertStep) : rows.length;
   stage.job.limit = rows.period;
   stage.reads_scale_rows = lays_out;
@@ -140,7 +140,7 @@ void list_rows(const Loops& rows, Job& job) {
 bool add_from_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage) {
   Job& job = stage.job;
   const Loop row = loops.back();
-  loops.truncate(loops.size() - 1);
+  loops.pop_back();
   const int64_t stride = std::abs(row.src_stride);
   if (row.dst_stride != job.to.size || row.scale_stride != 0 || row.extent < kPixelStep)
     return false;
@@ -158,7 +158,7 @@ bool add_from_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage)
   job.bytes = row.src_stride;
   job.count = row.extent;
   list_rows(rows, job);
-  return Offer(loops, 0).beats(stage, simd.from_pixels(job.to, job.sources.size(), job.count),
+  return Offer{loops, 0}.beats(stage, simd.from_pixels(job.to, job.sources.size(), job.count),
                                start);
 }
 
@@ -169,11 +169,11 @@ bool add_to_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage) {
   for (int64_t count = 1;
        !loops.empty() && loops.back().dst_stride == count && count <= kMaxRows;) {
     const Loop loop = loops.back();
-    loops.truncate(loops.size() - 1);
+    loops.pop_back();
     if (loop.src_stride == job.from.size && loop.scale_stride == 0 && loop.extent >= kPixelStep) {
       job.count = loop.extent;
       list_rows(rows, job);
-      return Offer(loops, 0).beats(stage, simd.to_pixels(job.from, count, job.count), start);
+      return Offer{loops, 0}.beats(stage, simd.to_pixels(job.from, count, job.count), start);
     }
     rows.push_back(loop);
     count *= loop.extent;
@@ -184,14 +184,13 @@ bool add_to_pixels(Loops loops, Offsets start, const Simd& simd, Stage& stage) {
 }  // namespace
 
 bool add_pixel_conversion(const BoxCopy& box, const Loops& all, const Simd* simd, Place from,
-                          Place to, std::vector<Stage>& stages) {
+                          Place to, Stages& stages) {
   const Conversion& conversion = box.plan.conversion.value();
   const bool widens = conversion.from == uint8;
   if (simd == nullptr || box.scaling.formula > Formula::Multiply) return false;
   if (!widens && conversion.to != uint8) return false;
   Loops loops = all;
-  Offsets start;
-  loops.truncate(static_cast<int>(simplify_loops(loops, start)));
+  const Offsets start = simplify(loops);
   if (loops.empty()) return false;
   Stage& stage = add_stage(box, from, to, stages);
   if (widens ? add_from_pixels(loops, start, *simd, stage)
@@ -206,11 +205,10 @@ int64_t row_length(const Loops& loops, int64_t src_bytes, int64_t dst_bytes) {
 }
 
 Place add_row_conversion(const BoxCopy& box, Loops loops, const Simd* simd, Place from,
-                         std::optional<Place> to, std::vector<Stage>& stages) {
+                         std::optional<Place> to, Stages& stages) {
   const Conversion& conversion = box.plan.conversion.value();
   const auto [types, scaled] = path_of(conversion.from, conversion.to, box.scaling.formula, simd);
-  Offsets start;
-  loops.truncate(static_cast<int>(simplify_loops(loops, start)));
+  const Offsets start = simplify(loops);
   const Loops whole = loops;
   for (int i = 0; i + 1 < types.size(); ++i) {
     const bool is_last = i + 2 == types.size();

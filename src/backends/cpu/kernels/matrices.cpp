@@ -9,38 +9,15 @@ namespace restride::cpu {
 namespace {
 
 bool suits_vectors(const Nest& nest) {
-  return nest.bytes <= 8 && std::has_single_bit(static_cast<uint64_t>(nest.bytes)) &&
-         nest.loops.size() >= 2;
-}
-
-// Takes the loops within a pixel, and then the one that runs along both the pixels and the rows.
-void offer_rows(Nest nest, const Simd& simd, Side pixel_side, Side row_side, Stage& best) {
-  constexpr Cost kShuffles[kMaxRows + 1] = {0, 0, 2, 4, 3, 6, 5, 7, 4};
-  const int64_t vector = std::min(simd.vector_bytes, 2 * kLaneBytes);
-  Loops rows;
-  int64_t count = 1;
-  while (const std::optional<Loop> loop = nest.take(pixel_side, nest.bytes * count)) {
-    if (*loop.*row_side != nest.bytes) {
-      if (loop->extent > kMaxRows / count) return;
-      count *= loop->extent;
-      rows.push_back(*loop);
-      continue;
-    }
-    const int64_t bytes = loop->extent * nest.bytes;
-    if (count < 2 || bytes < vector) return;
-    const auto routine = pixel_side == &Loop::dst_stride ? simd.interleave : simd.deinterleave;
-    const Offer offer(nest.loops, 6 + static_cast<Cost>(ceil_div(bytes, vector) * count) *
-                                          (3.5 + kShuffles[count]));
-    if (!offer.beats(best, routine(nest.bytes, count), nest.start)) return;
-    best.job.bytes = bytes;
-    return list_offsets(rows, row_side, best.job.sources);
-  }
+  return nest.bytes <= 8 && (nest.bytes & (nest.bytes - 1)) == 0 && nest.loops.size() >= 2;
 }
 
 // The loops of one side's run, from the innermost.
 struct MatrixSide {
+  explicit MatrixSide(Side which) : side(which) {}
+
   Side side;
-  Loops loops = {};
+  Loops loops;
   int64_t length = 1;
 
   bool lengthen(Nest& nest) {
@@ -51,6 +28,26 @@ struct MatrixSide {
     return true;
   }
 };
+
+// Takes the loops within a pixel, and then the one that runs along both the pixels and the rows.
+void offer_rows(Nest nest, const Simd& simd, Side pixel_side, Side row_side, Stage& best) {
+  constexpr Cost kShuffles[kMaxRows + 1] = {0, 0, 2, 4, 3, 6, 5, 7, 4};
+  const int64_t vector = std::min(simd.vector_bytes, 2 * kLaneBytes);
+  MatrixSide pixels(pixel_side);
+  do {
+    if (pixels.length > kMaxRows || !pixels.lengthen(nest)) return;
+  } while (pixels.loops.back().*row_side != nest.bytes);
+  const int64_t bytes = pixels.loops.back().extent * nest.bytes;
+  pixels.loops.pop_back();
+  const int64_t count = element_count(pixels.loops);
+  if (count < 2 || bytes < vector) return;
+  const auto routine = pixel_side == &Loop::dst_stride ? simd.interleave : simd.deinterleave;
+  const Offer offer{nest.loops, 6 + static_cast<Cost>(ceil_div(bytes, vector) * count) *
+                                        (3.5 + kShuffles[count])};
+  if (!offer.beats(best, routine(nest.bytes, count), nest.start)) return;
+  best.job.bytes = bytes;
+  list_offsets(pixels.loops, row_side, best.job.sources);
+}
 
 }  // namespace
 
@@ -85,7 +82,7 @@ void offer_transpose(const Nest& whole, const Simd* simd, Stage& best) {
     const int shuffles = std::countr_zero(static_cast<uint64_t>(wide));
     const auto each = static_cast<Cost>(2 + shuffles + 2 * loads);
     const Cost column = 10 + static_cast<Cost>(vectors) * each;
-    const Offer offer(nest.loops, 10 + static_cast<Cost>(ceil_div(columns.length, wide)) * column);
+    const Offer offer{nest.loops, 10 + static_cast<Cost>(ceil_div(columns.length, wide)) * column};
     offer.beats(best, simd->transpose(nest.bytes, vector), nest.start);
   }
   if (best.cost >= before) return;

@@ -35,12 +35,8 @@ RESTRIDE_INLINE void prefetch_row(const std::byte* at, int64_t ahead, int64_t st
 template <class Move>
 RESTRIDE_INLINE void move_each(const std::byte* from, std::byte* to, const Loop& loop,
                                int64_t count, const Move& move) {
-  int64_t i = 0;
-  const auto step = [&](int64_t at) {
-    move(from + at * loop.src_stride, to + at * loop.dst_stride);
-  };
-  for (; i + 4 <= count; i += 4) step(i), step(i + 1), step(i + 2), step(i + 3);
-  for (; i < count; ++i) step(i);
+  RESTRIDE_UNROLL_4
+  for (int64_t i = 0; i < count; ++i) move(from + i * loop.src_stride, to + i * loop.dst_stride);
 }
 
 // Where odd runs follow each other, each but the last is one wider move. The next overwrites the
@@ -96,25 +92,27 @@ void copy_indexed_runs(const Job& job, const std::byte* src, std::byte* dst,
   }
 }
 
-template <int64_t kWidth = kMaxShortRun>
-Routine runs_routine(int64_t bytes, bool is_indexed) {
-  if (bytes > kMaxShortRun)
-    return is_indexed ? copy_indexed_runs<0, true> : copy_short_runs<0, true>;
-  if (bytes == kWidth)
-    return is_indexed ? copy_indexed_runs<kWidth, true> : copy_short_runs<kWidth, true>;
-  if constexpr (kWidth > 1 && kWidth < kMaxShortRun) {
-    if (bytes > kWidth)
-      return is_indexed ? copy_indexed_runs<kWidth, false> : copy_short_runs<kWidth, false>;
-  }
-  if constexpr (kWidth > 1) return runs_routine<kWidth / 2>(bytes, is_indexed);
-  return nullptr;
+struct Routines {
+  Routine plain, indexed;
+};
+
+template <int64_t kWidth, bool kIsExact>
+constexpr Routines kRoutines{copy_short_runs<kWidth, kIsExact>,
+                             copy_indexed_runs<kWidth, kIsExact>};
+
+template <int64_t kWidth = kMaxShortRun / 2>
+const Routines& routines_for(int64_t bytes) {
+  if (bytes > kMaxShortRun) return kRoutines<0, true>;
+  if (bytes == 2 * kWidth) return kRoutines<2 * kWidth, true>;
+  if constexpr (kWidth > 1)
+    return bytes > kWidth ? kRoutines<kWidth, false> : routines_for<kWidth / 2>(bytes);
+  return kRoutines<1, true>;
 }
 
 }  // namespace
 
 void offer_runs(const Nest& nest, const Simd* simd, Stage& best) {
-  const auto uses_table = [](const Loop& loop) { return loop.table_stride != 0; };
-  const bool is_indexed = std::any_of(nest.loops.begin(), nest.loops.end(), uses_table);
+  const bool is_indexed = uses_table(nest.loops);
   const bool has_vectors = nest.bytes > kMaxShortRun && simd != nullptr && !is_indexed;
   const int64_t width = std::min<int64_t>(
       static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(nest.bytes))),
@@ -123,11 +121,13 @@ void offer_runs(const Nest& nest, const Simd* simd, Stage& best) {
                           nest.loops.back().dst_stride == nest.bytes &&
                           nest.loops.back().extent >= 8;
   const int64_t moves = overshoots ? 1 : ceil_div(nest.bytes, width);
-  const Offer offer(nest.loops, 3 * static_cast<Cost>(moves) + (has_vectors ? 4 : 1));
-  if (offer.beats(best, has_vectors ? simd->runs(nest.bytes) : runs_routine(nest.bytes, is_indexed),
-                  nest.start)) {
-    best.job.bytes = nest.bytes;
-  }
+  const Cost each = 3 * static_cast<Cost>(moves) + (has_vectors ? 4 : 1);
+  const Routines& own = routines_for(nest.bytes);
+  const Routine routine = has_vectors  ? simd->runs(nest.bytes)
+                          : is_indexed ? own.indexed
+                                       : own.plain;
+  if (!Offer{nest.loops, each}.beats(best, routine, nest.start)) return;
+  best.job.bytes = nest.bytes;
 }
 
 void offer_fill(const Nest& nest, const Simd* simd, Stage& best) {
@@ -135,7 +135,7 @@ void offer_fill(const Nest& nest, const Simd* simd, Stage& best) {
   const Loop& run = nest.loops.back();
   const int64_t bytes = run.extent * nest.bytes;
   if (run.src_stride != 0 || run.dst_stride != nest.bytes || bytes < kLaneBytes) return;
-  const Offer offer({nest.loops.begin(), &run}, 10 + static_cast<Cost>(bytes) / kLaneBytes);
+  const Offer offer{{nest.loops.begin(), &run}, 10 + static_cast<Cost>(bytes) / kLaneBytes};
   if (offer.beats(best, simd->fill(nest.bytes), nest.start)) best.job.bytes = bytes;
 }
 

@@ -17,23 +17,14 @@ struct Cover {
   int both() const { return std::min(src, dst); }
   int either() const { return std::max(src, dst); }
   // The lanes that one side needs to cover the other's steps. The last may overlap the one before.
-  int lanes(int Cover::*side) const { return (either() + this->*side - 1) / this->*side; }
+  int lanes(int Cover::*side) const {
+    return this->*side == either() ? 1 : (either() - 1) / this->*side + 1;
+  }
   int start_of(int lane, int Cover::*side) const {
     return std::min(lane * this->*side, either() - this->*side);
   }
 };
 using Covers = SmallVector<Cover>;
-
-// Adds the steps of a loop to a list of sums: each that is there, plus term(step).
-template <class List, class Term>
-void add_terms(List& sums, int count, const Term& term) {
-  const int inner = sums.size();
-  auto* table = sums.extend((count - 1) * inner) - inner;
-  for (int step = count - 1; step >= 0; --step) {
-    const auto added = term(step);
-    for (int i = 0; i < inner; ++i) table[step * inner + i] = table[i] + added;
-  }
-}
 
 class LanePlanner {
  public:
@@ -60,7 +51,7 @@ class LanePlanner {
       do {
         if (!count_lanes()) continue;
         ++fitting;
-        if (make_offer().beats(best, simd_.shuffle(lane_, ways_), nest_.start)) chosen = covers_;
+        if (beats(best)) chosen = covers_;
       } while (fitting < 2 && shorten(src_order_, &Cover::src));
     } while (shorten(dst_order_, &Cover::dst) && 2 * dst_bytes() >= longest);
     if (!chosen) return;
@@ -87,6 +78,7 @@ class LanePlanner {
     int64_t room = lane_ - nest_.bytes;
     for (const int i : src_order_) {
       const int64_t stride = std::abs(loops_[i].src_stride);
+      if (stride > room) return;
       covers_[i].src = static_cast<int>(std::min(loops_[i].extent, 1 + room / stride));
       room -= (covers_[i].src - 1) * stride;
     }
@@ -137,27 +129,27 @@ class LanePlanner {
   }
 
   // A short lane of the destination may be stored whole only where the next step goes on from it.
-  Offer make_offer() const {
+  bool beats(Stage& best) const {
     constexpr Cost kExactStore = 12;
     const int continuing = continuing_loop();
     const bool overshoots = lane_ == kLaneBytes && dst_bytes() < kLaneBytes;
-    Walks walks;
-    int inner = -1;
-    for (int i = 0; i < loops_.size(); ++i) {
-      const int step = covers_[i].either();
-      if (step == loops_[i].extent) continue;
-      if (i == continuing && overshoots && loops_[i].extent >= 4 * step) inner = walks.size();
-      walks.push_back({loops_[i], step});
-    }
+    SmallVector<int> steps;
+    for (const Cover& cover : covers_) steps.push_back(cover.either());
+    Offer offer{loops_, 0, 10, steps};
+    if (continuing >= 0 && overshoots && loops_[continuing].extent >= 4 * steps[continuing])
+      offer.inner = continuing;
     const int rounds = std::countr_zero(static_cast<unsigned>(ways_));
     const Cost shuffles = ways_ == 1 ? 1 : ways_ * (2 + rounds);
-    if (lane_ == kLineBytes)
-      return {std::move(walks), 6 + 1.5 * (shuffles + ways_) + 6 * stores_, inner, 10};
-    const Cost lanes = simd_.vector_bytes > kLaneBytes ? 2 : 1;
-    const Cost each = (4 + shuffles) / lanes + 1.5 * ways_ + 2.5 * stores_;
-    const Cost exact = 10 + kExactStore * stores_;
-    return {std::move(walks), overshoots && inner < 0 ? each + exact : each, inner,
-            25 + (overshoots ? 2 * exact : exact / 2)};
+    if (lane_ == kLineBytes) {
+      offer.each = 6 + 1.5 * (shuffles + ways_) + 6 * stores_;
+    } else {
+      const Cost lanes = simd_.vector_bytes > kLaneBytes ? 2 : 1;
+      const Cost exact = 10 + kExactStore * stores_;
+      offer.each = (4 + shuffles) / lanes + 1.5 * ways_ + 2.5 * stores_ +
+                   (overshoots && offer.inner < 0 ? exact : 0);
+      offer.per_repeat = 25 + (overshoots ? 2 * exact : exact / 2);
+    }
+    return offer.beats(best, simd_.shuffle(lane_, ways_), nest_.start);
   }
 
   void set_job(Stage& stage) const {
@@ -168,6 +160,7 @@ class LanePlanner {
     job.sources = job.destinations = {0};
     for (const int i : dst_order_) {
       const Cover cover = covers_[i];
+      if (cover.either() == 1) continue;
       const Loop& loop = loops_[i];
       add_terms(job.sources, cover.lanes(&Cover::src),
                 [&](int lane) { return cover.start_of(lane, &Cover::src) * loop.src_stride; });
@@ -201,6 +194,7 @@ class LanePlanner {
     int stored = cell_room;
     for (const int i : dst_order_) {
       const Cover cover = covers_[i];
+      if (cover.either() == 1) continue;
       const int shared = in_cell(i);
       const int stores = cover.lanes(&Cover::dst);
       const auto stride = static_cast<int>(cover.src > 1 ? loops_[i].src_stride : 0);
