@@ -26,6 +26,12 @@ struct Cover {
 };
 using Covers = SmallVector<Cover>;
 
+// No offer that stores so many bytes of each lane costs less than this.
+Cost least_cost(const Nest& nest, int64_t lane_bytes, int64_t stored) {
+  const auto bytes = static_cast<Cost>(element_count(nest.loops) * nest.bytes);
+  return bytes / static_cast<Cost>(stored) * (lane_bytes == kLineBytes ? 15 : 6.5);
+}
+
 class LanePlanner {
  public:
   LanePlanner(const Nest& nest, const Simd& simd, int lane_bytes)
@@ -46,6 +52,7 @@ class LanePlanner {
     const int64_t longest = dst_bytes();
     std::optional<Covers> chosen;
     do {
+      if (least_cost(nest_, lane_, dst_bytes()) >= best.cost) break;
       fill_src_lane();
       int fitting = 0;
       do {
@@ -237,10 +244,9 @@ void offer_shuffle(const Nest& nest, const Simd* simd, Stage& best) {
   // Working out the lanes takes about as long as this does.
   constexpr Cost kWorthTrying = 500;
   if (nest.loops.empty() || best.cost < kWorthTrying) return;
-  const auto bytes = static_cast<Cost>(element_count(nest.loops) * nest.bytes);
   for (const int64_t lane : {kLineBytes, kLaneBytes}) {
-    const Cost least = bytes * (lane == kLineBytes ? 11 : 6) / static_cast<Cost>(lane);
-    if (nest.bytes < lane && least < best.cost && simd->shuffle(lane, 1) != nullptr) {
+    if (nest.bytes < lane && least_cost(nest, lane, lane) < best.cost &&
+        simd->shuffle(lane, 1) != nullptr) {
       LanePlanner(nest, *simd, static_cast<int>(lane)).offer(best);
     }
   }
