@@ -59,13 +59,12 @@ class RoutePlanner {
       stream(loops_);
       return kMoveKernels[0].name;
     }
-    if (streams && transpose_and_stream()) return kernel_;
     const Loops staged = streams ? stage_for_stream() : Loops();
     if (!streams) end_ = tile_.to;
     if (wants_packing()) pack();
     if (tile_.converted != nullptr ? !convert() : !move(loops_, 1, end_, settings_.kernel))
       return {};
-    if (streams) stream(staged);
+    if (streams && !let_transposition_stream(staged)) stream(staged);
     return kernel_;
   }
 
@@ -78,23 +77,25 @@ class RoutePlanner {
     return bytes >= 8 * kLineBytes || bytes % kLineBytes == 0;
   }
 
-  // Whether the direct route ends in a transposition that can stream its own rows. That pays only
-  // if those that follow each other in the destination come in that order, and so share lines.
-  bool transpose_and_stream() {
-    const int before = stages_.size();
-    Settings direct = settings_;
-    direct.stream = 0;
-    Tile tile = tile_;
-    kernel_ = add_route(tile, tuning_, direct, stages_);
-    if (!kernel_.empty() && stages_.back().kernel == "cpu.transpose") {
-      Job& job = stages_.back().job;
-      job.streams = job.bytes >= kLineBytes && job.bytes <= PartialLines::kRowBytes &&
-                    (job.destinations[1] == job.bytes ||
-                     run_bytes(loops_, &Loop::dst_stride, dst_bytes_) == job.bytes);
-      if (job.streams) return true;
+  // A transposition can stream its own rows, and then needs no scratch memory. That pays only if
+  // those that follow each other in the destination come in that order, and so share lines.
+  bool let_transposition_stream(Loops direct) {
+    Stage& last = stages_.back();
+    if (last.kernel != "cpu.transpose") return false;
+    for (int i = 0; i < direct.size(); ++i) {
+      if (direct[i].src_stride != 0) direct[i].src_stride = loops_[i].src_stride;
     }
-    stages_.truncate(before);
-    return false;
+    Stage stage;
+    Job& job = stage.job;
+    job.streams = choose_move(Nest(dst_bytes_, direct), simd_, stage, last.kernel) &&
+                  job.bytes >= kLineBytes && job.bytes <= PartialLines::kRowBytes &&
+                  (job.destinations[1] == job.bytes ||
+                   run_bytes(direct, &Loop::dst_stride, dst_bytes_) == job.bytes);
+    if (!job.streams) return false;
+    stage.from = last.from;
+    stage.start.src += skipped_;
+    last = std::move(stage);
+    return true;
   }
 
   // Sends the tile to scratch memory, and returns the loops from there. A long run that is repeated
