@@ -170,16 +170,8 @@ class Tiler {
   // The tiles that go on with the same runs of the destination share their partial lines.
   void set_slots(int64_t tile_bytes) {
     int64_t slots = tile_bytes / run_bytes(shape(loops_, 0), &Loop::dst_stride, dst_bytes_);
-    const int64_t run = run_bytes(loops_, &Loop::dst_stride, dst_bytes_);
-    const bool is_one_run = slots == 1;
-    for (int c = tiling_.cuts.size() - 1; c >= 0; --c) {
-      Cut& cut = tiling_.cuts[c];
-      if (c == tiling_.cuts.size() - 1 ||
-          (is_one_run && loops_[cut.loop].dst_stride < run &&
-           tiling_.cuts[c + 1].in_block == tiling_.cuts[c + 1].count))
-        continue;
-      cut.slot_stride = std::exchange(slots, slots * cut.in_block);
-    }
+    for (int c = tiling_.cuts.size() - 2; c >= 0; --c)
+      tiling_.cuts[c].slot_stride = std::exchange(slots, slots * tiling_.cuts[c].in_block);
   }
 
   // The first of these loops are those that were cut.
