@@ -92,13 +92,28 @@ void copy_indexed_runs(const Job& job, const std::byte* src, std::byte* dst,
   }
 }
 
+// Where every loop is short, the job lists the runs of several.
+template <int64_t kWidth, bool kIsExact>
+void copy_listed_runs(const Job& job, const std::byte* src, std::byte* dst,
+                      const Context& /*context*/) {
+  const int64_t bytes = job.bytes;
+  const std::span<const int64_t> sources = job.sources;
+  const int64_t* destinations = job.destinations.begin();
+  for (Position at(job); at.is_within(); at.advance()) {
+    const std::byte* from = as_base(src + at.src);
+    std::byte* to = as_base(dst + at.dst);
+    for (size_t i = 0; i < sources.size(); ++i)
+      move_run<kWidth, kIsExact>(from + sources[i], to + destinations[i], bytes);
+  }
+}
+
 struct Routines {
-  Routine plain, indexed;
+  Routine plain, indexed, listed;
 };
 
 template <int64_t kWidth, bool kIsExact>
-constexpr Routines kRoutines{copy_short_runs<kWidth, kIsExact>,
-                             copy_indexed_runs<kWidth, kIsExact>};
+constexpr Routines kRoutines{copy_short_runs<kWidth, kIsExact>, copy_indexed_runs<kWidth, kIsExact>,
+                             copy_listed_runs<kWidth, kIsExact>};
 
 template <int64_t kWidth = kMaxShortRun / 2>
 const Routines& routines_for(int64_t bytes) {
@@ -107,6 +122,19 @@ const Routines& routines_for(int64_t bytes) {
   if constexpr (kWidth > 1)
     return bytes > kWidth ? kRoutines<kWidth, false> : routines_for<kWidth / 2>(bytes);
   return kRoutines<1, true>;
+}
+
+// It prefetches nothing, and so is only for a nest that is smaller than a tile.
+void offer_listed_runs(const Nest& nest, Cost each, Stage& best) {
+  constexpr int64_t kMaxBytes = 16 * kLineBytes;
+  if (element_count(nest.loops) * nest.bytes > kMaxBytes) return;
+  std::span<const Loop> listed = nest.loops;
+  while (element_count(listed) > kMaxWays) listed = listed.subspan(1);
+  const Offer offer{{nest.loops.begin(), listed.data()},
+                    6 + static_cast<Cost>(element_count(listed)) * each};
+  if (!offer.beats(best, routines_for(nest.bytes).listed, nest.start)) return;
+  list_offsets(listed, &Loop::src_stride, best.job.sources);
+  list_offsets(listed, &Loop::dst_stride, best.job.destinations);
 }
 
 }  // namespace
@@ -128,6 +156,7 @@ void offer_runs(const Nest& nest, const Simd* simd, Stage& best) {
                                        : own.plain;
   if (!Offer{nest.loops, each}.beats(best, routine, nest.start)) return;
   best.job.bytes = nest.bytes;
+  if (!best.outer.empty() && !has_vectors && !is_indexed) offer_listed_runs(nest, each, best);
 }
 
 void offer_fill(const Nest& nest, const Simd* simd, Stage& best) {
