@@ -24,12 +24,13 @@ class SmallVector {
 
   SmallVector() {}  // NOLINT(modernize-use-equals-default): the slots stay uninitialised.
   SmallVector(int count, const T& value) { std::fill_n(extend(count), count, value); }
-  SmallVector(std::initializer_list<T> values) { append(values); }
+  // These delegate, so that the destructor runs if a value fails to be copied.
+  SmallVector(std::initializer_list<T> values) : SmallVector() { append(values); }
   template <class Range>
-  requires std::convertible_to<typename Range::value_type, T> SmallVector(const Range& values) {
+  requires std::convertible_to<typename Range::value_type, T> SmallVector(const Range& values)
+      : SmallVector() {
     append(values);
   }
-  // It delegates, so that the destructor runs if a value fails to be copied.
   SmallVector(const SmallVector& other) : SmallVector() {
     if (kCopiesWhole && other.capacity_ == kInline) {
       size_ = other.size_;
@@ -66,12 +67,14 @@ class SmallVector {
   }
   void push_back(T value) {
     if (size_ == capacity_) grow(size_ + 1);
-    new (data_ + size_++) T(std::move(value));
+    new (end()) T(std::move(value));
+    ++size_;
   }
   // Unlike std::vector's, it does not first zero the value.
   T& emplace_back() {
     if (size_ == capacity_) grow(size_ + 1);
-    return *new (data_ + size_++) T;
+    new (end()) T;
+    return data_[size_++];
   }
   void pop_back() { truncate(size_ - 1); }
   // Adds `count` values that are not set, and returns the first.
@@ -80,6 +83,7 @@ class SmallVector {
     reserve(size_ + count);
     return data_ + std::exchange(size_, size_ + count);
   }
+  // `values` must be no view of this vector.
   template <class Range>
   void append(const Range& values) {
     const int count = size_ + static_cast<int>(values.size());
@@ -89,7 +93,7 @@ class SmallVector {
   }
   void insert(int place, T value) {
     for (T& later : std::span(*this).subspan(place)) std::swap(later, value);
-    push_back(value);
+    push_back(std::move(value));
   }
   void clear() { truncate(0); }
   void truncate(int count) {
