@@ -86,8 +86,8 @@ std::vector<TensorSpec> fresh_outputs(const Chain& chain, std::span<const Tensor
 Plan plan_chain(std::string_view op, Chain chain, std::vector<TensorSpec> inputs,
                 const PlanOptions& options, PastLimit past_limit);
 
-// A dense plan, with one of its alternatives forced on top of what it has. Empty if a kernel that
-// the words name refuses it.
+// A dense plan, with one of its alternatives forced on top of what it has; without words, with
+// nothing forced. Empty if a kernel that the words name refuses it.
 Plan replanned(const Plan& plan, std::string_view words);
 
 // Runs a sparse plan on the host, from one tensor of indices for each axis, all of one stride. No

@@ -30,7 +30,7 @@ std::string on_top_of(std::string_view kept, std::string_view words) {
   const auto names_kernel = [](std::string_view all) {
     return all.substr(0, all.find(' ')).find('=') == std::string_view::npos;
   };
-  if (kept.empty()) return std::string(words);
+  if (kept.empty() || words.empty()) return std::string(words);
   if (!names_kernel(words)) return text("{} {}", kept, words);
   if (!names_kernel(kept)) return text("{} {}", words, kept);
   return text("{}{}", words, kept.substr(std::min(kept.find(' '), kept.size())));
@@ -54,18 +54,26 @@ Plan Plan::tune(Tensors xs, Tensors outs, const RunOptions& options) const {
     return least_seconds(runs, [&] { plan.run(xs, outs, options); });
   };
   const State& state = State::of(*this);
-  const auto alternatives = state.program ? state.program->alternatives() : Alternatives();
+  const auto alternatives_to = [](const Plan& plan) {
+    return plan.state_->program ? plan.state_->program->alternatives() : Alternatives();
+  };
+  if (alternatives_to(*this).empty()) {
+    run(xs, outs, options);
+    return *this;
+  }
   // The first runs fill the caches and wake the threads.
-  const double own_seconds = time(*this, alternatives.empty() ? 1 : 4);
+  const double own_seconds = time(*this, state.forced.empty() ? 4 : 2);
   Plan best = *this;
   double best_seconds = own_seconds;
-  for (const std::string& words : alternatives) {
+  const auto try_words = [&](std::string_view words) {
     const Plan trial = replanned(best, words);
     const double seconds = trial ? time(trial, 2) : best_seconds;
-    if (seconds >= kBeyondNoise * best_seconds) continue;
+    if (seconds >= kBeyondNoise * best_seconds) return;
     best = trial;
     best_seconds = seconds;
-  }
+  };
+  if (!state.forced.empty()) try_words({});
+  for (const std::string& words : alternatives_to(best)) try_words(words);
   // The winner may have been lucky, or the machine busier at the start.
   if (best.state_ == state_) return best;
   const double again = time(best, 2);

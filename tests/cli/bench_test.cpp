@@ -126,9 +126,7 @@ TEST_F(Bench, ItsJsonHasEveryKeyAndTheThreadsOfTheEnvironment) {
 TEST_F(Bench, ForcesAndSearchesSchedules) {
   const std::string call =
       "restride bench 'a b -> b a' --shape 200,300 --kernel 'tile=4 src_run=4'";
-  EXPECT_EQ(output_of(call +
-                      " --search | grep -c -e \"--kernel 'tile=4 src_run=4 \" -e 'none is faster'"),
-            "1\n");
+  EXPECT_EQ(output_of(call + " --search | grep -c -e \"--kernel '\" -e 'none is faster'"), "1\n");
   EXPECT_TRUE(contains(output_of(call + " --search --json"), "\"best\":"));
   EXPECT_TRUE(fails("restride bench --kernel tiles=1", 2, "no setting 'tiles'"));
 }

@@ -135,6 +135,7 @@ TEST(Tuning, TriesAnotherKernelOnAForcedPlan) {
   };
   EXPECT_EQ(tried("tile=2048", "cpu.runs"), explain_transpose("cpu.runs tile=2048"));
   EXPECT_EQ(tried("cpu.runs tile=2048", "tile=512"), explain_transpose("cpu.runs tile=512"));
+  EXPECT_EQ(tried("cpu.runs tile=2048", ""), explain_transpose(""));
   if (cpu::tuning().simd == nullptr) return;
   EXPECT_EQ(tried("cpu.transpose", "cpu.runs"), explain_transpose("cpu.runs"));
   EXPECT_EQ(tried("cpu.runs pack=1", "cpu.transpose"), explain_transpose("cpu.transpose pack=1"));
@@ -150,10 +151,13 @@ TEST(Tuning, TakesAtMostThirtyRuns) {
     int runs = 0;
   } executor;
   const Tensor x = iota({512, 300});
-  const Plan plan = plan::rearrange(x.spec(), "a b -> b a");
-  static_cast<void>(plan.tune(x, Tensor::empty(int32, {300, 512}), {&executor}));
-  EXPECT_GT(executor.runs, 10);
-  EXPECT_LE(executor.runs, 30);
+  for (const std::string_view forced : {"", "cpu.runs"}) {
+    const Plan plan = plan::rearrange(x.spec(), "a b -> b a", {}, {.kernel = forced});
+    executor.runs = 0;
+    static_cast<void>(plan.tune(x, Tensor::empty(int32, {300, 512}), {&executor}));
+    EXPECT_GT(executor.runs, 10);
+    EXPECT_LE(executor.runs, 30);
+  }
 }
 
 TEST(OtherMachines, HaveSchedulesThatRunHere) {
