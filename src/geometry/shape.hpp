@@ -49,7 +49,8 @@ List contiguous_strides(const List& shape, int64_t element_bytes) {
 // formed, so they may be of any size.
 Dims resolve_shape(const Dims& shape, const Dims& new_shape);
 
-// Makes the strides those that show the same elements in the same order as `new_shape`, if any do.
+// Makes the strides those that show the same elements in the same order as `new_shape`. If none
+// do, it returns false and leaves them spoilt.
 bool reshape_strides(std::span<const int64_t> shape, std::span<const int64_t> new_shape,
                      int64_t element_bytes, Dims& strides);
 

@@ -476,7 +476,7 @@ Passes plan_passes(const Chain& chain, const NodeIds& results, std::span<const T
   Passes passes;
   Pass& only = passes.emplace_back();
   if (std::all_of(outputs.begin(), outputs.end(), is_empty)) return passes;
-  if (inputs.size() > 1 || outputs.size() > 1 ||
+  if (inputs.size() != 1 || outputs.size() != 1 ||
       !add_copy_of_view(chain, results[0], inputs[0], outputs[0], only))
     passes = Composer(chain, results, inputs, past_limit).compose(outputs);
   return passes;

@@ -29,14 +29,16 @@ size_t simplify_loops(std::span<Loop> loops, Offsets& start) {
   for (Loop& loop : loops) {
     if (loop.extent == 1) continue;
     if (loop.dst_stride < 0) reverse(loop, start);
-    if (&loops[count++] != &loop) loops[count - 1] = loop;
+    if (&loops[count] != &loop) loops[count] = loop;
+    ++count;
   }
   sort_few(loops.first(count),
            [](const Loop& a, const Loop& b) { return a.dst_stride > b.dst_stride; });
   size_t kept = 0;
   for (Loop& loop : loops.first(count)) {
     if (kept > 0 && can_merge(loops[kept - 1], loop)) loop.extent *= loops[--kept].extent;
-    if (&loops[kept++] != &loop) loops[kept - 1] = loop;
+    if (&loops[kept] != &loop) loops[kept] = loop;
+    ++kept;
   }
   return kept;
 }

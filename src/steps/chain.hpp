@@ -135,7 +135,7 @@ class Chain {
 
   explicit Chain(Sizing sizing = Sizing::Concrete);
 
-  // Keeps the memory of the nodes.
+  // For a concrete chain. Keeps the memory of the nodes.
   void clear();
   void reserve(int nodes) { nodes_.reserve(nodes); }
   Value add_input(DType dtype, const Extents& shape);

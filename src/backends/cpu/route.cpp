@@ -62,8 +62,9 @@ class RoutePlanner {
     const Loops staged = streams ? stage_for_stream() : Loops();
     if (!streams) end_ = tile_.to;
     if (wants_packing()) pack();
-    if (tile_.converted != nullptr ? !convert() : !move(loops_, 1, end_, settings_.kernel))
-      return {};
+    const bool is_accepted =
+        tile_.converted != nullptr ? convert() : move(loops_, 1, end_, settings_.kernel);
+    if (!is_accepted) return {};
     if (streams && !let_transposition_stream(staged)) stream(staged);
     return kernel_;
   }
@@ -139,8 +140,8 @@ class RoutePlanner {
     stage.job.limit = tile_.pitch;
     if (!choose_move(Nest(element_bytes, loops), simd_, stage, kernel)) return false;
     stage.start.src += skipped_;
-    stage.from = tile_.from;
-    stage.to = tile_.from = to.value_or(other_than(tile_.from));
+    stage.to = to.value_or(other_than(tile_.from));
+    stage.from = std::exchange(tile_.from, stage.to);
     kernel_ = stage.kernel;
     return true;
   }
@@ -218,7 +219,7 @@ class RoutePlanner {
     Loops dense = loops_;
     lay_densely(dense, &Loop::dst_stride, src_bytes_);
     if (!move(dense, src_bytes_, std::nullopt, forced)) return false;
-    skipped_ = 0;
+    skipped_ = 0;  // The move has laid the tile out anew.
     lay_densely(loops_, &Loop::src_stride, src_bytes_);
     if (!end_ || row_length(loops_, src_bytes_, dst_bytes_) >= kConvertStep) {
       convert_rows(loops_, end_);

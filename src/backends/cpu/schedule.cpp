@@ -92,10 +92,6 @@ class Scheduler {
   }
 
   bool add(std::span<const BoxCopy> boxes) {
-    const auto likely = static_cast<int>(std::min<size_t>(boxes.size(), 8));
-    schedule_.tilings.reserve(likely);
-    schedule_.copies.reserve(likely);
-    schedule_.stages.reserve(likely);
     while (!boxes.empty()) {
       const size_t count = count_in_region(boxes);
       if (!add_region(boxes.first(count))) return false;
@@ -162,7 +158,8 @@ class Scheduler {
                                 : dst_run_bytes(box.plan);
     const int64_t least_lines = forced_.stream == 1 ? 1 : is_alone ? 4 : 8;
     schedule_.parts.push_back({group.boxes, schedule_.tilings.size()});
-    Settings& settings = schedule_.tilings.emplace_back().settings = forced_;
+    Settings& settings = schedule_.tilings.emplace_back().settings;
+    settings = forced_;
     settings.stream = streams_ && run >= least_lines * kLineBytes ? 1 : 0;
     settings.gather = static_cast<int64_t>(group.gathering);
     settings.tasks = schedule_.tasks;

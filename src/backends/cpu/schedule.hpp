@@ -21,7 +21,7 @@ inline constexpr int kMaxShapes = 4;
 
 // A loop over tiles.
 struct Cut {
-  int loop;
+  int loop;  // Its place among the loops of the box, or the outer ones of the group.
   int64_t count;
   int64_t in_block;
   int shape_bit;        // Is set in the last tile's shape; 0 if that is like the others.

@@ -13,9 +13,9 @@ constexpr Cost kCallCost = 50;
 int best_to_repeat(std::span<const int64_t> counts) {
   constexpr int64_t kLongEnough = 8;
   int best = -1;
-  int64_t most = 1;
-  for (int i = static_cast<int>(counts.size()) - 1; i >= 0 && most < kLongEnough; --i) {
-    if (counts[i] > most) most = counts[best = i];
+  const auto most = [&] { return best < 0 ? 1 : counts[best]; };
+  for (int i = static_cast<int>(counts.size()) - 1; i >= 0 && most() < kLongEnough; --i) {
+    if (counts[i] > most()) best = i;
   }
   return best;
 }

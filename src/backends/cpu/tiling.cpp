@@ -167,7 +167,7 @@ class Tiler {
     if (tiling_.settings.stream == 1) set_slots(tile_elements * dst_bytes_);
   }
 
-  // The tiles that go on with the same runs of the destination share their partial lines.
+  // Tiles along the last cut go on with the same runs, and so share their partial lines.
   void set_slots(int64_t tile_bytes) {
     int64_t slots = tile_bytes / run_bytes(shape(loops_, 0), &Loop::dst_stride, dst_bytes_);
     for (int c = tiling_.cuts.size() - 2; c >= 0; --c)
@@ -217,7 +217,8 @@ class Tiler {
     for (int number = 0; number < shape_count_; ++number) {
       copy.routes[number].first = schedule_.stages.size();
       const std::string_view kernel = add_shape(box, loops, number, tiling_.settings);
-      if (number == 0 && (copy.kernel = kernel).empty()) return false;
+      if (number == 0) copy.kernel = kernel;
+      if (copy.kernel.empty()) return false;
       // Only the main tile has to take a forced kernel.
       if (kernel.empty()) {
         Settings free = tiling_.settings;

@@ -124,7 +124,7 @@ const Routines& routines_for(int64_t bytes) {
   return kRoutines<1, true>;
 }
 
-// It prefetches nothing, and so is only for a nest that is smaller than a tile.
+// It prefetches nothing, and so is only for tiles of a few cache lines.
 void offer_listed_runs(const Nest& nest, Cost each, Stage& best) {
   constexpr int64_t kMaxBytes = 16 * kLineBytes;
   if (element_count(nest.loops) * nest.bytes > kMaxBytes) return;

@@ -171,9 +171,9 @@ HWY_INLINE void store_packs(const hn::Vec<Bytes> (&packs)[kPacks], std::byte* to
   for (size_t i = 0; i < kLanes * kPacks; ++i) {
     const auto part = i < kPacks ? lane<0>(Bytes(), parts[i]) : lane<1>(Bytes(), parts[i % kPacks]);
     std::byte* const place = to + i / kPacks * kUsed + i % kPacks * kLaneBytes;
-    if (kIsLast && i + 1 == kLanes * kPacks)
-      return void(std::memcpy(place, &part, (kUsed - 1) % kLaneBytes + 1));
-    store(OneLane<uint8_t>(), part, place);
+    const bool is_short = kIsLast && i + 1 == kLanes * kPacks;
+    if (is_short) std::memcpy(place, &part, (kUsed - 1) % kLaneBytes + 1);
+    if (!is_short) store(OneLane<uint8_t>(), part, place);
   }
 #endif
 }

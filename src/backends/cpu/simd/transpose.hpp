@@ -83,7 +83,8 @@ HWY_INLINE void transpose_matrix(const Job& job, const std::byte* src, std::byte
   const int64_t src_ahead = context.src_ahead;
   const int64_t dst_ahead = streams ? 0 : context.dst_ahead;
   std::byte* const rows = streams ? context.partial->rows : dst;
-  for (int64_t x = 0, column = 0; x < width; x = Walk{{width}, kRows}.after(x), ++column) {
+  const Walk across{{width}, kRows};
+  for (int64_t x = 0, column = 0; x < width; x = across.after(x), ++column) {
     const std::byte* from = as_base(src + x * kSize);
     int64_t dst_rows[kRows];
     std::copy_n(job.destinations.begin() + x, kRows, dst_rows);
