@@ -1,14 +1,14 @@
 #include "backends/cuda/byte_matrix.hpp"
 
 #include "backends/cuda/runtime.hpp"
+#include "plan/loops.hpp"
 
 namespace restride::cuda {
 namespace {
 
 Cut cut_into_byte_tiles(const Loop& loop) {
   const int64_t count = divide_up(loop.extent, kByteTileSide);
-  const Loop tiles{count, loop.src_stride * kByteTileSide, loop.dst_stride * kByteTileSide};
-  return {WalkLoop::of(tiles), kByteTileSide,
+  return {WalkLoop::of(multiple_of(loop, kByteTileSide, count)), kByteTileSide,
           static_cast<int>(loop.extent - (count - 1) * kByteTileSide)};
 }
 
@@ -17,7 +17,7 @@ Cut cut_into_byte_tiles(const Loop& loop) {
 std::optional<ByteMatrices> plan_byte_matrices(const CopyPlan& plan) {
   if (plan.element_bytes != 1 || plan.conversion) return {};
   const Nest nest(plan);
-  const auto contiguous = [&](int64_t Loop::*stride) {
+  const auto contiguous = [&](Side stride) {
     return std::find_if(nest.begin(), nest.end(), [&](const Loop& loop) {
       return loop.*stride == 1 && loop.extent >= kByteTileSide / 2;
     });

@@ -49,6 +49,7 @@ Divider<uint32_t> Divider<uint32_t>::by(int64_t divisor);
 template <>
 Divider<uint64_t> Divider<uint64_t>::by(int64_t divisor);
 
+// base/arithmetic.hpp has these too, but needs fmt, which nvcc cannot parse.
 constexpr int64_t divide_up(int64_t n, int64_t divisor) { return (n + divisor - 1) / divisor; }
 constexpr int64_t round_up(int64_t n, int64_t multiple) {
   return divide_up(n, multiple) * multiple;

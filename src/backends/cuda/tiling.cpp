@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "backends/cuda/runtime.hpp"
+#include "plan/loops.hpp"
 
 namespace restride::cuda {
 namespace {
@@ -20,24 +21,21 @@ constexpr int count_to_align(int64_t stride_bytes, int bytes) {
 }
 
 // The loops as the source or the destination sees them.
-struct LoopOrder {
-  int64_t Loop::*stride;
+struct SideLoops {
+  Side stride;
   int unit_bytes;
-  int size = 0;                           // Without those that repeat the source.
-  std::array<int, kMaxLoops> loops = {};  // From the shortest stride to the longest.
+  LoopOrder loops = {};  // Without those that repeat the source.
 
-  static LoopOrder of(const Nest& nest, int64_t Loop::*stride, int unit_bytes) {
-    const auto distance = [&](int loop) {
-      const bool is_listed = stride == &Loop::src_stride && nest[loop].table_stride != 0;
-      return is_listed ? INT64_MAX : std::abs(nest[loop].*stride);
-    };
-    LoopOrder order{stride, unit_bytes};
-    for (int loop = 0; loop < nest.size(); ++loop) {
-      if (distance(loop) != 0) order.loops[order.size++] = loop;
+  static SideLoops of(const Nest& nest, Side stride, int unit_bytes) {
+    SmallVector<Loop> outer_first;
+    for (int loop = nest.size() - 1; loop >= 0; --loop) outer_first.push_back(nest[loop]);
+    SideLoops side{stride, unit_bytes};
+    for (const int place : order_on(stride, outer_first)) {
+      const Loop& loop = outer_first[place];
+      if (loop.*stride != 0 || loop.table_stride != 0)
+        side.loops.push_back(nest.size() - 1 - place);
     }
-    std::sort(order.loops.begin(), order.loops.begin() + order.size,
-              [&](int a, int b) { return distance(a) < distance(b); });
-    return order;
+    return side;
   }
 };
 
@@ -50,10 +48,10 @@ constexpr int64_t kMaxStoredBytes = 2 * kMaxTileBytes;  // For a conversion that
 
 // Widens `shape` until this side's innermost loops span about `run` units. Each cut is a multiple
 // of its loop's number in `multiples`, so that it falls between sectors on both sides.
-void cover(const Nest& nest, const LoopOrder& side, int run, TileShape& shape,
+void cover(const Nest& nest, const SideLoops& side, int run, TileShape& shape,
            TileShape& multiples) {
   int units = 1;
-  for (int depth = 0; depth < side.size && units < run; ++depth) {
+  for (int depth = 0; depth < side.loops.size() && units < run; ++depth) {
     const int loop = side.loops[depth];
     const int64_t extent = nest[loop].extent;
     const int boundary = std::min(kSectorBytes, run * side.unit_bytes);
@@ -79,7 +77,7 @@ bool fits(const Nest& nest, const TileShape& shape, int64_t most_units) {
 }
 
 // The tile with the longest runs on both sides that fits. It cuts at most two loops.
-TileShape choose_tile_shape(const Nest& nest, const LoopOrder& src, const LoopOrder& dst) {
+TileShape choose_tile_shape(const Nest& nest, const SideLoops& src, const SideLoops& dst) {
   const int64_t most_units =
       std::min(kMaxTileBytes / src.unit_bytes, kMaxStoredBytes / dst.unit_bytes);
   TileShape best;
@@ -222,17 +220,17 @@ class Planner {
  public:
   Planner(const Nest& nest, int src_unit, int dst_unit)
       : nest_(nest),
-        src_(LoopOrder::of(nest, &Loop::src_stride, src_unit)),
-        dst_(LoopOrder::of(nest, &Loop::dst_stride, dst_unit)),
+        src_(SideLoops::of(nest, &Loop::src_stride, src_unit)),
+        dst_(SideLoops::of(nest, &Loop::dst_stride, dst_unit)),
         shape_(choose_tile_shape(nest, src_, dst_)) {
     int cuts = 0;
     for (int loop = 0; loop < nest.size(); ++loop) {
       cut_of_[loop] = shape_[loop] > 1 && shape_[loop] < nest[loop].extent ? cuts++ : kNotCut;
     }
     tile_bytes_ = src_unit;
-    for (int depth = 0; depth < src_.size; ++depth) {
-      shared_strides_[src_.loops[depth]] = tile_bytes_;
-      tile_bytes_ *= shape_[src_.loops[depth]];
+    for (const int loop : src_.loops) {
+      shared_strides_[loop] = tile_bytes_;
+      tile_bytes_ *= shape_[loop];
     }
   }
 
@@ -263,9 +261,7 @@ class Planner {
     for (int loop = 0; loop < nest_.size(); ++loop) {
       const Loop& whole = nest_[loop];
       const int size = shape_[loop];
-      const Loop tiles{divide_up(whole.extent, size), whole.src_stride * size,
-                       whole.dst_stride * size, whole.scale_stride * size,
-                       whole.table_stride * size};
+      const Loop tiles = multiple_of(whole, size, divide_up(whole.extent, size));
       tiling.count *= tiles.extent;
       if (tiling.count > kMaxBlocks) return false;
       if (cut_of_[loop] == kNotCut) {
@@ -280,11 +276,10 @@ class Planner {
 
   // A reversed loop that the tile covers whole, such as BGR's channels, is loaded forwards, which
   // keeps the run contiguous, and is reversed on its way out of shared memory.
-  TileLoops loops_of(const LoopOrder& side) const {
+  TileLoops loops_of(const SideLoops& side) const {
     TileLoops loops;
     loops.unit_bytes = side.unit_bytes;
-    for (int depth = 0; depth < side.size; ++depth) {
-      const int loop = side.loops[depth];
+    for (const int loop : side.loops) {
       TileOffset stride{nest_[loop].*side.stride, shared_strides_[loop],
                         static_cast<int>(nest_[loop].scale_stride),
                         &side == &src_ ? static_cast<int>(nest_[loop].table_stride) : 0};
@@ -324,8 +319,8 @@ class Planner {
   }
 
   const Nest& nest_;
-  LoopOrder src_;
-  LoopOrder dst_;
+  SideLoops src_;
+  SideLoops dst_;
   TileShape shape_;
   std::array<int, kMaxLoops> cut_of_{};
   std::array<int, kMaxLoops> shared_strides_{};
