@@ -7,6 +7,7 @@
 #include "backends/cuda/kernels.hpp"
 #include "base/check.hpp"
 #include "plan/bundles.hpp"
+#include "plan/loops.hpp"
 #include "plan/simplify.hpp"
 
 namespace restride::cuda {
@@ -40,7 +41,7 @@ BoxCopy cut_off(BoxCopy& box, size_t loop, int64_t kept) {
 }
 
 // Halves the loop that has the longest of these strides, or else the element.
-BoxCopy cut_in_half(BoxCopy& box, int64_t Loop::*stride) {
+BoxCopy cut_in_half(BoxCopy& box, Side stride) {
   const std::vector<Loop>& loops = box.plan.loops;
   const auto reach = [&](const Loop& loop) { return loop.extent > 1 ? std::abs(loop.*stride) : 0; };
   const auto longest = std::ranges::max_element(loops, {}, reach);
@@ -56,7 +57,7 @@ BoxCopy cut_in_half(BoxCopy& box, int64_t Loop::*stride) {
 }
 
 template <class IsTooLarge>
-void cut_to_fit(Boxes& boxes, int64_t Loop::*stride, const IsTooLarge& is_too_large) {
+void cut_to_fit(Boxes& boxes, Side stride, const IsTooLarge& is_too_large) {
   for (size_t i = 0; i < boxes.size(); ++i) {
     while (is_too_large(boxes[i])) boxes.push_back(cut_in_half(boxes[i], stride));
   }
@@ -202,18 +203,13 @@ class GpuPass final : public PreparedPass {
   bool plan(Boxes boxes, std::string_view forced) {
     std::ranges::for_each(boxes, check_limits);
     cut_to_fit(boxes, &Loop::scale_stride, has_too_many_scales);
-    int64_t bytes = 0;
-    for (const BoxCopy& box : boxes) bytes += dst_bytes(box.plan);
-    Boxes rest;
-    for (const Bundle& bundle : bundle_boxes(boxes)) {
-      if (!forced.empty() && forced != kGeneral) {
-        if (!force_tiles(bundle.boxes, forced)) return false;
-      } else if (!forced.empty() || !is_worth_tiles(bundle, bytes) ||
-                 !add_tiles(bundle.boxes, rest)) {
-        rest.insert(rest.end(), bundle.boxes.begin(), bundle.boxes.end());
-      }
+    if (forced.empty()) {
+      boxes = choose_tiles(boxes);
+    } else if (forced != kGeneral) {
+      const auto is_taken = [&](const Bundle& bundle) { return force_tiles(bundle.boxes, forced); };
+      return std::ranges::all_of(bundle_boxes(boxes), is_taken);
     }
-    general_ = GeneralLaunches(std::move(rest));
+    general_ = GeneralLaunches(std::move(boxes));
     return true;
   }
 
@@ -242,6 +238,18 @@ class GpuPass final : public PreparedPass {
   }
 
  private:
+  // Returns what is left for the general kernel.
+  Boxes choose_tiles(Boxes& boxes) {
+    int64_t bytes = 0;
+    for (const BoxCopy& box : boxes) bytes += dst_bytes(box.plan);
+    Boxes rest;
+    for (const Bundle& bundle : bundle_boxes(boxes)) {
+      if (is_worth_tiles(bundle, bytes) && add_tiles(bundle.boxes, rest)) continue;
+      rest.insert(rest.end(), bundle.boxes.begin(), bundle.boxes.end());
+    }
+    return rest;
+  }
+
   // False if the general kernel is to run them. A ragged end may go to `rest`.
   bool add_tiles(std::span<const BoxCopy> boxes, Boxes& rest) {
     std::optional<TileLaunch> launch = TileLaunch::of(boxes);

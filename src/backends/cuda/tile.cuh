@@ -42,7 +42,7 @@ __device__ inline TileRow describe_row(const TileSide& side, const Tile& tile,
     const TileAxis& axis = side.axes[i];
     if (axis.advance(row, offset) >= tile.size(axis.cut, INT32_MAX)) positions = 0;
   }
-  if (positions <= 0 || row != 0) return {};
+  if (positions <= 0 || row != 0) return {};  // Digits are left over past the last row.
   const Place& origin = tile.origin;
   const int64_t start =
       sources == nullptr
