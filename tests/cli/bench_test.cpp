@@ -128,6 +128,11 @@ TEST_F(Bench, ForcesAndSearchesSchedules) {
       "restride bench 'a b -> b a' --shape 200,300 --kernel 'tile=4 src_run=4'";
   EXPECT_EQ(output_of(call + " --search | grep -c -e \"--kernel '\" -e 'none is faster'"), "1\n");
   EXPECT_TRUE(contains(output_of(call + " --search --json"), "\"best\":"));
+  // Whatever wins, the words that are printed for it can be forced.
+  const std::string words = call + R"sh( --search | sed -n "s/^ *--kernel '\(.*\)'$/\1/p")sh";
+  EXPECT_TRUE(contains(
+      output_of("restride explain 'a b -> b a' --shape 200,300 --kernel \"$(" + words + ")\""),
+      "\n  settings "));
   EXPECT_TRUE(fails("restride bench --kernel tiles=1", 2, "no setting 'tiles'"));
 }
 

@@ -1,5 +1,6 @@
 // What the benchmark's workloads ask of a GPU's memory system. These are counts, not times.
 // RESTRIDE_SHOW_TRAFFIC=1 prints them.
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
@@ -65,6 +66,9 @@ TEST_F(CudaTraffic, WorkloadsUseWholeSectorsAndSpreadOverTheBanks) {
       }
       // Rows of an odd length start anywhere, so a warp's 32 bytes straddle two sectors.
       const bool bytewise = counts.loads >= 16;
+      if (counts.kernel == "general") {  // It is only for runs that it moves 16 bytes at a time.
+        EXPECT_LE(std::max(counts.loads, counts.stores), 1.5) << name;
+      }
       EXPECT_LE(counts.load_waste, bytewise ? 2.1 : 1.15) << name;
       EXPECT_LE(counts.store_waste, bytewise ? 2.1 : 1.15) << name;
       EXPECT_LE(counts.bank_passes, 50) << name;
